@@ -1,0 +1,8 @@
+"""What the user says about the inputs, as tabulated independent laws."""
+
+from surrogate.inputs.categorical import Categorical
+from surrogate.inputs.forms import as_inputs
+from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.space import Inputs
+
+__all__ = ["Categorical", "Inputs", "Marginal", "as_inputs"]

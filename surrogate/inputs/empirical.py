@@ -1,0 +1,73 @@
+"""Each column's own distribution, for data that come without declared inputs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+from surrogate.inputs.encoding import has_header, numbers
+from surrogate.inputs.limits import MAX_LABELS
+from surrogate.inputs.marginal import Marginal, listed, middle_scores
+from surrogate.inputs.space import Inputs, default_names
+
+_MOST_LISTED = 24
+_MOST_NODES = 800
+
+
+def empirical_inputs(frame: pd.DataFrame) -> Inputs:
+    names = [str(column) for column in frame.columns] if has_header(frame) else default_names(frame.shape[1])
+    marginals = tuple(_column_law(name, frame.iloc[:, j]) for j, name in enumerate(names))
+    return Inputs(tuple(names), marginals, named=has_header(frame))
+
+
+def _column_law(name: str, column: pd.Series) -> Marginal:
+    column = column.dropna()
+    if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+        numeric = pd.to_numeric(column, errors="coerce").notna()
+        # Mostly numbers, and many different ones: a number column with a slip in it, which numbers() names.
+        if not numeric.all() and not (numeric.mean() > 0.5 and column[numeric].nunique() > 10):
+            return _category_law(name, column)
+    elif column.dtype.kind in "Ob":
+        return _category_law(name, column)
+    values = numbers(name, column)
+    return _number_law(values[np.isfinite(values)])
+
+
+def _category_law(name: str, column: pd.Series) -> Marginal:
+    counts = column.astype(object).value_counts().sort_index(key=lambda index: index.map(str))
+    if len(counts) > min(MAX_LABELS, max(len(column) // 2, 2)):
+        raise InputError(
+            f"column {name!r} has {len(counts)} different texts in {len(column)} rows, too many for a category; "
+            "leave it out (--ignore)"
+        )
+    plain = [label.item() if isinstance(label, np.generic) else label for label in counts.index]
+    labels = tuple(label if isinstance(label, str | int | float) else str(label) for label in plain)
+    codes = np.arange(len(labels), dtype=float)
+    return listed("categorical", codes, counts.to_numpy(), "as in the data", labels=labels, sample_size=len(column))
+
+
+def _number_law(sample: FloatArray) -> Marginal:
+    values, counts = np.unique(sample, return_counts=True)
+    weights, size = counts / len(sample), len(sample)
+    if len(values) <= _MOST_LISTED and (2 * len(values) <= size or len(values) == 1):
+        return listed("discrete", values, weights, "as in the data", sample_size=size)
+    low, high = float(values[0]), float(values[-1])
+    if len(values) > _MOST_NODES:  # bins that are even in the score keep the extremes apart
+        scores = middle_scores(weights)
+        bins = np.unique(np.round((scores - scores[0]) / np.ptp(scores) * _MOST_NODES), return_inverse=True)[1]
+        mass = np.bincount(bins, weights).astype(float)
+        values, weights = np.bincount(bins, weights * values) / mass, mass
+    return Marginal(
+        "continuous", values, weights, middle_scores(weights), low, high, "as in the data", sample_size=size
+    )
+
+
+def resampled(inputs: Inputs, rng: np.random.Generator) -> Inputs:
+    """The empirical laws that another sample of the same size might have given (the Bayesian bootstrap)."""
+    marginals = []
+    for law in inputs.marginals:
+        weights = rng.gamma(law.weights * law.sample_size)
+        marginals.append(replace(law, weights=weights / weights.sum()))
+    return replace(inputs, marginals=tuple(marginals))

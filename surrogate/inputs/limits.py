@@ -1,0 +1,28 @@
+"""The sizes that are refused at once, and checks on plain arguments."""
+
+from numbers import Integral
+
+from surrogate.errors import InputError
+
+MAX_INPUTS = 2_000
+MAX_ROWS = 2_000_000
+MAX_OUTPUTS = 20_000
+MAX_CELLS = 200_000_000
+MAX_LABELS = 200
+
+
+def check_size(rows: int, inputs: int, outputs: int = 1) -> None:
+    for what, size, limit in (
+        ("inputs", inputs, MAX_INPUTS),
+        ("runs", rows, MAX_ROWS),
+        ("outputs", outputs, MAX_OUTPUTS),
+        ("values (runs times columns)", rows * (inputs + outputs), MAX_CELLS),
+        ("second-order indices (outputs times inputs squared)", outputs * inputs**2, MAX_CELLS // 4),
+    ):
+        if size > limit:
+            raise InputError(f"{size:,} {what} are over the limit of {limit:,}; analyse a part of them")
+
+
+def check_seed(seed: object) -> None:
+    if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
+        raise InputError(f"seed must be a whole number from 0 up, got {seed!r}")

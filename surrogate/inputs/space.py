@@ -1,0 +1,134 @@
+"""All inputs together, and the conversion between users' values and the float codes that the mathematics sees."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+from surrogate.inputs.marginal import Marginal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def default_names(count: int) -> list[str]:
+    return [f"x{j + 1}" for j in range(count)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inputs:
+    """Independent inputs. Codes are (n, d) floats, in which a category is its label's position."""
+
+    names: tuple[str, ...]
+    marginals: tuple[Marginal, ...]
+    by_name: bool = False  # the model takes keyword arguments
+    named: bool = True  # the names are the user's, so a table's columns are matched to them
+    groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # covers every input once
+
+    def __post_init__(self) -> None:
+        for name, count in Counter(self.names).items():
+            if not isinstance(name, str) or not name.strip():
+                raise InputError(f"an input's name must be text, got {name!r}")
+            if count > 1:
+                raise InputError(f"the input name {name!r} is used {count} times")
+        if not self.groups:
+            self.groups.update({name: (j,) for j, name in enumerate(self.names)})
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        laws = ", ".join(f"{name}: {law.description}" for name, law in zip(self.names, self.marginals, strict=True))
+        return f"Inputs({laws})"
+
+    @property
+    def varying(self) -> list[int]:
+        return [j for j, marginal in enumerate(self.marginals) if len(marginal.nodes) > 1]
+
+    @property
+    def empirical(self) -> bool:
+        return any(marginal.sample_size for marginal in self.marginals)
+
+    def grouped(self, groups: Mapping[str, Iterable[str]]) -> "Inputs":
+        """The same inputs in these groups. An input in none of them stands alone."""
+        if not isinstance(groups, Mapping):
+            raise InputError(f"groups must be a dict from a group's name to its inputs' names, got {groups!r}")
+        home: dict[str, str] = {}
+        for group, members in groups.items():
+            members = [members] if isinstance(members, str) or not isinstance(members, Iterable) else list(members)
+            if not members:
+                raise InputError(f"group {group!r} is empty")
+            for member in members:
+                if member not in self.names:
+                    raise InputError(f"group {group!r}: no input is named {member!r}; there are {list(self.names)}")
+                if home.setdefault(member, str(group)) != str(group):
+                    raise InputError(f"input {member!r} is in two groups, {home[member]!r} and {group!r}")
+        positions: dict[str, tuple[int, ...]] = {}
+        for j, name in enumerate(self.names):
+            if name not in home and name in home.values():
+                raise InputError(f"group {name!r} has the name of an input outside it; rename the group")
+            positions[home.get(name, name)] = (*positions.get(home.get(name, name), ()), j)
+        return replace(self, groups=positions)
+
+    def from_unit(self, unit: FloatArray) -> FloatArray:
+        return np.column_stack([law.quantile(column) for law, column in zip(self.marginals, unit.T, strict=True)])
+
+    def columns(self, x: FloatArray) -> list[np.ndarray]:
+        """One fresh array for each input, in the user's units."""
+        return [decode_column(law, column) for law, column in zip(self.marginals, x.T, strict=True)]
+
+    def values(self, row: FloatArray) -> list[Any]:
+        """One run as Python floats, integers and labels."""
+        return [column.tolist()[0] for column in self.columns(np.asarray(row)[None])]
+
+    def decode(self, x: FloatArray) -> np.ndarray:
+        if not any(law.labels for law in self.marginals):
+            return np.array(x, float)
+        return np.column_stack([column.astype(object) for column in self.columns(x)])
+
+    def to_frame(self, x: FloatArray) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(dict(zip(self.names, self.columns(x), strict=True)))
+
+    def encode(self, table: Any) -> FloatArray:
+        """Codes of an array or a DataFrame. An empty cell gives NaN."""
+        from surrogate.inputs.encoding import encode
+
+        return encode(self.names, self.marginals, self.named, table)
+
+    def differences(self, other: "Inputs") -> list[str]:
+        """How `other` differs from these inputs, groups aside."""
+        if self.names != other.names:
+            return [f"the inputs were {', '.join(self.names)} and are now {', '.join(other.names)}"]
+        return [
+            f"input {name!r} was {old.description} and is now {new.description}"
+            for name, old, new in zip(self.names, self.marginals, other.marginals, strict=True)
+            if not old.same_law(new)
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "names": list(self.names),
+            "marginals": [marginal.to_json() for marginal in self.marginals],
+            "by_name": self.by_name,
+            "named": self.named,
+            "groups": [[name, list(members)] for name, members in self.groups.items()],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Inputs":
+        marginals = tuple(map(Marginal.from_json, stored["marginals"]))
+        groups = {name: tuple(members) for name, members in stored["groups"]}
+        return cls(tuple(stored["names"]), marginals, stored["by_name"], stored["named"], groups)
+
+
+def decode_column(law: Marginal, codes: FloatArray) -> np.ndarray:
+    if law.labels:
+        numeric = len({type(label) for label in law.labels}) == 1 and isinstance(law.labels[0], int | float)
+        return np.array(law.labels, dtype=None if numeric else object)[codes.astype(int)]
+    return np.round(codes).astype(np.int64) if law.kind == "integer" else np.array(codes, float)
