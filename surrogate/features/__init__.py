@@ -1,0 +1,1 @@
+"""Feature families: each evaluates itself and knows its moments."""

@@ -1,0 +1,1 @@
+"""Solvers, the learned law, the estimators and their archive."""

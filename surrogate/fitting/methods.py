@@ -1,0 +1,32 @@
+"""The methods by name."""
+
+from typing import Any
+
+from sklearn.base import clone
+
+from surrogate.errors import InputError
+from surrogate.fitting.adaptive import AdaptiveFeatures
+from surrogate.fitting.estimator import Estimator
+from surrogate.inputs import Inputs
+from surrogate.inputs.limits import check_seed
+
+_CLASSES: tuple[type[Estimator], ...] = (AdaptiveFeatures,)
+METHODS = {method.name: method for method in _CLASSES}
+
+
+def as_estimator(method: Any, inputs: Inputs, seed: int) -> Estimator:
+    """A fresh estimator with checked options. One given by name draws its features with `seed`."""
+    check_seed(seed)
+    name = "auto" if method is None else method.strip().lower() if isinstance(method, str) else None
+    if name in METHODS:
+        estimator = METHODS[name]().set_params(random_state=seed)
+    elif isinstance(method, Estimator):
+        estimator = clone(method)
+        if estimator.random_state is None:
+            estimator.set_params(random_state=seed)
+    else:
+        raise InputError(
+            f"method must be an estimator such as surrogate.ELM() or one of {', '.join(METHODS)}, got {method!r}"
+        )
+    estimator.check_options(inputs)
+    return estimator
