@@ -1,0 +1,88 @@
+"""`surrogate fit`: the indices from a table of runs that the user already has."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from surrogate.errors import InputError, UnreliableResultWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from surrogate.cli.columns import Roles
+    from surrogate.inputs import Inputs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="the runs: CSV, TSV, space-separated or .xlsx")
+    add("outputs", type=Path, metavar="OUTPUTS", nargs="?", help="their outputs, if these are in a file of their own")
+    add(
+        "--output",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="an output column or a glob; may be repeated (default: the last column, or all of OUTPUTS)",
+    )
+    add(
+        "--ignore", action="append", default=[], metavar="COLUMN", help="a column or glob to leave out; may be repeated"
+    )
+    add("--inputs", type=Path, metavar="FILE", help="the inputs' distributions: a study file or a SALib parameter file")
+    add("--method", metavar="M", help="the surrogate (default: auto)")
+    add("--seed", type=int, default=0, metavar="S", help="the seed of the fit (default: 0)")
+    add("--json", action="store_true", help="print one JSON object in place of the table")
+    add("--directory", type=Path, metavar="DIR", help="write the indices, a chart and the report there")
+
+
+def run(args: argparse.Namespace) -> None:
+    from surrogate.cli import output
+    from surrogate.cli.columns import assign_roles, check_cells
+    from surrogate.cli.data_files import read_data
+    from surrogate.cli.parameter_file import read_inputs
+    from surrogate.estimation import analyze_data
+
+    sources = [path for path in (args.data, args.outputs, args.inputs) if path]
+    if args.directory:
+        output.check_directory(args.directory, sources)
+    declared = read_inputs(args.inputs) if args.inputs else None
+    table, second = read_data(args.data, args.outputs, declared)
+    roles = assign_roles(table, args.output, args.ignore, declared, second)
+    output.say("\n".join([*table.attrs["notes"], *_role_lines(roles, table, declared)]), sys.stderr)
+    for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
+        source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
+        check_cells(table, column, roles.roles[column], source)
+
+    x = table[list(roles.inputs)].rename(columns=roles.inputs)
+    y = table[roles.outputs[0] if len(roles.outputs) == 1 else roles.outputs]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnreliableResultWarning)  # `show` prints them
+            result = analyze_data(x, y, declared, seed=args.seed, method=args.method)
+    except InputError as error:
+        raise InputError(f"{error} ({args.data})") from None
+
+    options = [f"{option} {name!r}" for option in ("--output", "--ignore") for name in getattr(args, option[2:])]
+    provenance = {"files": ", ".join(path.name for path in sources), "output columns": _short(roles.outputs)}
+    provenance |= {"options": " ".join(options)} if options else {}
+    result = replace(result, provenance=result.provenance | provenance)
+    output.show(result, args.json)
+    if args.directory:
+        output.write_results(result, args.directory)
+        output.say(f"The results are in {args.directory}", sys.stderr)
+
+
+def _role_lines(roles: Roles, table: pd.DataFrame, declared: Inputs | None) -> list[str]:
+    columns: dict[str, list[str]] = {}
+    for column, role in roles.roles.items():
+        is_category = declared is None and column in roles.inputs and table[column].dtype != float
+        columns.setdefault(f"{role} (category)" if is_category else role, []).append(column)
+    return [f"{role}: {', '.join(names)}" for role, names in columns.items()]
+
+
+def _short(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 10 else f"{names[0]} to {names[-1]} ({len(names)})"

@@ -1,0 +1,134 @@
+"""What the commands print, and the files that they leave in the results folder."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+import pandas as pd
+
+from surrogate.cli.tables import write_table
+from surrogate.display.tables import comparison_text, result_text
+from surrogate.display.wording import printable, verdict
+from surrogate.errors import InputError
+from surrogate.presentation import plot, summarize
+from surrogate.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from surrogate.comparison import Comparison
+
+RESULT_FILES = ("indices.json", "indices.csv", "runs.csv", "surrogate.npz", "indices.png", "report.html")
+
+
+def say(text: str, stream: TextIO) -> None:
+    """Print in whatever the stream can encode, since a name such as Δp must not cost the result."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    lines = "\n".join(map(printable, text.split("\n")))
+    print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def show(result: Result, as_json: bool) -> None:
+    say(_json(result.to_dict()) if as_json else result_text(summarize(result), warnings=False), sys.stdout)
+    _warn(result)
+
+
+def show_comparison(comparison: "Comparison", as_json: bool) -> None:
+    result = comparison.result
+    if as_json:
+        say(_json(_comparison_dict(comparison)), sys.stdout)
+    else:
+        table = comparison_text(comparison.to_frame(), result.runs, comparison.salib_runs)
+        say("\n".join([table, f"Surrogate: {verdict(summarize(result))}", *result.notes]), sys.stdout)
+    _warn(result)
+
+
+def check_directory(directory: Path, sources: Iterable[Path] = ()) -> None:
+    """Refuse a results folder in which writing would replace a file of the user's own."""
+    if directory.exists() and not directory.is_dir():
+        raise InputError(f"--directory {directory} is a file; name a folder")
+    present = [directory / name for name in RESULT_FILES if (directory / name).exists()]
+    read = [path for path in present for source in sources if source.exists() and path.samefile(source)]
+    for path in read or (present if not _holds_results(directory) else ()):
+        raise InputError(f"the results would replace {path}; give another --directory")
+
+
+def write_results(result: Result, directory: str | Path, run_numbers: Sequence[int] | None = None) -> None:
+    """Write RESULT_FILES, the numbers before the pictures. run_numbers: of the rows of `result.x`; 1, 2... if None."""
+    directory = Path(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+    writers: list[Callable[[Path], object]] = [
+        lambda path: path.write_text(_json(result.to_dict()) + "\n", encoding="utf-8"),
+        lambda path: write_table(result.to_frame().reset_index(), path),
+        lambda path: write_table(_runs_frame(result, run_numbers), path),
+        result.surrogate.save,
+        lambda path: _save(plot(result, "indices", on_screen=False), path),
+        result.report,
+    ]
+    for name, write in zip(RESULT_FILES, writers, strict=True):
+        write(directory / name)
+
+
+def write_comparison(comparison: "Comparison", directory: str | Path) -> None:
+    """Write the table and the chart of the comparison. The result's own files are `write_results`'s."""
+    from surrogate.display.plots import comparison_plot
+
+    directory = Path(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+    frame = comparison.to_frame()
+    write_table(frame.reset_index(), directory / "comparison.csv")
+    _save(comparison_plot(frame, on_screen=False), directory / "comparison.png")
+
+
+def _warn(result: Result) -> None:
+    for warning in result.warnings:
+        say(f"Warning: {warning}", sys.stderr)
+
+
+def _json(content: dict[str, Any]) -> str:
+    return json.dumps(content, allow_nan=False)
+
+
+def _save(figure: "Figure", path: Path) -> None:
+    figure.savefig(path, dpi=150)
+
+
+def _holds_results(directory: Path) -> bool:
+    try:
+        with (directory / RESULT_FILES[0]).open("rb") as file:
+            return file.read(18) == b'{"format_version":'
+    except OSError:
+        return False
+
+
+def _comparison_dict(comparison: "Comparison") -> dict[str, Any]:
+    """The result's own object, with SALib's indices under the same names in `salib`."""
+    result, frame = comparison.result, comparison.to_frame()
+
+    def column(name: str) -> list[Any]:
+        values = frame[f"salib_{name}"].to_numpy(float).reshape(result.total_order.shape)
+        return np.where(np.isfinite(values), values, np.array(None)).tolist()
+
+    salib: dict[str, Any] = {"runs": comparison.salib_runs}
+    for index in ("first_order", "total_order"):
+        salib |= {index: column(index), f"{index}_interval": [column(f"{index}_low"), column(f"{index}_high")]}
+    return result.to_dict() | {"salib": salib, "salib_runs": comparison.salib_runs}
+
+
+def _runs_frame(result: Result, run_numbers: Sequence[int] | None) -> pd.DataFrame:
+    count = len(result.x)
+    inputs = pd.DataFrame(result.x, columns=list(result.inputs.names)).infer_objects()
+    for name, law in zip(result.inputs.names, result.inputs.marginals, strict=True):
+        if law.kind == "integer":
+            inputs[name] = inputs[name].astype(np.int64)
+    names = [f"{name} (output)" if name in inputs else name for name in result.output_names]
+    frame = pd.concat([inputs, pd.DataFrame(np.reshape(result.y, (count, -1)), columns=names)], axis=1)
+    numbers = pd.Series(np.arange(1, count + 1) if run_numbers is None else np.asarray(run_numbers))
+    parts = [numbers.rename("run number" if "run" in frame else "run"), frame]
+    if result.chosen.any():
+        marks = pd.Series(np.where(result.chosen, "chosen", "sobol"))
+        parts.append(marks.rename("run design" if "design" in frame else "design"))
+    return pd.concat(parts, axis=1)

@@ -1,0 +1,114 @@
+"""SALib's parameter file: a line `name low high [group [distribution]]` for each input."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from surrogate.cli.cells import COMMA, POINT, is_number, number
+from surrogate.cli.rows import SPACES, Row, split_lines
+from surrogate.cli.study_file import read_study
+from surrogate.cli.text_file import read_text
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs, as_inputs
+
+_DISTRIBUTIONS = ("unif", "logunif", "triang", "norm", "truncnorm", "lognorm", "weibull")
+_SPELLED_OUT = ("uniform", "loguniform", "triangular", "normal", "lognormal", "gaussian")
+_FORM = "a line is: name, low, high, and optionally a group and a distribution"
+
+
+def read_inputs(path: str | Path) -> Inputs:
+    """The inputs of a study file or of a parameter file."""
+    path = Path(path)
+    if path.suffix.lower() == ".toml" or re.search(r"^\s*\[inputs[].]", read_text(path), re.MULTILINE):
+        return read_study(path).inputs
+    return read_parameters(path)
+
+
+def read_parameters(path: str | Path) -> Inputs:
+    lines = ["" if line.lstrip().startswith(("#", "```")) else line for line in read_text(Path(path)).split("\n")]
+    try:
+        rows = _rows([re.sub(r"\s#\s.*", "", line) for line in lines])
+        mark = _decimal_mark(rows)
+        names, bounds, groups, dists = zip(*(_parameter(row, mark) for row in rows), strict=True)
+        return as_inputs({"names": list(names), "bounds": list(bounds), "groups": list(groups), "dists": list(dists)})
+    except InputError as error:
+        raise InputError(f"{error} ({path})") from None
+
+
+def _rows(lines: list[str]) -> list[Row]:
+    """The lines from the first parameter on, split at the separator that makes the most of them parameters."""
+    readings = [
+        [row._replace(line=line) for line, text in enumerate(lines, 1) for row in split_lines([text], separator)]
+        for separator in ("\t", ";", ",", SPACES)
+    ]
+    best = max(readings, key=lambda rows: sum(map(_has_bounds, rows)))
+    rows = [row for row in best if any(row.cells)]
+    if not any(map(_has_bounds, rows)):
+        found = f"line {rows[0].line} is {lines[rows[0].line - 1][:80]!r}" if rows else "the file is empty"
+        raise InputError(f"no parameters found: {found}; {_FORM}")
+    # A title or a header has no numbers where the bounds belong. A parameter with one bad bound has.
+    while not any(map(is_number, rows[0].cells[1:3])) and not _has_bounds(rows[0]):
+        _refuse_other_columns(rows.pop(0))
+    return rows
+
+
+def _refuse_other_columns(header: Row) -> None:
+    if len(header.cells) == 3 and header.cells[1].lower() in ("mean", "mu", "nominal"):
+        raise InputError(
+            f"line {header.line} calls the columns {', '.join(header.cells)}, but they would be read as a uniform "
+            "input's low and high; for a normal one write: name, mean, sd, NA, norm"
+        )
+
+
+def _has_bounds(row: Row) -> bool:
+    cells = _cells(row)
+    return len(cells) >= 3 and all(map(is_number, cells[1:3]))
+
+
+def _cells(row: Row) -> list[str]:
+    """Without empty cells at the end, and with a name that was split at its spaces put together again."""
+    cells = list(row.cells)
+    while cells and not cells[-1]:
+        cells.pop()
+    while row.spaced and len(cells) > 3 and not is_number(cells[1]):
+        cells[:2] = [" ".join(cells[:2])]
+    return cells
+
+
+def _decimal_mark(rows: list[Row]) -> str:
+    bounds = [(row.line, cell) for row in rows for cell in _cells(row)[1:3] if is_number(cell)]
+    if any(number(cell, COMMA) is None for _, cell in bounds):
+        return POINT
+    if any(number(cell, POINT) is None for _, cell in bounds):
+        return COMMA
+    for line, cell in bounds:
+        if COMMA in cell:
+            raise InputError(f"line {line}: the comma in {cell!r} may mark decimals or thousands; write a plain number")
+    return POINT
+
+
+def _parameter(row: Row, mark: str) -> tuple[str, list[float], Any, str]:
+    name, *rest = _cells(row)
+    bounds = []
+    while rest and (value := number(rest[0], mark)) is not None:
+        bounds.append(value)
+        rest.pop(0)
+    where = f"line {row.line}, input {name!r}"
+    if len(bounds) < 2 or len(rest) > 2:
+        raise InputError(f"{where}: cannot read {' '.join(row.cells[1:])!r}; {_FORM}")
+    if len(bounds) == 3 and len(rest) == 1 and rest[0].lower() in _DISTRIBUTIONS:
+        rest.insert(0, _cells(row)[3])  # a group that is named by a number
+        bounds.pop()
+    elif len(bounds) == 3 and not rest:
+        if row.spaced or not _cells(row)[3].isdigit():
+            raise InputError(
+                f"{where}: three numbers, where low and high belong; if one is part of the name or names a group, "
+                "separate the columns with commas"
+            )
+        rest, bounds = [_cells(row)[3]], bounds[:2]
+    group, dist = [*rest, "", ""][:2]
+    if group.lower() in _DISTRIBUTIONS + _SPELLED_OUT and not dist:
+        raise InputError(
+            f"{where}: {group!r} stands in the group column; for a distribution, put NA before it as the group"
+        )
+    return name, bounds, None if group.upper() in ("", "NA") else group, dist.lower() or "unif"

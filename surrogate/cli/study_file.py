@@ -1,0 +1,191 @@
+"""The study file: TOML that names the model, the inputs and the options of a study."""
+
+import re
+import tomllib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from surrogate.cli.text_file import read_text
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs, as_inputs
+from surrogate.inputs.limits import check_size
+from surrogate.inputs.named import named_distribution
+
+Rule = tuple[Callable[[Any], bool], str]  # a test of a value, and what to call the values that pass
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    path: Path
+    inputs: Inputs
+    model: dict[str, Any] | None
+    outputs: dict[str, dict[str, str]] | None
+    options: dict[str, Any]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(word, str) for word in value)
+
+
+def _is_command(value: Any) -> bool:
+    steps = value if isinstance(value, list) and value and isinstance(value[0], list) else [value]
+    return all(_is_words(step) and step for step in steps)
+
+
+_COUNT: Rule = (lambda value: type(value) is int and value > 0, "a whole number from 1 up")
+_TEXT: Rule = (lambda value: isinstance(value, str) and bool(value), "text in quotation marks")
+_SWITCH: Rule = (lambda value: isinstance(value, bool), "true or false")
+_PATHS: Rule = (_is_words, 'a list of paths, such as ["case.inp"]')
+_TABLE: Rule = (lambda value: isinstance(value, dict), "a table")
+_OPTIONS: dict[str, Rule] = {
+    "runs": _COUNT,
+    "seed": (lambda value: type(value) is int and value >= 0, "a whole number from 0 up"),
+    "tolerance": (lambda value: _is_number(value) and 0 < value < 1, "a number between 0 and 1"),
+    "batch_size": _COUNT,
+    "workers": _COUNT,
+    "method": _TEXT,
+}
+_MODEL: dict[str, Rule] = {
+    "python": (
+        lambda value: isinstance(value, str) and bool(re.fullmatch(r".+:[\w.]+", value)),
+        'a file and a function, such as "model.py:simulate"',
+    ),
+    "vectorized": _SWITCH,
+    "command": (_is_command, 'a list of quoted words, such as ["solver", "-n", "4"], or a list of such lists'),
+    "templates": _PATHS,
+    "files": _PATHS,
+    "timeout": (lambda value: _is_number(value) and 0 < value < float("inf"), "a positive number of seconds"),
+    "keep": _SWITCH,
+}
+_OUTPUT: dict[str, Rule] = {"pattern": _TEXT, "file": _TEXT}
+
+
+def read_study(path: str | Path) -> StudyFile:
+    """Read and check a study file. Nothing that it names is opened or run."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the study file in it, such as {path / 'study.toml'}")
+    text = read_text(path)
+    try:
+        document = _parse(text)
+        _check(document, _OPTIONS | dict.fromkeys(("model", "inputs", "outputs"), _TABLE), "")
+        model, outputs = document.get("model"), document.get("outputs") or None
+        if model is not None:
+            _check_model(model, outputs)
+        for name, table in (outputs or {}).items():
+            _check_output(name, table)
+        options = {key: document[key] for key in _OPTIONS if key in document}
+        return StudyFile(path, _inputs(document.get("inputs")), model, outputs, options)
+    except InputError as error:
+        raise InputError(f"{error} ({path})") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
+        quoted = f" in {line[:200]!r}" if line else ""
+        raise InputError(f"not valid TOML: {error}{quoted}{_hint(line)}") from None
+
+
+def _hint(line: str) -> str:
+    hints = {
+        r"^```": "delete the lines of backticks",
+        "[\u201c\u201d\u2018\u2019]": "use straight quotation marks",
+        r'"[^"]*\\': "put text with backslashes in single quotation marks",
+        r"= *-?\d+,\d": "write numbers with a decimal point",
+        r"= *-?(\.\d|\d+\.(?!\d))": "write a digit on each side of a decimal point",
+        r"\b(True|False)\b": "write true and false in lower case",
+        r"^([\w-]+ +[\w-]|[\w-]*[^\x00-\x7f])[^=]*=": "put a name with spaces or special letters in quotation marks",
+        r"= *[A-Za-z]": "put text in quotation marks",
+        r"\{[^}]*$": "keep each { ... } on one line",
+    }
+    return next((f"; {hint}" for pattern, hint in hints.items() if re.search(pattern, line)), "")
+
+
+def _check(table: dict[str, Any], rules: dict[str, Rule], where: str) -> None:
+    for key, value in table.items():
+        if key not in rules:
+            raise InputError(f"{where}unknown key {key!r}; {_advice(key, rules)}")
+        passes, wanted = rules[key]
+        if not passes(value):
+            raise InputError(f"{where}{key} must be {wanted}, got {value!r}")
+
+
+def _advice(key: str, known: Collection[str]) -> str:
+    if key in _OPTIONS:
+        return "move it to the top of the file, above the first [table]"
+    if key in _MODEL:
+        return "move it under [model]"
+    close = get_close_matches(key.lower(), known, 1)
+    return f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
+
+
+def _check_model(model: dict[str, Any], outputs: dict[str, Any] | None) -> None:
+    _check(model, _MODEL, "[model]: ")
+    if "python" in model and "command" in model:
+        raise InputError("[model] has both python and command; keep one")
+    if "python" in model:
+        strays = [key for key in ("templates", "keep") if key in model] + ["[outputs]"] * bool(outputs)
+        if strays:
+            raise InputError(f"{strays[0]} is for a command, but the model is a Python function; delete it")
+    elif "vectorized" in model:
+        raise InputError("[model]: vectorized is for a Python function; delete it")
+    elif "command" not in model and "templates" not in model:
+        raise InputError('[model] needs python = "model.py:simulate" or command = ["program", "argument"]')
+
+
+def _check_output(name: str, table: Any) -> None:
+    if not isinstance(table, dict) or not table:
+        raise InputError(f"output {name!r} must be a table such as {{ pattern = 'gain = (\\S+)' }}, got {table!r}")
+    _check(table, _OUTPUT, f"output {name!r}: ")
+
+
+def _inputs(tables: dict[str, Any] | None) -> Inputs:
+    if not tables:
+        raise InputError('there are no inputs; add [inputs] and lines such as a = { distribution = "uniform", ... }')
+    check_size(0, len(tables))
+    laws: dict[str, Any] = {}
+    groups: dict[str, list[str]] = {}
+    for name, entry in tables.items():
+        if _is_number(entry):
+            # An option typed at the end of the file lands here, and would silently not apply.
+            if name in _OPTIONS:
+                raise InputError(
+                    f"{name} = {entry} stands under [inputs]. For the option, move it to the top of the file; "
+                    f"for a fixed input, write {name} = {{ value = {entry} }}"
+                )
+            laws[name] = entry
+        elif isinstance(entry, dict):
+            parameters = dict(entry)
+            group = parameters.pop("group", None)
+            if group is not None:
+                _check({"group": group}, {"group": _TEXT}, f"input {name!r}: ")
+                groups.setdefault(group, []).append(name)
+            laws[name] = _law(name, parameters)
+        else:
+            raise InputError(
+                f'input {name!r} must be a number or a table such as {{ distribution = "uniform", ... }}, '
+                f"got {entry!r}" + (f"; if it is the option, {_advice(name, ())}" if name in _OPTIONS else "")
+            )
+    return as_inputs(laws, groups)
+
+
+def _law(name: str, parameters: dict[str, Any]) -> Any:
+    if parameters.keys() == {"value"}:
+        value = parameters["value"]
+        fixed_label = {"distribution": "categorical", "labels": [value]}
+        return value if _is_number(value) else named_distribution(name, fixed_label)
+    if parameters and all(isinstance(value, dict) for value in parameters.values()):
+        dotted = f"{name}.{next(iter(parameters))}"
+        raise InputError(f'input {dotted!r}: put a name that holds a dot in quotation marks, as in "{dotted}" = ...')
+    return named_distribution(name, parameters)

@@ -1,0 +1,171 @@
+"""Tables of runs, read as people save them and written so that they come back the same."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from surrogate.cli.cells import column_values, labels, protect, proven_mark
+from surrogate.cli.header import find_header, is_comment
+from surrogate.cli.rows import SAMPLE_LINES, Row, read_rows
+from surrogate.errors import InputError
+from surrogate.inputs.limits import check_size
+
+_BLOCK_CELLS = 200_000  # held as Python strings at a time
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|min|max|std|sd|stdev|count):?", re.IGNORECASE)
+
+
+def read_table(path: str | Path, *, text: Collection[str] = ()) -> pd.DataFrame:
+    """A CSV, TSV, space-separated or .xlsx table, indexed by line number.
+
+    Numbers are floats, and labels stay as typed, as do the columns named in `text`.
+    `attrs` holds `unnamed`, the columns called x1, x2... for want of a name, and `notes` on what was left out.
+    """
+    try:
+        return _read(Path(path), text)
+    except InputError as error:
+        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write the columns, not the index, at full precision: a workbook for .xlsx, tabs for .tsv, and otherwise CSV."""
+    path = Path(path)
+    rows = chain([[str(name) for name in frame.columns]], frame.itertuples(index=False, name=None))
+    if path.suffix.lower() == ".xlsx":
+        _write_workbook(rows, path)
+        return
+    # Excel takes a file for UTF-8 only if it has a byte-order mark, which trips up scripts; so add it only at need.
+    words = chain(frame.columns, *(frame[name].unique() for name in frame.select_dtypes(exclude="number")))
+    encoding = "utf-8" if all(str(word).isascii() for word in words) else "utf-8-sig"
+    with path.open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
+        writer.writerows([_written(value) for value in row] for row in rows)
+
+
+def _written(value: object) -> str:
+    if isinstance(value, str):
+        return protect(value)
+    return "" if pd.isna(value) else str(value)
+
+
+def _write_workbook(rows: Iterable[Iterable[object]], path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("runs")
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        typed = WriteOnlyCell(sheet, value)
+        typed.data_type = "s"  # never a formula
+        return typed
+
+    for row in rows:
+        sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
+def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
+    notes: list[str] = []
+    rows = read_rows(path, notes)
+    top = list(islice(rows, SAMPLE_LINES))
+    if not top:
+        raise InputError("the file is empty.")
+    header, start, width = find_header(top)
+    if header is None:
+        width = width if top[start].spaced else max(len(row.cells) for row in top[start:])
+    repeats = [row.cells for row in top[:start] if header and len(row.cells) == width]
+    lines, cells = _grid(_data_rows(chain(top[start:], rows), width, repeats))
+    lines, cells = _without_summaries(lines, cells, notes)
+
+    given = (header or []) + [""] * (width - len(header or []))
+    kept = [column for column in range(width) if given[column] or (cells[:, column] != "").any()]
+    names = _complete_names([given[column] for column in kept])
+    marks = [proven_mark(cells[:, column]) for column in kept]
+    columns = {}
+    for name, column, mark in zip(names, kept, marks, strict=True):
+        known = {mark} if mark else {other for other in marks if other}
+        columns[name] = (
+            labels(cells[:, column]) if name in text else column_values(cells[:, column], known, name, lines)
+        )
+    frame = _without_sums(pd.DataFrame(columns, index=pd.Index(lines, name="line")), notes)
+    frame.attrs = {
+        "unnamed": [name for name, column in zip(names, kept, strict=True) if not given[column]],
+        "notes": [f"{path.name}: {note}" for note in notes],
+    }
+    return frame
+
+
+def _data_rows(rows: Iterable[Row], width: int, headers: list[list[str]]) -> Iterator[Row]:
+    """Rows of `width` cells, without comments or the headers that joining files leaves in the middle."""
+    for row in rows:
+        if row.cells in headers or is_comment(row, width) or not "".join(row.cells).strip("-=:"):
+            continue
+        missing = width - len(row.cells)
+        if any(row.cells[width:]) or (missing and row.spaced):
+            way_out = (
+                "Write nan for a missing value, and put labels that hold spaces in quotation marks."
+                if row.spaced
+                else "Look for a stray separator, such as a comma inside a number."
+            )
+            raise InputError(
+                f"line {row.line} has {len(row.cells)} cells, but the table has {width} columns. {way_out}"
+            )
+        yield Row(row.line, row.cells[:width] + [""] * missing) if missing else row
+
+
+def _grid(rows: Iterator[Row]) -> tuple[np.ndarray, np.ndarray]:
+    """Line numbers (rows,) and cells (rows, columns)."""
+    lines: list[int] = []
+    blocks = []
+    size = 1
+    while block := list(islice(rows, size)):
+        lines += [row.line for row in block]
+        check_size(len(lines), 1, len(block[0].cells) - 1)
+        blocks.append(np.array([row.cells for row in block], dtype=np.dtypes.StringDType()))
+        size = max(1, _BLOCK_CELLS // len(block[0].cells))
+    if not blocks:
+        raise InputError("there are column names, but no rows of numbers below them.")
+    return np.array(lines), np.concatenate(blocks)
+
+
+def _complete_names(given: list[str]) -> list[str]:
+    repeated = [name for name, count in Counter(given).items() if name and count > 1]
+    if repeated:
+        raise InputError(f"more than one column is named {repeated[0]!r}. Give each its own name.")
+    names = []
+    for position, name in enumerate(given, 1):
+        made_up = f"x{position}"
+        names.append(name or (f"column {position}" if made_up in given else made_up))
+    return names
+
+
+def _without_summaries(lines: np.ndarray, cells: np.ndarray, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Leave out rows at the end that are labelled Total, Mean or the like."""
+    while len(lines) > 4:
+        column = int(np.argmax(cells[-1] != ""))
+        label = cells[-1, column]
+        if not _SUMMARY.fullmatch(label) or (cells[:-1, column] == label).any():
+            break
+        notes.append(f"line {lines[-1]} ({label!r}) sums up the others, and was left out.")
+        lines, cells = lines[:-1], cells[:-1]
+    return lines, cells
+
+
+def _without_sums(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Leave out a last row that holds the column sums, whatever its label."""
+    values = frame.select_dtypes("number").to_numpy()
+    present = np.isfinite(values[-1]) & (values[-1] != 0)
+    if len(frame) <= 4 or present.sum() < 2:
+        return frame
+    if not np.allclose(values[-1, present], np.nansum(values[:-1, present], axis=0), rtol=1e-4, atol=0):
+        return frame
+    notes.append(f"line {frame.index[-1]} holds the sums of the columns, and was left out.")
+    return frame.iloc[:-1]

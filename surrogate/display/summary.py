@@ -1,0 +1,89 @@
+"""What the tables, plots and report are made from."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import FloatArray
+
+FEW_OUTPUTS = 6  # up to this many are shown one by one
+_NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The indices of one output, or of all of them weighted by variance."""
+
+    title: str
+    position: int | None  # of the output; None for all together
+    indices: pd.DataFrame  # a row for each input; first_order and total_order, each with _low and _high, and shapley
+    second_order: FloatArray  # (d, d)
+    error: float
+    reliable: bool
+    mean: float
+    variance: float
+
+    @property
+    def ranked(self) -> pd.DataFrame:
+        return self.indices.sort_values("total_order", ascending=False, kind="stable")
+
+    @property
+    def defined(self) -> bool:
+        return bool(self.indices["total_order"].notna().any())
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A whole result, for reading."""
+
+    panels: list[Panel]
+    totals: pd.DataFrame  # (outputs, inputs)
+    totals_high: pd.DataFrame  # the upper ends of their intervals
+    errors: FloatArray  # (outputs,)
+    reliable: bool
+    warnings: list[str]
+    notes: list[str]
+    runs: int
+    reused: int
+    failed: int
+    failures: dict[int, str]
+    method: str
+    route: str
+
+
+@dataclass(frozen=True)
+class Series:
+    """Outputs whose names differ only in a rising number, such as y[0], y[1] or T_0.5, T_1.0."""
+
+    positions: list[int]
+    numbers: list[float]
+
+
+def find_series(output_names: Sequence[str]) -> dict[str, Series]:
+    families: dict[tuple[str, str], Series] = {}
+    for position, name in enumerate(output_names):
+        if parts := _NUMBERED.fullmatch(name):
+            family = families.setdefault((parts[1], parts[3]), Series([], []))
+            family.positions.append(position)
+            family.numbers.append(float(parts[2].replace(",", ".")))
+    found: dict[str, Series] = {}
+    for (before, after), family in families.items():
+        if len(family.numbers) > 1 and (np.diff(family.numbers) > 0).all():
+            name = before.rstrip("[(_=@ ") or "y"
+            found[f"{before}*{after}" if name in found else name] = family
+    return found
+
+
+def long_series(output_names: Sequence[str]) -> dict[str, Series]:
+    """The series that are too long to show output by output."""
+    return {name: series for name, series in find_series(output_names).items() if len(series.positions) > FEW_OUTPUTS}
+
+
+def featured_outputs(output_names: Sequence[str]) -> list[int]:
+    """The outputs that get a table of their own: those outside any long series, if they are few."""
+    in_series = {position for series in long_series(output_names).values() for position in series.positions}
+    alone = [position for position in range(len(output_names)) if position not in in_series]
+    return alone if len(alone) <= FEW_OUTPUTS else []

@@ -1,0 +1,117 @@
+"""Ranked tables in plain text. They are ASCII but for users' names, and hold no markup."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from rich.cells import cell_len
+
+from surrogate.display.summary import FEW_OUTPUTS, Panel, Summary
+from surrogate.display.wording import causes, counted, panel_facts, printable, verdict
+
+INDEX_HEADER = ("input", "total", "95% interval", "first order", "95% interval", "Shapley")
+_OVERVIEW_ROWS = 12
+_CAUSES = 5
+
+
+def result_text(summary: Summary, *, warnings: bool = True) -> str:
+    blocks = [
+        f"{printable(panel.title)}: {panel_facts(panel)}\n" + aligned([INDEX_HEADER, *index_rows(panel)])
+        for panel in summary.panels
+    ]
+    if rows := overview_rows(summary):
+        blocks.append(aligned([("output", "largest total indices"), *rows], left=2))
+    foot = [verdict(summary), *failure_lines(summary), *summary.notes]
+    foot += [f"Warning: {warning}" for warning in summary.warnings if warnings]
+    return "\n\n".join([*blocks, "\n".join(map(printable, foot))])
+
+
+def index_rows(panel: Panel) -> list[tuple[str, ...]]:
+    return [
+        (str(name), *_estimate(row, "total_order"), *_estimate(row, "first_order"), _share(row["shapley"]))
+        for name, row in panel.ranked.iterrows()
+    ]
+
+
+def overview_rows(summary: Summary) -> list[tuple[str, str]]:
+    """The leading inputs at outputs spread over the whole, where there are too many for a table each."""
+    count = len(summary.totals)
+    if count <= FEW_OUTPUTS:
+        return []
+    rows = []
+    for position in np.unique(np.linspace(0, count - 1, _OVERVIEW_ROWS).round().astype(int)):
+        leaders = summary.totals.iloc[position].dropna().nlargest(3)
+        text = ", ".join(f"{name} {_share(total)}" for name, total in leaders.items())
+        rows.append((summary.totals.index[position], text or "no indices"))
+    return rows
+
+
+def failure_lines(summary: Summary) -> list[str]:
+    kinds = causes(summary.failures)
+    lines = [
+        f"{counted(len(runs), 'run')} failed{',' if len(runs) > 1 else ''} "
+        f"{f'such as run {runs[0]}' if len(runs) > 1 else f'(run {runs[0]})'}: {' '.join(cause.split())[:300]}"
+        for cause, runs in kinds[:_CAUSES]
+    ]
+    others = sum(len(runs) for _, runs in kinds[_CAUSES:])
+    return lines + [f"{counted(others, 'more run')} failed from other causes."] * bool(others)
+
+
+def comparison_text(frame: pd.DataFrame, runs: int, salib_runs: int) -> str:
+    """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it."""
+    blocks = []
+    parts = by_output(frame)
+    for title, part in parts:
+        ranked = part.sort_values("total_order", ascending=False, kind="stable")
+        for index, label in (("total_order", "total"), ("first_order", "first order")):
+            header = (label, f"surrogate, {runs:,} runs", "95% interval", f"SALib, {salib_runs:,} runs", "95% interval")
+            rows = [
+                (str(name), *_estimate(row, index), *_estimate(row, f"salib_{index}"))
+                for name, row in ranked.iterrows()
+            ]
+            blocks.append((f"{printable(title)}\n" if title else "") + aligned([header, *rows]))
+    if frame.index.nlevels > 1 and len(parts) < (outputs := frame.index.get_level_values(0).nunique()):
+        blocks.append(f"These are {len(parts)} of {outputs:,} outputs; the count below covers them all.")
+    return "\n\n".join([*blocks, _agreement(frame)])
+
+
+def by_output(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """A frame for each output, or for a few spread over the whole. The title is empty for a single number."""
+    if frame.index.nlevels == 1:
+        return [("", frame)]
+    defined = frame.dropna(subset="total_order")
+    outputs = (defined if len(defined) else frame).index.get_level_values(0).unique()
+    picks = np.unique(np.linspace(0, len(outputs) - 1, FEW_OUTPUTS).round().astype(int))
+    return [(str(output), frame.xs(output)) for output in outputs[picks]]
+
+
+def _agreement(frame: pd.DataFrame) -> str:
+    overlaps = []
+    for index in ("total_order", "first_order"):
+        both = frame.dropna(subset=[index, f"salib_{index}"])
+        ends = [both[f"{side}{index}_{end}"] for side in ("", "salib_") for end in ("low", "high")]
+        overlaps += list((ends[0] <= ends[3] + 1e-9) & (ends[2] <= ends[1] + 1e-9))
+    if not overlaps:
+        return "No index is defined on both sides."
+    return f"The two intervals overlap for {sum(overlaps):,} of {len(overlaps):,} indices."
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """The first `left` columns flush left, the others flush right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, column: int) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return cell + gap if column < left else gap + cell
+
+    return "\n".join("  ".join(padded(cell, column) for column, cell in enumerate(row)).rstrip() for row in cells)
+
+
+def _estimate(row: pd.Series, index: str) -> tuple[str, str]:
+    low, high = row[f"{index}_low"], row[f"{index}_high"]
+    return _share(row[index]), "" if np.isnan([low, high]).any() else f"[{_share(low)}, {_share(high)}]"
+
+
+def _share(value: float) -> str:
+    return "NaN" if np.isnan(value) else f"{value:z.4f}"

@@ -1,0 +1,139 @@
+"""A result in plain words: what matters, what can be fixed, and how far to trust it."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from surrogate.display.summary import Panel, Summary
+
+NEGLIGIBLE = 0.01  # a total index under this marks an input that can be fixed
+_ALL_FIXED = 0.05  # the most that such inputs may hold together
+_MOST = 0.8
+
+
+def printable(text: object) -> str:
+    """Text with control characters spelled out, so that a name cannot steer a terminal or break a row."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e]", lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    words = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def percent(share: float) -> str:
+    if not np.isfinite(share):
+        return "undefined"
+    if share < 1e-4:
+        return "under 0.01%"
+    return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
+
+
+def runs_line(summary: Summary) -> str:
+    extras = [f"{count:,} {what}" for count, what in ((summary.reused, "reused"), (summary.failed, "failed")) if count]
+    return counted(summary.runs, "run") + (f" ({', '.join(extras)})" if extras else "")
+
+
+def verdict(summary: Summary) -> str:
+    """One line for the foot of a table."""
+    route = "analytic indices" if summary.route == "analytic" else "indices by quasi-Monte Carlo on the surrogate"
+    opening = "Reliable" if summary.reliable else "NOT RELIABLE"
+    return f"{opening}. {runs_line(summary)}; method {summary.method}, {route}."
+
+
+def panel_facts(panel: Panel) -> str:
+    if not panel.defined:
+        return "no indices"
+    moments = "" if panel.position is None else f"mean {panel.mean:.4g}, sd {np.sqrt(panel.variance):.4g}, "
+    return f"{moments}cross-validated error {percent(panel.error)}" + ("" if panel.reliable else ", not reliable")
+
+
+def causes(failures: dict[int, str]) -> list[tuple[str, list[int]]]:
+    """Each kind of failure with its runs, commonest first. Causes that differ only in their numbers are one kind."""
+    kinds: dict[str, tuple[str, list[int]]] = {}
+    for run, cause in sorted(failures.items()):
+        kinds.setdefault(re.sub(r"(?<!status )(?<!code )-?\d[\d.e+-]*", "", cause), (cause, []))[1].append(run)
+    return sorted(kinds.values(), key=lambda kind: -len(kind[1]))
+
+
+def what_matters(panel: Panel) -> list[str]:
+    subject = "the outputs together" if panel.position is None else panel.title
+    if not panel.defined:
+        return [f"There are no indices for {subject}."]
+    ranked = panel.ranked
+    # Shapley effects add up to one, so a set of inputs has a share that can be quoted.
+    shares = ranked["shapley"].fillna(0).cumsum().to_numpy()
+    count = min(int(np.searchsorted(shares, _MOST)) + 1, len(ranked))
+    while count < len(ranked) and ranked["total_order"].iloc[count] > 0.9 * ranked["total_order"].iloc[count - 1]:
+        count += 1  # do not draw the line between near equals
+    leaders = listed(list(ranked.index[:count]))
+    verb = "accounts" if count == 1 else "account"
+    sentences = [f"{leaders} {verb} for {percent(min(shares[count - 1], 1))} of the variance of {subject}."]
+    if count > 1:
+        sentences.append(_first_place(panel))
+    if len(ranked) > 1:
+        sentences.append(_interplay(panel))
+    return sentences if panel.reliable else [f"On a fit that cannot be trusted, {sentences[0]}"]
+
+
+def _first_place(panel: Panel) -> str:
+    ranked = panel.ranked
+    top = ranked.iloc[0]
+    level = list(ranked.index[ranked["total_order_high"] >= top["total_order_low"] - 0.005])
+    if len(level) > 1:
+        return f"{listed(level)} share first place, too close to rank."
+    return f"{ranked.index[0]} matters most: it has a part in {percent(top['total_order'])} of the variance."
+
+
+def _interplay(panel: Panel) -> str:
+    joint = 1 - panel.indices["first_order"].sum()
+    if joint < 0.05:
+        return "The inputs act almost independently: their effects add up."
+    pairs = np.nan_to_num(panel.second_order)
+    first, second = panel.indices.index[list(np.unravel_index(pairs.argmax(), pairs.shape))]
+    pair = f"; the strongest pair is {first} with {second} ({percent(pairs.max())})" if pairs.max() >= 0.01 else ""
+    return f"Inputs acting together cause {percent(joint)} of the variance{pair}."
+
+
+def what_can_be_fixed(summary: Summary) -> str:
+    """Judged by the upper ends of the intervals, and for every output, since a small one may matter most."""
+    if not summary.reliable:
+        return "Fix no input on the strength of this result."
+    highs = summary.totals_high.dropna(how="all")
+    if highs.empty:
+        return "Without indices, nothing can be said."
+    largest = highs.max().sort_values(kind="stable")
+    small = highs[largest.index[largest < NEGLIGIBLE]]
+    together = small.cumsum(axis=1).max()
+    names = list(together.index[together <= _ALL_FIXED])
+    outputs = " of any output" if len(summary.totals) > 1 else ""
+    if not names:
+        return f"None: each input may have a part in {NEGLIGIBLE:.0%} or more of the variance" + (
+            " of some output." if outputs else "."
+        )
+    bound = percent(together[names[-1]])
+    share = f"{bound if bound.startswith('under') else 'at most ' + bound} of the variance{outputs}"
+    if len(names) == 1:
+        return f"{names[0]} can be held at any typical value: it has a part in {share}."
+    in_order = [name for name in highs.columns if name in names]
+    return f"{listed(in_order, 12)} can be held at any typical values: together they have a part in {share}."
+
+
+def how_far_to_trust(summary: Summary) -> str:
+    opening = "The indices are reliable." if summary.reliable else "The indices are not reliable."
+    if not np.isfinite(summary.errors).any():
+        return f"{opening} They rest on {runs_line(summary)}."
+    worst = " at worst" if len(summary.errors) > 1 else ""
+    text = (
+        f"{opening} They rest on {runs_line(summary)}. On runs that it has not seen, the surrogate's error is "
+        f"{percent(float(np.nanmax(summary.errors)))} of the output's standard deviation{worst}."
+    )
+    margin = np.nan_to_num((summary.totals_high - summary.totals).to_numpy()).max()
+    for panel in summary.panels:
+        margin = max(margin, np.nan_to_num(panel.indices["total_order"] - panel.indices["total_order_low"]).max())
+    return text + (f" Each total index is good to {max(margin, 0.0001):.2g}, at 95%." if summary.reliable else "")

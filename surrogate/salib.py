@@ -1,0 +1,96 @@
+"""A stand-in for SALib's `sobol.analyze` that works on any design."""
+
+from collections.abc import Mapping
+from types import MethodType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+
+if TYPE_CHECKING:
+    from surrogate.result import Result
+
+
+def analyze(
+    problem: Mapping[str, Any],
+    X: Any,
+    Y: Any = None,
+    calc_second_order: bool = True,
+    num_resamples: int = 100,
+    conf_level: float = 0.95,
+    print_to_console: bool = False,
+    parallel: bool = False,
+    n_processors: int | None = None,
+    keep_resamples: bool = False,
+    seed: int | np.random.Generator | None = None,
+    *,
+    method: Any = None,
+) -> Any:
+    """SALib's result for the samples X, (runs, inputs), and their outputs Y. Our own result is its `.result`.
+
+    A Y with several columns gives a dict of results by output name. The options are those of SALib's `sobol.analyze`;
+    `num_resamples`, `parallel` and `n_processors` steer its bootstrap, and have no effect here.
+    """
+    import pandas as pd
+
+    from surrogate.estimation import analyze_data
+
+    if Y is None:
+        raise InputError("the samples are needed too: call analyze(problem, X, Y), with X before Y")
+    if not 0 < conf_level < 1:
+        raise InputError(f"conf_level must lie between 0 and 1, got {conf_level!r}")
+    if keep_resamples:
+        raise InputError("keep_resamples has nothing to keep, as the intervals come from no bootstrap; leave it out")
+    if isinstance(seed, np.random.Generator):
+        seed = int(seed.integers(2**32))
+    outputs = [str(name) for name in problem.get("outputs", ())] if problem.get("outputs") is not None else []
+    if np.ndim(Y) == 2 and np.shape(Y)[1] == 1:
+        Y = Y.iloc[:, 0] if isinstance(Y, pd.DataFrame) else np.asarray(Y)[:, 0]
+    elif np.ndim(Y) == 2 and not isinstance(Y, pd.DataFrame):
+        count = np.shape(Y)[1]
+        names = outputs if len(outputs) == count else [f"Y{column + 1}" for column in range(count)]
+        Y = pd.DataFrame(Y, columns=names, index=X.index if isinstance(X, pd.DataFrame) and len(X) == len(Y) else None)
+
+    result = analyze_data(X, Y, problem, seed=seed or 0, method=method)
+    converted = as_salib(result, problem, second_order=calc_second_order, conf_level=conf_level)
+    if print_to_console:
+        for name, indices in converted.items() if result.several else [("", converted)]:
+            print(*([f"{name}:"] if name else []), *indices.to_df(), sep="\n")
+    return converted
+
+
+def as_salib(
+    result: "Result", problem: Mapping[str, Any] | None = None, *, second_order: bool = True, conf_level: float = 0.95
+) -> Any:
+    """A `ResultDict` as `sobol.analyze` builds it, or a dict of them where there are several outputs."""
+    from SALib.analyze.sobol import to_df
+    from SALib.util import ResultDict, extract_group_names
+    from scipy.special import ndtri
+
+    # SALib's `to_df` reads the names from the problem, and would take an "NA" among the groups for a name.
+    if problem is None or list(extract_group_names(problem)[0]) != result.names:
+        problem = {"num_vars": len(result.names), "names": list(result.names)}
+    stretch = ndtri(0.5 + conf_level / 2) / ndtri(0.975)
+    keys = {"S1": "first_order", "ST": "total_order"}
+    if second_order and len(result.names) > 1:
+        keys["S2"] = "second_order"
+
+    def one_output(position: int) -> Any:
+        def pick(values: FloatArray) -> FloatArray:
+            values = np.array(values[position] if result.several else values, float)
+            return np.where(np.tri(len(values), dtype=bool), np.nan, values) if values.ndim == 2 else values
+
+        indices = ResultDict()
+        for key, name in keys.items():
+            low, high = map(pick, getattr(result, f"{name}_interval"))
+            indices[key] = value = pick(getattr(result, name))
+            indices[f"{key}_conf"] = stretch * np.maximum(high - value, value - low)
+        indices.problem, indices.result = problem, result
+        indices.to_df = MethodType(to_df, indices)
+        return indices
+
+    if not result.several:
+        return one_output(0)
+    return {name: one_output(position) for position, name in enumerate(result.output_names)}

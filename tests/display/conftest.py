@@ -1,0 +1,81 @@
+"""Results with indices of the test's choosing, so that what is shown can be checked against them."""
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from scipy import stats
+
+from surrogate.inputs import as_inputs
+from surrogate.result import Result
+
+matplotlib.use("agg")
+
+
+def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **changes):
+    """first: (d,), or (m, d) with `outputs`. The first two inputs share the second-order index `pair`."""
+    first = np.array(first, float)
+    d = first.shape[-1]
+    names = names or [f"x{j + 1}" for j in range(d)]
+    second = np.zeros((*first.shape, d)) + 0 * first[..., None]
+    if d > 1:
+        second[..., 0, 1] += pair
+        second[..., 1, 0] += pair
+    total = first + second.sum(axis=-1)
+    second[..., range(d), range(d)] = np.nan
+    rng = np.random.default_rng(0)
+    x = rng.random((40, d))
+    slopes = np.sqrt(np.nan_to_num(first))
+    y = x @ slopes.T
+    grid = np.linspace(0, 1, 30)
+
+    def interval(values):
+        return np.clip(values - arm, 0, 1), np.clip(values + arm, 0, 1)
+
+    def effects(position):
+        row = np.atleast_2d(slopes)[position]
+        return {name: (grid, row.sum() / 2 + slope * (grid - 0.5)) for name, slope in zip(names, row, strict=True)}
+
+    def interactions(position):
+        sets = [((name,), share) for name, share in zip(names, np.atleast_2d(first)[position], strict=True)]
+        return sorted([*sets, (tuple(names[:2]), pair)], key=lambda entry: -entry[1])
+
+    fields = {
+        "names": names,
+        "output_names": outputs or ["y"],
+        "several": outputs is not None,
+        "first_order": first,
+        "total_order": total,
+        "shapley": (first + total) / 2,
+        "second_order": second,
+        "first_order_interval": interval(first),
+        "total_order_interval": interval(total),
+        "second_order_interval": interval(second),
+        "mean": slopes.sum(axis=-1) / 2,
+        "variance": (slopes**2).sum(axis=-1) / 12,
+        "error": 0.012 + 0 * first[..., 0],
+        "reliable": True,
+        "reliable_outputs": np.ones(len(outputs or "y"), bool),
+        "warnings": [],
+        "runs": len(x),
+        "failed": 0,
+        "x": x,
+        "y": y,
+        "held_out": y + rng.normal(0, 0.01, y.shape),
+        "chosen": np.zeros(len(x), bool),
+        "route": "analytic",
+        "method": "auto",
+        "seed": 0,
+        "inputs": as_inputs(dict.fromkeys(names, stats.uniform())),
+        "surrogate": None,
+        "aggregated": build_result(np.nanmean(first, axis=0), names=names, pair=pair) if outputs else None,
+        "_interactions": interactions,
+        "_main_effects": effects,
+    }
+    return Result(**fields | changes)
+
+
+@pytest.fixture
+def make_result():
+    yield build_result
+    pyplot.close("all")
