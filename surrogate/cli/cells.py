@@ -12,7 +12,7 @@ MOST_LABELS = 12  # a column that repeats this few values may be a category, eve
 
 _MISSING = re.compile(r"|[+-]?nan(\(\w*\))?|n/?a|<na>|#(n/a|nv|[\w/]+[!?])|err:\d+", re.IGNORECASE)
 # These are also plausible labels, so they mean 'no value' only among measurements.
-_MISSING_OR_LABEL = {"-", "--", "\u2013", "\u2014", "?", "none", "null", "missing", "fail", "failed", "error"}
+MISSING_OR_LABEL = {"-", "--", "\u2013", "\u2014", "?", "none", "null", "missing", "fail", "failed", "error"}
 _GAPS = " \u00a0\u202f\u2009'\u2019"
 
 
@@ -73,7 +73,7 @@ def column_values(cells: np.ndarray, marks: set[str], name: str, lines: np.ndarr
     numbers = {cell: value for cell in distinct if (value := number(cell, mark)) is not None}
     missing = {cell for cell in distinct - numbers.keys() if _MISSING.fullmatch(cell)}
     if len(numbers) > MOST_LABELS or any(not value.is_integer() for value in numbers.values()):
-        missing |= {cell for cell in distinct if cell.lower() in _MISSING_OR_LABEL}
+        missing |= {cell for cell in distinct if cell.lower() in MISSING_OR_LABEL}
     text = distinct - numbers.keys() - missing
     if not text:
         return np.array([numbers.get(cell, np.nan) for cell in cells.tolist()])

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from surrogate.cli.cells import COMMA, POINT, is_number, is_text, number, unprotect
+from surrogate.cli.cells import COMMA, MISSING_OR_LABEL, POINT, is_number, is_text, number, unprotect
 from surrogate.cli.rows import Row
 from surrogate.errors import InputError
 
@@ -29,33 +29,20 @@ def find_header(rows: list[Row]) -> tuple[list[str] | None, int, int]:
     if not numeric:
         return _names(rows[0]), 1, len(rows[0].cells)
 
-    def kinds(row: Row) -> tuple[int, int]:
-        cells = [row.cells[column] for column in numeric if column < len(row.cells)]
-        return sum(map(is_number, cells)), sum(map(is_text, cells))
-
-    # Details such as 'Runs, 200' may stand above the names, so look for names before looking for numbers.
-    named = None
-    for position, row in enumerate(rows):
-        numbers, texts = kinds(row)
-        if is_comment(row, width) and row.cells[0] != "#":
-            continue
-        if numbers and not texts and _filled(row) >= filled:
-            break
-        if texts and not numbers and _filled(row) * 2 > filled:
-            named = position
-    start = 0 if named is None else named + 1
-    while start < len(rows) and not _starts_data(rows[start], kinds(rows[start]), width, named is not None):
-        start += 1
-    if start == len(rows):
-        start = 1
+    named = _last_names_row(rows, numeric, width, filled)
+    first = 0 if named is None else named + 1
+    starts = (at for at in range(first, len(rows)) if _starts_data(rows[at], numeric, width, named is not None))
+    start = next(starts, max(first, 1))
 
     if named is None and _counts_columns(rows[start:]):
         return rows[start].cells, start + 1, len(rows[start].cells)
+    if start >= len(rows):
+        return _names(rows[-1]), start, width
     header = _choose(rows[:start], rows[start:], width, filled)
     if header is None:
         return None, start, width
     names = _names(header)
-    if len(names) == width - 1 and all(row.cells[0].isdigit() for row in lower) and _are_distinct(lower):
+    if len(names) == width - 1 and _has_row_names(rows[start:], width):
         names = ["", *names]  # R writes no name over its row numbers
     if len(names) < filled or (header.spaced and len(names) != width):
         raise InputError(
@@ -69,14 +56,37 @@ def find_header(rows: list[Row]) -> tuple[list[str] | None, int, int]:
     return names, start, max(width, len(names))
 
 
-def _starts_data(row: Row, kinds: tuple[int, int], width: int, named: bool) -> bool:
-    numbers, texts = kinds
-    if is_comment(row, width) or not (numbers or (named and not texts and any(map(str.isalpha, row.cells)))):
+def _last_names_row(rows: list[Row], numeric: list[int], width: int, filled: int) -> int | None:
+    """The last row with words over the numbers, before the first full row. Details like 'Runs, 200' may precede it."""
+    named = None
+    for position, row in enumerate(rows):
+        if is_comment(row, width) and row.cells[0] != "#":
+            continue
+        numbers, words = _count(row, numeric, named is not None)
+        if numbers and not words and _filled(row) >= filled:
+            break
+        if words and not numbers and _filled(row) * 2 > filled:
+            named = position
+    return named
+
+
+def _count(row: Row, numeric: list[int], below_names: bool) -> tuple[int, int]:
+    """The numbers and the words in the columns of numbers. Below the names, 'error' is a failed run and no name."""
+    cells = [row.cells[column] for column in numeric if column < len(row.cells)]
+    words = [cell for cell in cells if is_text(cell) and not (below_names and cell.lower() in MISSING_OR_LABEL)]
+    return sum(map(is_number, cells)), len(words)
+
+
+def _starts_data(row: Row, numeric: list[int], width: int, below_names: bool) -> bool:
+    numbers, words = _count(row, numeric, below_names)
+    if is_comment(row, width):
         return False
-    if named or not texts:
+    if below_names:
+        return bool(numbers or not words)
+    if len(row.cells) == width and all(cell and not is_text(cell) for cell in row.cells):
         return True
-    # Text beside numbers: a title, names beside the times of a series, or data with a bad cell.
-    return numbers > texts and len(row.cells) == width and not _is_time_axis(row.cells)
+    # Words beside numbers: a title, names beside the times of a series, or data with a bad cell.
+    return numbers > words and (not words or (len(row.cells) == width and not _is_time_axis(row.cells)))
 
 
 def _is_time_axis(cells: list[str]) -> bool:
@@ -102,14 +112,16 @@ def _choose(above: list[Row], data: list[Row], width: int, filled: int) -> Row |
         and not (is_comment(row, width) and len(_names(row)) != width)
     ]
     if not wide:
-        return None
+        # Too few names right above the numbers are a fault to report, not a title.
+        touching = [row for row in above[-1:] if row.line + 1 == data[0].line and not is_comment(row, width)]
+        return next((row for row in touching if _filled(row) > 1 and not row.spaced), None)
     if wide[-1].spaced and len(_names(wide[-1])) != width and data[0].line > wide[-1].line + 1:
         return None  # a title, set off by an empty line
     last = wide[-1]
     rival = wide[-2] if len(wide) > 1 else None
     if rival is None or rival.line != last.line - 1 or len(_names(rival)) != len(_names(last)):
         return last
-    if is_comment(rival, width) and not is_comment(last, width):
+    if is_comment(rival, width) and not all(map(_UNIT.fullmatch, _names(last))):
         return last
     if _are_names(rival) and (not _are_names(last) or all(_UNIT.fullmatch(cell) for cell in _names(last))):
         return rival
@@ -133,8 +145,10 @@ def _are_names(row: Row) -> bool:
     return all(names) and len(set(names)) == len(names)
 
 
-def _are_distinct(rows: list[Row]) -> bool:
-    return len({row.cells[0] for row in rows}) == len(rows)
+def _has_row_names(rows: list[Row], width: int) -> bool:
+    """Between commas, one cell too many is more likely a decimal comma."""
+    numbered = all(len(row.cells) == width and row.cells[0].isdigit() and row.cells[-1] for row in rows)
+    return numbered and rows[0].separator != COMMA and len({row.cells[0] for row in rows}) == len(rows)
 
 
 def _is_numeric(rows: list[Row], column: int) -> bool:

@@ -22,7 +22,12 @@ _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 class Row(NamedTuple):
     line: int
     cells: list[str]
-    spaced: bool = False  # split at spaces, so that an empty cell leaves no trace
+    separator: str = ""
+
+    @property
+    def spaced(self) -> bool:
+        """Split at spaces, so that an empty cell leaves no trace."""
+        return self.separator == SPACES
 
 
 def read_rows(path: Path, notes: list[str]) -> Iterator[Row]:
@@ -38,7 +43,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == SPACES:
         for number, line in enumerate(lines, 1):
             words = [quoted or bare for quoted, bare in _WORD.findall(line)] if '"' in line else line.split()
-            yield Row(number, words, spaced=True)
+            yield Row(number, words, SPACES)
     elif separator == ONE_COLUMN:
         yield from (Row(number, [line.strip().strip('"')]) for number, line in enumerate(lines, 1))
     else:
@@ -48,7 +53,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
             # A quote that is never closed swallows the rows below it.
             if reader.line_num > start and any(_holds_rows(cell, separator) for cell in cells):
                 raise csv.Error(f"line {start} opens a quotation mark that it does not close")
-            yield Row(start, [cell.strip() for cell in cells])
+            yield Row(start, [cell.strip() for cell in cells], separator)
             start = reader.line_num + 1
 
 

@@ -133,7 +133,14 @@ def _grid(rows: Iterator[Row]) -> tuple[np.ndarray, np.ndarray]:
         size = max(1, _BLOCK_CELLS // len(block[0].cells))
     if not blocks:
         raise InputError("there are column names, but no rows of numbers below them.")
-    return np.array(lines), np.concatenate(blocks)
+    # Each block is freed as it is copied, where concatenating would hold the text twice.
+    cells = np.empty((len(lines), blocks[0].shape[1]), dtype=blocks[0].dtype)
+    end = len(lines)
+    while blocks:
+        last = blocks.pop()
+        cells[end - len(last) : end] = last
+        end -= len(last)
+    return np.array(lines), cells
 
 
 def _complete_names(given: list[str]) -> list[str]:
