@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from surrogate.cli.terminal import say
 from surrogate.errors import InputError, UnreliableResultWarning
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     declared = read_inputs(args.inputs) if args.inputs else None
     table, second = read_data(args.data, args.outputs, declared)
     roles = assign_roles(table, args.output, args.ignore, declared, second)
-    output.say("\n".join([*table.attrs["notes"], *_role_lines(roles, table, declared)]), sys.stderr)
+    say("\n".join([*table.attrs["notes"], *_role_lines(roles, table, declared)]))
     for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
         source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
         check_cells(table, column, roles.roles[column], source)
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
     output.show(result, args.json)
     if args.directory:
         output.write_results(result, args.directory)
-        output.say(f"The results are in {args.directory}", sys.stderr)
+        say(f"The results are in {args.directory}")
 
 
 def _role_lines(roles: Roles, table: pd.DataFrame, declared: Inputs | None) -> list[str]:

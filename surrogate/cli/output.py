@@ -1,17 +1,18 @@
 """What the commands print, and the files that they leave in the results folder."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from surrogate.cli.tables import write_table
+from surrogate.cli.terminal import answer, say
 from surrogate.display.tables import comparison_text, result_text
-from surrogate.display.wording import printable, verdict
+from surrogate.display.wording import verdict
 from surrogate.errors import InputError
 from surrogate.presentation import plot, summarize
 from surrogate.result import Result
@@ -24,25 +25,16 @@ if TYPE_CHECKING:
 RESULT_FILES = ("indices.json", "indices.csv", "runs.csv", "surrogate.npz", "indices.png", "report.html")
 
 
-def say(text: str, stream: TextIO) -> None:
-    """Print in whatever the stream can encode, since a name such as Δp must not cost the result."""
-    encoding = getattr(stream, "encoding", None) or "utf-8"
-    lines = "\n".join(map(printable, text.split("\n")))
-    print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
-
-
 def show(result: Result, as_json: bool) -> None:
-    say(_json(result.to_dict()) if as_json else result_text(summarize(result), warnings=False), sys.stdout)
+    answer(result_text(summarize(result), warnings=False), result.to_dict() if as_json else {}, as_json)
     _warn(result)
 
 
 def show_comparison(comparison: "Comparison", as_json: bool) -> None:
     result = comparison.result
-    if as_json:
-        say(_json(_comparison_dict(comparison)), sys.stdout)
-    else:
-        table = comparison_text(comparison.to_frame(), result.runs, comparison.salib_runs)
-        say("\n".join([table, f"Surrogate: {verdict(summarize(result))}", *result.notes]), sys.stdout)
+    table = comparison_text(comparison.to_frame(), result.runs, comparison.salib_runs)
+    text = "\n".join([table, f"Surrogate: {verdict(summarize(result))}", *result.notes])
+    answer(text, _comparison_dict(comparison) if as_json else {}, as_json)
     _warn(result)
 
 
@@ -60,8 +52,10 @@ def write_results(result: Result, directory: str | Path, run_numbers: Sequence[i
     """Write RESULT_FILES, the numbers before the pictures. run_numbers: of the rows of `result.x`; 1, 2... if None."""
     directory = Path(directory)
     directory.mkdir(parents=True, exist_ok=True)
+    if not _holds_results(directory):
+        _set_aside(directory)
     writers: list[Callable[[Path], object]] = [
-        lambda path: path.write_text(_json(result.to_dict()) + "\n", encoding="utf-8"),
+        lambda path: path.write_text(json.dumps(result.to_dict(), allow_nan=False) + "\n", encoding="utf-8"),
         lambda path: write_table(result.to_frame().reset_index(), path),
         lambda path: write_table(_runs_frame(result, run_numbers), path),
         result.surrogate.save,
@@ -73,11 +67,11 @@ def write_results(result: Result, directory: str | Path, run_numbers: Sequence[i
 
 
 def write_comparison(comparison: "Comparison", directory: str | Path) -> None:
-    """Write the table and the chart of the comparison. The result's own files are `write_results`'s."""
+    """Write the result's own files, and the table and the chart of the comparison."""
     from surrogate.display.plots import comparison_plot
 
     directory = Path(directory)
-    directory.mkdir(parents=True, exist_ok=True)
+    write_results(comparison.result, directory)
     frame = comparison.to_frame()
     write_table(frame.reset_index(), directory / "comparison.csv")
     _save(comparison_plot(frame, on_screen=False), directory / "comparison.png")
@@ -85,11 +79,7 @@ def write_comparison(comparison: "Comparison", directory: str | Path) -> None:
 
 def _warn(result: Result) -> None:
     for warning in result.warnings:
-        say(f"Warning: {warning}", sys.stderr)
-
-
-def _json(content: dict[str, Any]) -> str:
-    return json.dumps(content, allow_nan=False)
+        say(f"warning: {warning}")
 
 
 def _save(figure: "Figure", path: Path) -> None:
@@ -102,6 +92,15 @@ def _holds_results(directory: Path) -> bool:
             return file.read(18) == b'{"format_version":'
     except OSError:
         return False
+
+
+def _set_aside(directory: Path) -> None:
+    """Files that have the names of results, in a folder that holds none, are the user's own."""
+    for path in (directory / name for name in RESULT_FILES):
+        if path.exists():
+            free = next(name for copy in count(1) if not (name := path.with_stem(f"{path.stem}-{copy}")).exists())
+            path.rename(free)
+            say(f"{path} was in the way, and is now {free.name}")
 
 
 def _comparison_dict(comparison: "Comparison") -> dict[str, Any]:
@@ -119,14 +118,14 @@ def _comparison_dict(comparison: "Comparison") -> dict[str, Any]:
 
 
 def _runs_frame(result: Result, run_numbers: Sequence[int] | None) -> pd.DataFrame:
-    count = len(result.x)
+    rows = len(result.x)
     inputs = pd.DataFrame(result.x, columns=list(result.inputs.names)).infer_objects()
     for name, law in zip(result.inputs.names, result.inputs.marginals, strict=True):
         if law.kind == "integer":
             inputs[name] = inputs[name].astype(np.int64)
     names = [f"{name} (output)" if name in inputs else name for name in result.output_names]
-    frame = pd.concat([inputs, pd.DataFrame(np.reshape(result.y, (count, -1)), columns=names)], axis=1)
-    numbers = pd.Series(np.arange(1, count + 1) if run_numbers is None else np.asarray(run_numbers))
+    frame = pd.concat([inputs, pd.DataFrame(np.reshape(result.y, (rows, -1)), columns=names)], axis=1)
+    numbers = pd.Series(np.arange(1, rows + 1) if run_numbers is None else np.asarray(run_numbers))
     parts = [numbers.rename("run number" if "run" in frame else "run"), frame]
     if result.chosen.any():
         marks = pd.Series(np.where(result.chosen, "chosen", "sobol"))
