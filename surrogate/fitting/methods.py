@@ -7,10 +7,24 @@ from sklearn.base import clone
 from surrogate.errors import InputError
 from surrogate.fitting.adaptive import AdaptiveFeatures
 from surrogate.fitting.estimator import Estimator
+from surrogate.fitting.kernel_methods import KernelRidge, RadialELM, RandomFourierFeatures
+from surrogate.fitting.network import TrainedNetwork
+from surrogate.fitting.neurons import ELM, RVFL, SparseWeightELM
+from surrogate.fitting.sparse_random import SparseRandomFeatures
 from surrogate.inputs import Inputs
 from surrogate.inputs.limits import check_seed
 
-_CLASSES: tuple[type[Estimator], ...] = (AdaptiveFeatures,)
+_CLASSES: tuple[type[Estimator], ...] = (
+    AdaptiveFeatures,
+    SparseWeightELM,
+    ELM,
+    RadialELM,
+    RVFL,
+    RandomFourierFeatures,
+    SparseRandomFeatures,
+    KernelRidge,
+    TrainedNetwork,
+)
 METHODS = {method.name: method for method in _CLASSES}
 
 

@@ -4,60 +4,21 @@ For a pair of terms, P_j is the product of input j's two means and C_j their cov
 weighted sum over all pairs of a product of P's and C's, so no mean square is ever subtracted from another.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
+from scipy.special import roots_jacobi
 
 from surrogate.arrays import FloatArray
-from surrogate.features.base import Moments, ProductFeatures
+from surrogate.features.base import ProductFeatures
 from surrogate.inputs import Inputs
 from surrogate.sensitivity.decomposition import Decomposition, Sets
+from surrogate.sensitivity.terms import Terms
 
-_BLOCK = 64
-_SMALLEST_MEAN = 1e-13  # of a factor with a root mean square of 1, so that C / P exists
 _SMALLEST_SHARE = 1e-6
 _MOST_SETS_OF_A_SIZE = 500
 _LARGEST_SET = 10
-
-
-class Terms:
-    """The terms' weights (terms, outputs) and moments, each factor scaled to a root mean square of 1."""
-
-    def __init__(self, features: ProductFeatures, coefficients: FloatArray, inputs: Inputs) -> None:
-        weights = features.term_weights(coefficients)
-        used = np.flatnonzero((weights != 0).any(axis=1))
-        self.weights, self.groups = weights[used], list(inputs.groups.values())
-        self.moments: list[Moments] = []
-        for j, law in enumerate(inputs.marginals):
-            mean, root = (part[..., used] for part in features.moments(j, law))
-            size = np.sqrt(np.abs(mean) ** 2 + (np.abs(root) ** 2).sum(axis=0))
-            self.weights = self.weights * size[:, None]
-            size = np.where(size > 0, size, 1)
-            mean = np.where(np.abs(mean) > _SMALLEST_MEAN * size, mean / size, _SMALLEST_MEAN)
-            self.moments.append(Moments(mean, root / size))
-        self.dtype = np.result_type(self.weights, *(part for moments in self.moments for part in moments))
-
-    def pairs(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Blocks of pairs of terms: their weights (pairs, outputs), and P and C (groups, pairs)."""
-        for start in range(0, len(self.weights), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            for other in range(0, start + 1, _BLOCK):
-                columns = slice(other, other + _BLOCK)
-                weights = self.weights[rows, None].conj() * self.weights[None, columns] * (1 + (other < start))
-                yield weights.reshape(-1, weights.shape[2]), *self.block(rows, columns)
-
-    def block(self, rows: slice | np.ndarray, columns: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """P and C (groups, rows × columns). A group acts as one input."""
-        shape = (len(self.groups), len(self.weights[rows]), len(self.weights[columns]))
-        means, covariances = np.empty(shape, self.dtype), np.empty(shape, self.dtype)
-        for g, members in enumerate(self.groups):
-            for position, j in enumerate(members):
-                mean, root = self.moments[j]
-                p, c = mean[rows, None].conj() * mean[columns], root[:, rows].conj().T @ root[:, columns]
-                if position:
-                    p, c = means[g] * p, covariances[g] * (p + c) + means[g] * c
-                means[g], covariances[g] = p, c
-        return means.reshape(len(means), -1), covariances.reshape(len(means), -1)
+_ROUNDINGS = 8  # units in the last place that one pair's contribution may be off
+_TOLERATED_ROUNDING = 1e-4  # as a share of the variance; beyond it the sum is repeated in long doubles
+_SHAPLEY_TOLERANCE = 1e-8
 
 
 def before(factors: np.ndarray) -> np.ndarray:
@@ -74,47 +35,80 @@ def after(factors: np.ndarray) -> np.ndarray:
 
 
 def decompose(features: ProductFeatures, coefficients: FloatArray, inputs: Inputs) -> Decomposition:
-    terms = Terms(features, coefficients, inputs)
-    outputs, groups = coefficients.shape[1], len(terms.groups)
-    variance, rounding = np.zeros((2, outputs))
-    first, total, shapley = np.zeros((3, groups, outputs))
-    second = np.zeros((outputs, groups, groups))
-    nodes = 2
-    for weights, p, c in terms.pairs():
-        squares, means_before = p + c, before(p)
-        later = after(squares) * c
-        whole = (means_before * later).sum(axis=0)
-        variance += (whole @ weights).real
-        rounding += np.abs(whole) ** 2 @ np.abs(weights) ** 2
-        total += ((before(squares) * later) @ weights).real
-        alone, ratios = means_before * after(p) * c, c / p
-        first += (alone @ weights).real
-        for k in range(outputs):
-            second[k] += ((alone * weights[:, k]) @ ratios.T).real
-        effects, nodes = _shapley_effects(p, c, whole, nodes)
-        shapley += (effects @ weights).real
-    mean = (np.prod([moments.mean for moments in terms.moments], axis=0) @ terms.weights).real
-    return Decomposition(mean, variance, first.T, total.T, shapley.T, second, 1e-14 * np.sqrt(rounding))
+    """The Shapley effect is C_j ∫ Π_{i≠j} (P_i + t C_i) dt, whose ends are the first-order and the total variance.
 
-
-def _shapley_effects(p: np.ndarray, c: np.ndarray, whole: np.ndarray, nodes: int) -> tuple[np.ndarray, int]:
-    """C_j ∫ Π_{i≠j} (P_i + t C_i) dt, and the Gauss nodes that it took.
-
-    Half as many nodes as groups are exact. Far fewer usually do, which shows in effects that add up to the whole.
+    Half as many Lobatto nodes as groups are exact. Far fewer usually do. The rule's errors all have one sign, so
+    effects that add up to the variance are right.
     """
-    while True:
-        effects = np.zeros_like(c)
-        for node, weight in zip(*np.polynomial.legendre.leggauss(nodes), strict=True):
-            factors = c * ((node + 1) / 2)
-            factors += p
-            others = before(factors)
-            others *= after(factors)
-            others *= weight / 2
-            effects += others
-        effects *= c
-        if 2 * nodes >= len(p) or np.abs(effects.sum(axis=0) - whole).max() <= 1e-13 * np.abs(whole).max():
-            return effects, nodes
-        nodes += 1 + nodes // 4
+    terms = Terms(features, coefficients, inputs)
+    variance, rounding = _variance(terms)
+    exact = (len(terms.groups) - 1) // 2
+    inner = min(exact, 3)
+    nodes, rule = _lobatto(inner)
+    curve, second = _partial_variances(terms, nodes, with_second=True)
+    first, total, shapley = curve[0], curve[-1], np.tensordot(rule, curve, 1)
+    while inner < exact and (np.abs(shapley.sum(axis=1) - variance) > _SHAPLEY_TOLERANCE * variance + rounding).any():
+        inner = min(exact, 2 * inner + 1)
+        nodes, rule = _lobatto(inner)
+        curve = _partial_variances(terms, nodes[1:-1], with_second=False)[0]
+        shapley = rule[0] * (first + total) + np.tensordot(rule[1:-1], curve, 1)
+    mean = (np.prod([moments.mean for moments in terms.moments], axis=0) @ terms.weights).real
+    return Decomposition(mean.astype(float), variance, first, total, shapley, second, rounding)
+
+
+def _variance(terms: Terms) -> tuple[FloatArray, FloatArray]:
+    """The variance (outputs,) and its rounding error. Where large weights cancel, the terms are widened."""
+    variance, squares = np.zeros((2, terms.weights.shape[1]), terms.weights.real.dtype)
+    for weights, p, c in terms.pairs():
+        whole, means = c[0], p[0]
+        for j in range(1, len(p)):
+            whole, means = whole * (p[j] + c[j]) + means * c[j], means * p[j]
+        variance += (whole @ weights).real
+        squares += np.abs(whole) ** 2 @ np.abs(weights) ** 2
+    rounding = _ROUNDINGS * np.finfo(terms.dtype).eps * np.sqrt(squares * len(terms.moments))
+    if (rounding > _TOLERATED_ROUNDING * variance).any() and terms.widen():
+        return _variance(terms)
+    return variance.astype(float), rounding.astype(float)
+
+
+def _partial_variances(terms: Terms, nodes: FloatArray, with_second: bool) -> tuple[FloatArray, FloatArray]:
+    """The weighted sum of C_j Π_{i≠j} (P_i + t C_i) as (nodes, outputs, groups), and the second-order variances."""
+    outputs, groups, real = terms.weights.shape[1], len(terms.groups), terms.weights.real.dtype
+    curve = np.zeros((len(nodes), groups, outputs), real)
+    second = np.zeros((outputs * with_second, groups, groups), real)
+    for weights, p, c in terms.pairs():
+        ratios = np.empty_like(c)
+        for at, t in enumerate(nodes):
+            np.multiply(c, t, out=ratios)
+            ratios += p
+            product = ratios.prod(axis=0)
+            if not product.all():  # a factor is about to be divided out again
+                ratios[ratios == 0] = 1e-100
+                product = ratios.prod(axis=0)
+            np.divide(c, ratios, out=ratios)
+            weighted = product[:, None] * weights
+            curve[at] += (ratios @ weighted).real
+            if with_second and t == 0:
+                _add_second(second, ratios, weighted)
+    upper = np.triu(second.astype(float), 1)
+    return curve.transpose(0, 2, 1).astype(float), upper + upper.transpose(0, 2, 1)
+
+
+def _add_second(second: FloatArray, ratios: np.ndarray, weights: np.ndarray) -> None:
+    """Add to the upper triangles, with the outputs or the groups in the loop, whichever makes larger products."""
+    if len(second) < 4:
+        for k, column in enumerate(weights.T):
+            second[k] += ((ratios * column) @ ratios.T).real
+    else:
+        for i in range(len(ratios) - 1):
+            second[:, i, i + 1 :] += ((ratios[i] * ratios[i + 1 :]) @ weights).real.T
+
+
+def _lobatto(inner: int) -> tuple[FloatArray, FloatArray]:
+    """Nodes and weights on [0, 1], both ends included."""
+    nodes = np.concatenate([[-1], roots_jacobi(inner, 1, 1)[0] if inner else [], [1]])
+    legendre = np.polynomial.Legendre.basis(inner + 1)(nodes)
+    return (nodes + 1) / 2, 1 / ((inner + 1) * (inner + 2) * legendre**2)
 
 
 def set_variances(features: ProductFeatures, coefficients: FloatArray, inputs: Inputs) -> Sets:
@@ -122,9 +116,10 @@ def set_variances(features: ProductFeatures, coefficients: FloatArray, inputs: I
     terms = Terms(features, coefficients, inputs)
     found: Sets = {}
     level: list[tuple[int, ...]] = [()]
-    floor = 0.0
+    variance, rounding = _variance(terms)
+    floor = max(_SMALLEST_SHARE * variance[0], rounding[0])
     while level and len(level[0]) < _LARGEST_SET:
-        own, with_extensions = np.zeros((2, len(level), len(terms.groups)))
+        own, with_extensions = np.zeros((2, len(level), len(terms.groups)), terms.weights.real.dtype)
         members = np.array(level, dtype=int)
         for weights, p, c in terms.pairs():
             ratios, opening = c / p, before(p) * c
@@ -133,14 +128,13 @@ def set_variances(features: ProductFeatures, coefficients: FloatArray, inputs: I
                 held *= ratios[column]
             own += (held @ (opening * after(p)).T).real
             with_extensions += (held @ (opening * after(p + c)).T).real
-        floor = floor or _SMALLEST_SHARE * with_extensions.sum()
         open_sets: Sets = {}
         for row, parent in enumerate(level):
             for g in range(parent[-1] + 1 if parent else 0, len(terms.groups)):
                 if own[row, g] > floor:
-                    found[*parent, g] = own[row, g]
+                    found[*parent, g] = float(own[row, g])
                 if with_extensions[row, g] - own[row, g] > floor:
-                    open_sets[*parent, g] = with_extensions[row, g] - own[row, g]
+                    open_sets[*parent, g] = float(with_extensions[row, g] - own[row, g])
         level = sorted(open_sets, key=open_sets.__getitem__, reverse=True)[:_MOST_SETS_OF_A_SIZE]
     return found
 

@@ -1,0 +1,160 @@
+"""What the published methods share: draw features, choose settings by validation, solve."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+from surrogate.features.base import Features
+from surrogate.features.embedding import INPUT_MAPS, maps_differ, owners
+from surrogate.fitting.estimator import Estimator
+from surrogate.fitting.expansion import Expansion, Training
+from surrogate.fitting.options import check_count, check_number
+from surrogate.fitting.ridge_path import Solution, accumulate, ridge_regression, streamed_regression
+from surrogate.fitting.search import Grid, Settings, best_settings, first_guess, trial_runs
+from surrogate.inputs import Inputs
+
+MAX_FEATURES = 20_000
+MOST_STREAMED = 5_000  # features whose Gram matrix may be held, whatever the rows
+DENSE_CELLS = 8_000_000
+_MOST_CELLS = 40_000_000  # rows times features, beyond that
+_MOST_WEIGHTS = 2_000_000
+
+
+@dataclass(eq=False, repr=False)
+class RandomBasis(TransformerMixin, Estimator):
+    """A method defines `_grids`, the settings that it can vary, and `_draw`, its features for one choice of them.
+
+    Options are dataclass fields, from which scikit-learn gets the explicit signature that it asks for.
+    """
+
+    inputs: Any = None
+    _: KW_ONLY
+    n_features: int | None = None
+    input_map: str | None = None
+    random_state: Any = 0
+
+    most_features: ClassVar[int] = MAX_FEATURES
+
+    def _grids(self, inputs: Inputs) -> dict[str, Grid]:
+        raise NotImplementedError
+
+    def _draw(self, inputs: Inputs, settings: Settings, rng: np.random.Generator) -> Features:
+        raise NotImplementedError
+
+    def _usual_count(self, rows: int) -> int:
+        return int(np.clip(2 * rows, 200, 1000))
+
+    def check_options(self, inputs: Inputs) -> None:
+        check_count("n_features", self.n_features, self.most_features)
+        if self.input_map is not None and str(self.input_map) not in INPUT_MAPS:
+            raise InputError(f"input_map must be one of {', '.join(INPUT_MAPS)} or None, got {self.input_map!r}")
+        if (self.n_features or 0) > _affordable(inputs):
+            raise InputError(
+                f"so many inputs and labels allow at most {_affordable(inputs):,} features, "
+                f"got n_features={self.n_features:,}"
+            )
+
+    def _all_grids(self, inputs: Inputs, rows: int) -> dict[str, Grid]:
+        count = int(self.n_features or min(self._usual_count(rows), _affordable(inputs)))
+        if count > MOST_STREAMED and rows * count > _MOST_CELLS:
+            raise InputError(f"{rows:,} rows allow at most {MOST_STREAMED:,} features, got n_features={count:,}")
+        maps = INPUT_MAPS if any(map(maps_differ, inputs.marginals)) else INPUT_MAPS[:1]
+        chosen = Grid([self.input_map]) if self.input_map else Grid(maps, len(maps) - 1)
+        return {"n_features": Grid([count]), **self._grids(inputs), "input_map": chosen}
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Without y, the features are drawn for `transform` alone, with a first guess at each open setting."""
+        super().fit(X, np.zeros(len(X if hasattr(X, "__len__") else np.asarray(X))) if y is None else y)
+        if y is None:
+            self.scaling_ = replace(self.scaling_, offset=np.full(1, np.nan))
+        return self
+
+    def predict(self, X: Any) -> FloatArray:
+        check_is_fitted(self)
+        if np.isnan(self.scaling_.offset).all():
+            raise NotFittedError(f"this {type(self).__name__} was fitted without outputs; call fit(X, y) to predict")
+        return super().predict(X)
+
+    @property
+    def features_(self) -> Features:
+        """Where outputs lack different rows, and so have different features, those of the first."""
+        check_is_fitted(self)
+        if self.expansions_:
+            return self.expansions_[0].features
+        settings = first_guess(self._all_grids(self.inputs_, 500))
+        return self._drawn(self.inputs_, settings)
+
+    @property
+    def settings_(self) -> Settings:
+        """The settings in use, given or chosen."""
+        check_is_fitted(self)
+        return dict(self.expansions_[0].settings) if self.expansions_ else {}
+
+    def transform(self, X: Any) -> FloatArray:
+        """(n, features) values of the features at rows X in the user's units."""
+        x = self.encode(X)
+        return self.features_.evaluate(x)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array([f"{type(self).__name__.lower()}{k}" for k in range(self.features_.count)], dtype=object)
+
+    def _drawn(self, inputs: Inputs, settings: Settings) -> Features:
+        """Every candidate and every fold gets the same random numbers, so that they differ by their settings alone."""
+        return self._draw(inputs, settings, np.random.default_rng(self.seed_))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RidgeBasis(RandomBasis):
+    """Solved by ridge regression, with the other settings chosen by its leave-one-out error."""
+
+    ridge: float | None = None
+
+    trial_rows: ClassVar[int] = 1536
+
+    def check_options(self, inputs: Inputs) -> None:
+        super().check_options(inputs)
+        check_number("ridge", self.ridge, 0, 1e100)
+
+    def _solve(self, training: Training, rng: np.random.Generator, previous: Expansion | None) -> Expansion:
+        if previous is None:
+            x, y = trial_runs(training, self.trial_rows, rng)
+            settings = best_settings(
+                self._all_grids(training.inputs, len(training.x)),
+                lambda trial: float(self._regress(training.inputs, trial, x, y)[1].loss.mean()),
+            )
+        else:
+            settings = previous.settings
+        features, solution = self._regress(training.inputs, settings, training.x, training.y)
+        settings = {**settings, "ridge": solution.ridge.tolist()}
+        return Expansion(features, solution.coefficients, solution.intercept, training.columns, settings)
+
+    def _regress(self, inputs: Inputs, settings: Settings, x: FloatArray, y: FloatArray) -> tuple[Features, Solution]:
+        features = self._drawn(inputs, settings)
+        return features, fit_ridge(features, x, y, self.ridge)
+
+
+def _affordable(inputs: Inputs) -> int:
+    return _MOST_WEIGHTS // max(len(owners(inputs.marginals)), 1)
+
+
+def fit_ridge(
+    features: Features,
+    x: FloatArray,
+    y: FloatArray,
+    ridge: float | None,
+    mixing: FloatArray | None = None,
+    strain: FloatArray | None = None,
+) -> Solution:
+    """With `mixing` (features, r), the penalty falls on the coefficients of those r combinations of the features."""
+    blocks = ((rows, values if mixing is None else values @ mixing) for rows, values in features.blocks(x))
+    if len(x) * features.count <= DENSE_CELLS or len(x) <= features.count:
+        solution = ridge_regression(np.vstack([values for _, values in blocks]), y, ridge, strain)
+    else:
+        solution = streamed_regression(accumulate(blocks, y), ridge, strain)
+    return solution if mixing is None else solution._replace(coefficients=mixing @ solution.coefficients)
