@@ -42,7 +42,11 @@ class Estimator(RegressorMixin, BaseEstimator):
         x = _complete(inputs.encode(X))
         if len(x) != len(y):
             raise InputError(f"x has {len(x)} rows and y has {len(y)}; both need one row for each run")
-        self.fit_codes(inputs, x, np.asarray(y, float))
+        try:
+            y = np.asarray(y, float)
+        except ValueError as error:
+            raise InputError(f"y must hold numbers: {error}") from None
+        self.fit_codes(inputs, x, y)
         if isinstance(X, pd.DataFrame) and has_header(X):
             self.feature_names_in_ = np.array(inputs.names, dtype=object)
         return self

@@ -23,6 +23,8 @@ class KernelBasis(RidgeBasis):
     kernel: str = "gaussian"
     length_scale: Any = None
 
+    most_doublings: ClassVar[int] = 7
+
     def check_options(self, inputs: Inputs) -> None:
         super().check_options(inputs)
         read_kernel(self.kernel)
@@ -30,7 +32,7 @@ class KernelBasis(RidgeBasis):
 
     def _grids(self, inputs: Inputs) -> dict[str, Grid]:
         if self.length_scale is None:
-            return {"length_scale": doublings(np.sqrt(max(len(inputs.varying), 1)) / 2, 6, 7)}
+            return {"length_scale": doublings(np.sqrt(max(len(inputs.varying), 1)) / 2, 6, self.most_doublings)}
         given = for_each_input("length_scale", self.length_scale, inputs, 1e-9, 1e9)
         return {"length_scale": Grid([given.tolist() if np.ptp(given) else float(given[0])])}
 
@@ -61,6 +63,7 @@ class RandomFourierFeatures(KernelBasis):
     """√(2/M) cos(w·x + b) with w from the kernel's spectrum, fitted by ridge regression."""
 
     name: ClassVar[str] = "rff"
+    most_doublings: ClassVar[int] = 2  # longer waves gain little, and are too flat to serve in a pipeline
 
     def _draw(self, inputs: Inputs, settings: Settings, rng: np.random.Generator) -> Features:
         lengths, kernel = np.full(len(inputs), settings["length_scale"]), read_kernel(self.kernel)

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -74,6 +75,12 @@ class RandomBasis(TransformerMixin, Estimator):
         if y is None:
             self.scaling_ = replace(self.scaling_, offset=np.full(1, np.nan))
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> FloatArray:
+        """Ahead of a classifier in a pipeline y may be text, and the settings are then chosen for its indicators."""
+        if y is not None and pd.api.types.infer_dtype(np.ravel(np.asarray(y))) == "string":
+            y = pd.get_dummies(np.ravel(y), dtype=float).to_numpy()
+        return self.fit(X, y).transform(X)
 
     def predict(self, X: Any) -> FloatArray:
         check_is_fitted(self)
