@@ -1,0 +1,82 @@
+"""Whether failed runs gather in a region. The test conditions on where the runs are, so chosen runs cannot skew it."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.inputs import Inputs
+
+_FALSE_ALARMS = 0.01
+_MOST_CUTS = 40
+_SUSPECTS = 4
+
+
+class Window(NamedTuple):
+    """A box in one or two inputs."""
+
+    chance: float  # of so many failures inside by luck, allowing for the windows tried
+    sides: tuple[tuple[int, float, float], ...] = ()  # input, lowest value, highest value
+
+    def holds(self, x: FloatArray) -> BoolArray:
+        sides = ((x[:, j] >= low) & (x[:, j] <= high) for j, low, high in self.sides)
+        return np.all([np.ones(len(x), bool), *sides], axis=0)
+
+
+def failing_window(inputs: Inputs, x: FloatArray, failed: BoolArray) -> Window | None:
+    """Where failures gather, or None if they look like chance."""
+    if failed.sum() < 2 or failed.all():
+        return None
+    singles = {j: _narrowed(Window(1), inputs, j, x, failed) for j in inputs.varying}
+    suspects = sorted(singles, key=lambda j: singles[j].chance)[:_SUSPECTS]
+    windows = [
+        singles[suspects[0]],
+        *(_narrowed(singles[j], inputs, i, x, failed) for j, i in permutations(suspects, 2)),
+    ]
+    chances = [each.chance * len(singles) * (20 * len(singles)) ** (len(each.sides) - 1) for each in windows]
+    return windows[np.argmin(chances)] if min(chances) < _FALSE_ALARMS else None
+
+
+def failing_region(inputs: Inputs, x: FloatArray, failed: BoolArray) -> str | None:
+    """The same as a sentence."""
+    if (window := failing_window(inputs, x, failed)) is None:
+        return None
+    inside, where = window.holds(x), " and ".join(_side_text(inputs, *side) for side in window.sides)
+    return (
+        f"Failed runs gather where {where}: {failed[inside].sum()} of {inside.sum()} runs there failed, against "
+        f"{failed[~inside].sum()} of {(~inside).sum()} elsewhere. The surrogate only guesses at that region. "
+        "Mend the model there, or narrow the inputs to where it works."
+    )
+
+
+def _side_text(inputs: Inputs, j: int, low: float, high: float) -> str:
+    name, labels = inputs.names[j], inputs.marginals[j].labels
+    if labels:
+        return f"{name} is {labels[int(low)]!r}"
+    if np.isinf(low) or np.isinf(high):
+        return f"{name} <= {high:.4g}" if np.isinf(low) else f"{name} >= {low:.4g}"
+    return f"{low:.4g} <= {name} <= {high:.4g}"
+
+
+def _narrowed(window: Window, inputs: Inputs, j: int, x: FloatArray, failed: BoolArray) -> Window:
+    """The window with the side in input j that makes its failures least likely."""
+    labels, among = inputs.marginals[j].labels, window.holds(x)
+    ordered, failures = np.sort(x[among, j]), np.sort(x[among & failed, j])
+    if not len(failures):
+        return Window(np.inf, window.sides)
+    low = high = np.unique(
+        failures if labels else np.quantile(failures, np.linspace(0, 1, _MOST_CUTS), method="nearest")
+    )
+    if not labels:
+        low, high = (grid.ravel() for grid in np.meshgrid(np.append(-np.inf, low), np.append(high, np.inf)))
+        low, high = low[low <= high], high[low <= high]
+    runs, hits = (np.searchsorted(each, high, "right") - np.searchsorted(each, low) for each in (ordered, failures))
+    tried = len(labels) or np.where(np.isinf(low) | np.isinf(high), 8, 8 * min(len(ordered), 200))
+    if len(x) > 2000:  # the binomial is as good here, and much faster
+        chances = stats.binom.sf(hits - 1, failed.sum(), runs / len(x)) * tried
+    else:
+        chances = stats.hypergeom.sf(hits - 1, len(x), failed.sum(), runs) * tried
+    k = np.lexsort((runs - 2 * hits, chances))[0]
+    return Window(chances[k], (*window.sides, (j, low[k], high[k])))

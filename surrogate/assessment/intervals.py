@@ -1,0 +1,76 @@
+"""Half-widths of 95% intervals, laid out like Decomposition.shares."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.assessment.spread import posterior_spread
+from surrogate.assessment.validation import Validation
+from surrogate.features.orthonormal import SlottedFeatures
+from surrogate.fitting.adaptive import AdaptiveFeatures
+from surrogate.fitting.estimator import Estimator
+from surrogate.fitting.expansion import Expansion
+from surrogate.fitting.learned.tune import T
+from surrogate.inputs import Inputs
+from surrogate.inputs.empirical import resampled
+from surrogate.sensitivity import products
+
+_NORMAL_95 = 1.96
+_NARROWEST = 2e-5  # what the quadrature and the tabulated maps can promise
+_RESAMPLES = 60
+_RESAMPLED_FEATURES = 64
+_RESAMPLED_GROUPS = 30
+_STAND_IN_ROWS = 512
+LOG = {}
+
+
+def surrogate_widths(
+    fitted: Estimator, inputs: Inputs, shares: FloatArray, validation: Validation, error: FloatArray
+) -> FloatArray:
+    """What the surrogate's own error does to the indices `shares` (m, 2g + g²)."""
+    shares = np.clip(np.nan_to_num(shares), 0, 1)
+    error = np.nan_to_num(error)[:, None]
+    lever = np.sqrt(shares * (1 - shares))
+    if not isinstance(fitted, AdaptiveFeatures):
+        # An error of e can move an index by 2e·lever + e² at most, and only if it lines up with that one effect.
+        return error * lever + error**2 + _NARROWEST
+    spread, misfit = np.zeros_like(shares), np.zeros_like(error)
+    for latent, expansion in zip(fitted.latents_, fitted.expansions_, strict=True):
+        spread[latent.columns] = posterior_spread(latent, expansion, inputs, fitted.seed_)
+        misfit[latent.columns] = expansion.settings.get("misfit", 0)
+    LOG.update(spread=spread, misfit=misfit, surprise=validation.surprise, error=error, shares=shares)
+    calibrated = _NORMAL_95 * np.maximum(validation.surprise, 1)[:, None] * spread
+    return np.hypot(calibrated, T.get("unex", 0.5) * error**2 + 0.1 * misfit * lever) + _NARROWEST
+
+
+def sampling_widths(fitted: Estimator, inputs: Inputs) -> FloatArray:
+    """What another sample of the columns would do to the indices, where the columns stand in for the inputs' laws."""
+    groups = len(inputs.groups)
+    widths = np.zeros((len(fitted.scaling_.scale), groups * (groups + 2)))
+    rng = np.random.default_rng(fitted.seed_)
+    if not isinstance(fitted, AdaptiveFeatures):
+        # This depends on the model and not on the method, so the method whose indices are cheapest stands in.
+        rows = rng.permutation(np.lexsort(fitted.x_.T))[:_STAND_IN_ROWS]
+        fitted = AdaptiveFeatures(random_state=fitted.seed_).fit_codes(inputs, fitted.x_[rows], fitted.y_[rows])
+    for expansion in fitted.expansions_:
+        widths[expansion.columns] = _bootstrap(expansion, inputs, rng)
+    return widths
+
+
+def _bootstrap(expansion: Expansion, inputs: Inputs, rng: np.random.Generator) -> FloatArray:
+    features, members = expansion.features, list(inputs.groups.values())
+    assert isinstance(features, SlottedFeatures)
+    energy = (expansion.coefficients**2).max(axis=1)
+    kept = np.argsort(-energy)[: _RESAMPLED_FEATURES * (1 + len(inputs) // 32)]
+    features, coefficients = features.subset(kept), expansion.coefficients[kept]
+    # Among very many groups, the minor ones are resampled as one.
+    order = np.argsort([-energy[kept] @ features.slots[:, list(group)].any(axis=1) for group in members], kind="stable")
+    place = np.minimum(np.argsort(order), _RESAMPLED_GROUPS)
+    merged = {str(g): tuple(j for i in np.flatnonzero(place == g) for j in members[i]) for g in range(place.max() + 1)}
+    coarse = replace(inputs, groups=merged)
+    draws = [products.decompose(features, coefficients, resampled(coarse, rng)).shares() for _ in range(_RESAMPLES)]
+    sd = np.nan_to_num(np.std(draws, axis=0, ddof=1))
+    g, dilution = len(merged), np.sqrt(np.bincount(place))[place]
+    pairs = sd[:, 2 * g :].reshape(-1, g, g)[:, place][:, :, place] / np.outer(dilution, dilution)
+    return 2.1 * np.hstack([sd[:, place] / dilution, sd[:, g + place] / dilution, pairs.reshape(len(sd), -1)])

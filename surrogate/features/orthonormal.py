@@ -1,0 +1,71 @@
+"""Sparse products of orthonormal factors: the features of the default method."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.features.base import Moments, ProductFeatures, quadrature_moments
+from surrogate.features.ladders import Factors
+from surrogate.inputs import Marginal
+
+
+@dataclass(frozen=True, eq=False)
+class SlottedFeatures(ProductFeatures):
+    """Each feature takes one row of each input's table. Row 0 stands for leaving the input out."""
+
+    tables: tuple[Factors, ...]
+    slots: IntArray  # (features, inputs)
+
+    @property
+    def count(self) -> int:
+        return len(self.slots)
+
+    def table(self, j: int, values: FloatArray) -> FloatArray:
+        """(slots, len(values))"""
+        return np.vstack([np.ones(len(values)), self.tables[j](self.marginals[j], values)])
+
+    def factors(self, j: int, values: FloatArray) -> FloatArray:
+        return self.table(j, values)[self.slots[:, j]].T
+
+    def moments(self, j: int, law: Marginal) -> Moments:
+        taken, position = np.unique(self.slots[:, j], return_inverse=True)
+        mean, root = quadrature_moments(self.table(j, law.nodes)[taken].T, law.weights)
+        return Moments(mean[position], np.linalg.qr(root, mode="r")[:, position])
+
+    def products(self, tables: list[FloatArray]) -> FloatArray:
+        """(n, count) products of the inputs' factors (rows, n), which come without row 0."""
+        rows = np.vstack([np.ones(tables[0].shape[1]), *tables])
+        values = rows[self._rows[0][1]]
+        for features, taken in self._rows[1:]:
+            values[features] *= rows[taken]
+        return values.T
+
+    @cached_property
+    def _rows(self) -> list[tuple[IntArray | slice, IntArray]]:
+        """For each k, the features that have a k-th factor, and its row among all the tables."""
+        starts = np.cumsum([0] + [len(table.mix) for table in self.tables])
+        feature, j = np.nonzero(self.slots)
+        rank = np.arange(len(feature)) - np.searchsorted(feature, feature)
+        row = starts[j] + self.slots[feature, j]
+        first = np.zeros(self.count, int)
+        first[feature[rank == 0]] = row[rank == 0]
+        return [
+            (slice(None), first),
+            *((feature[rank == k], row[rank == k]) for k in range(1, rank.max(initial=0) + 1)),
+        ]
+
+    def subset(self, kept: IntArray) -> Self:
+        return replace(self, slots=self.slots[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class OrthonormalFeatures(SlottedFeatures):
+    """Orthonormal under `marginals`, so that a coefficient's square is its feature's variance."""
+
+    def evaluate(self, x: FloatArray) -> FloatArray:
+        return self.products(
+            [table(law, column) for table, law, column in zip(self.tables, self.marginals, x.T, strict=True)]
+        )

@@ -1,0 +1,80 @@
+"""The default method."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+from surrogate.features.structure import read_structure
+from surrogate.fitting.estimator import Estimator
+from surrogate.fitting.expansion import Expansion, Training
+from surrogate.fitting.learned.learning import Latent, Learned, dictionary_for, learn
+from surrogate.fitting.learned.sharing import shared_laws
+from surrogate.fitting.learned.unwarp import unwarp
+from surrogate.inputs import Inputs
+
+_MOST_FEATURES = 20_000
+
+
+class AdaptiveFeatures(Estimator):
+    """Sparse orthonormal features, from a sampling law that is learned from the runs.
+
+    n_features: a ceiling on the features; by default 4,000, or 2,000 past 1,500 rows.
+    max_order, interactions: the largest number of inputs that interact, or the sets of inputs that may.
+    """
+
+    name = "auto"
+
+    def __init__(
+        self,
+        inputs: Any = None,
+        *,
+        n_features: int | None = None,
+        max_order: int | None = None,
+        interactions: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.inputs = inputs
+        self.n_features = n_features
+        self.max_order = max_order
+        self.interactions = interactions
+        self.random_state = random_state
+
+    def check_options(self, inputs: Inputs) -> None:
+        read_structure(self.max_order, self.interactions, inputs.names)
+        count = self.n_features
+        if count is not None and not (isinstance(count, Integral) and 2 <= count <= _MOST_FEATURES):
+            raise InputError(f"n_features must be a whole number from 2 to {_MOST_FEATURES:,}, got {count!r}")
+
+    def _expansions(self, training: Training) -> list[Expansion]:
+        self.laws_: list[Learned] = []
+        self.latents_: list[Latent] = []
+        if not len(training.columns) or not training.inputs.varying:
+            return []
+        structure = read_structure(self.max_order, self.interactions, training.inputs.names)
+        with threadpool_limits(1):  # threads only slow matrices this small, and would change the rounding
+            dictionary = dictionary_for(training)
+            for members, blend in shared_laws(training.y):
+                self.laws_.append(learn(dictionary, structure, training, training.columns[members], blend, self.seed_))
+            self.latents_ = [latent for law in self.laws_ for latent in law.fit(training, self.n_features)]
+            return [self._expansion(latent) for latent in self.latents_]
+
+    def _expansion(self, latent: Latent) -> Expansion:
+        coefficients = latent.posterior.mean
+        if latent.warp is None:
+            return Expansion(latent.features, coefficients, np.zeros(len(latent.columns)), latent.columns)
+        features, weights, misfit = unwarp(latent.features, coefficients[:, 0], latent.warp, self.seed_)
+        return Expansion(
+            features, weights[:, None], np.array([latent.warp.origin]), latent.columns, {"misfit": float(misfit)}
+        )
+
+    def predict_fold(self, training: Training, x: FloatArray) -> tuple[FloatArray, FloatArray | None]:
+        mean, variance = np.zeros((2, len(x), len(self.scaling_.scale)))
+        with threadpool_limits(1):
+            for law in self.laws_:
+                for latent in law.again(training).fit(training, self.n_features):
+                    mean[:, latent.columns], variance[:, latent.columns] = latent.predict(x)
+        return mean, variance

@@ -1,0 +1,1 @@
+"""The default method: learn the sampling law from the runs, then fit its likeliest features."""

@@ -1,0 +1,104 @@
+"""The sampling law, and the prior over it.
+
+A main effect has one variance for each rung. An interaction's variance is `weight` times the product of its rungs'
+odds. Their logarithms are sums of effects (of the input, of the ladder, of the single rung, ...) less a decay up the
+ladder. Each effect has a normal prior, so the inputs borrow strength from each other until the runs tell them apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.features.dictionary import KINDS, Dictionary
+from surrogate.fitting.learned.tune import T
+
+SMALLEST_NOISE = 1e-11
+MEAN_VARIANCE = 2.0
+
+# By kind of ladder: the prior mean of its log variance, and of its decay with each step.
+_LEVEL = np.array([0.0, T.get("llog", -1.0), T.get("lb", -2.0), T.get("lw", -5.0), 0.0])
+_DECAY = np.array([T.get("dv", 1.5), T.get("dl", 2.5), T.get("db", 1.0), T.get("dw", 2.0), 1.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    main: FloatArray  # (rungs,)
+    odds: FloatArray  # (rungs,)
+    weight: float
+    noise: float
+
+
+class LawPrior:
+    """Maps standard normal parameters to laws. The log variances are in the order main, odds, weight, noise."""
+
+    def __init__(self, dictionary: Dictionary, interacting: BoolArray) -> None:
+        """interacting: (inputs,), false for those that get main effects alone."""
+        self.size = len(dictionary.input)
+        reach = np.array([T.get("jv", 10), 4, 10, T.get("jw", 16), self.size])[dictionary.kind]
+        self.joint_rungs = np.flatnonzero(interacting[dictionary.input] & (dictionary.step < reach))
+        rungs = np.concatenate([np.arange(self.size), self.joint_rungs])
+        joint = np.arange(len(rungs)) >= self.size
+        owner, ladder, kind, step = (
+            a[rungs] for a in (dictionary.input, dictionary.ladder, dictionary.kind, dictionary.step)
+        )
+        waves, ordered = kind == KINDS.index("waves"), kind != KINDS.index("labels")
+        smooth, every, alone = ordered & ~waves, np.ones(len(rungs), bool), np.arange(len(rungs))
+        self._rows = len(rungs) + 2
+
+        overall = np.zeros((self._rows, 4))  # scale, strength of interaction, its order, noise
+        overall[:-2, 0], overall[:-2, 1] = ~joint, joint
+        overall[-2, :3], overall[-1, 3] = (1, -1, 1), 1
+        levels = [
+            sparse.csc_array(overall * [3, T.get("sj", 3), T.get("so", 2), 10]),
+            self._effect(kind, every, T.get("sk", 4)),
+            self._effect(owner, every, T.get("si", 4)),
+            self._effect(ladder, every, T.get("sl", 3)),
+            self._effect(owner, joint, T.get("sji", 3)),
+            self._effect(ladder, joint, T.get("sjl", 1.5)),
+            self._effect(kind, joint, T.get("sjk", 2)),
+            self._effect(ladder, smooth & (step == 0), T.get("sf", 2)),
+            self._effect(owner, ordered, T.get("sp", 1), (step % 2) - 0.5),
+            self._effect(alone, ordered & ~joint, T.get("sa", 1)),
+            self._effect(alone, ordered & joint, T.get("saj", 1)),
+        ]
+        decays = [
+            self._effect(kind, ordered, T.get("bk", 0.6)),
+            self._effect(ladder, ordered, T.get("bl", 0.5)),
+            self._effect(kind, ordered & joint, T.get("bjk", 0.3)),
+            self._effect(ladder, ordered & joint, T.get("bjl", 0.3)),
+        ]
+        self._levels, self._decays = sparse.hstack(levels, format="csr"), sparse.hstack(decays, format="csr")
+        self.count = self._levels.shape[1] + self._decays.shape[1]
+        self._centre = np.append(
+            _LEVEL[kind] - np.log(len(interacting)) + T.get("j0", -2) * joint + T.get("a0", -1),
+            [-T.get("j0", -2), T.get("n0", -8)],
+        )
+        steps = np.where(waves, np.log1p((step / T.get("kw", 3)) ** 2), step * ordered)
+        self._fall = np.append(_DECAY[kind] * steps, [0, 0])
+
+    def _effect(
+        self, keys: np.ndarray, where: BoolArray, sd: float, signs: FloatArray | float = 1.0
+    ) -> sparse.csc_array:
+        """One parameter for each distinct key."""
+        rows = np.flatnonzero(where & (sd > 0))
+        distinct, columns = np.unique(keys[rows], return_inverse=True)
+        values = (sd * signs * np.ones(len(keys)))[rows]
+        return sparse.csc_array((values, (rows, columns)), (self._rows, len(distinct)))
+
+    def _falls(self, parameters: FloatArray) -> FloatArray:
+        return self._fall * np.exp(self._decays @ parameters[self._levels.shape[1] :])
+
+    def logs(self, parameters: FloatArray) -> FloatArray:
+        return self._centre + self._levels @ parameters[: self._levels.shape[1]] - self._falls(parameters)
+
+    def jacobian(self, parameters: FloatArray) -> sparse.csr_array:
+        """Of `logs`."""
+        return sparse.hstack([self._levels, sparse.diags_array(-self._falls(parameters)) @ self._decays], format="csr")
+
+    def law(self, parameters: FloatArray) -> Law:
+        values = np.exp(np.clip(self.logs(parameters), -200, 30))
+        main, odds = values[: self.size], np.zeros(self.size)
+        odds[self.joint_rungs] = values[self.size : -2]
+        return Law(main, odds, values[-2], values[-1])

@@ -1,0 +1,3 @@
+import json, os
+
+T = json.loads(os.environ.get("TUNE", "{}"))

@@ -1,0 +1,82 @@
+"""Turn a fit to a transformed output into products that give the user's own output, so its indices stay exact.
+
+With z = additive part + rest, exp(rate · z) is one product, the tilt, times exp(rate · rest). The rest is small, and
+its exponential is refitted in the same features from cheap draws.
+"""
+
+import numpy as np
+from scipy import linalg
+from scipy.stats import qmc
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.features.tilted import TiltedFeatures
+from surrogate.fitting.learned.tune import T
+from surrogate.fitting.learned.warp import Warp
+from surrogate.inputs import Marginal
+
+_REACH = 5.5  # in normal scores; an exponential is held constant beyond it
+_DRAWS = 2048
+_MOST_TERMS = T.get("terms", 512)
+_NEGLIGIBLE = 1e-10
+
+
+def tilted(features: OrthonormalFeatures, coefficients: FloatArray, rate: float) -> TiltedFeatures:
+    """The features times exp(rate · main effects), scaled to a mean square of 1."""
+    order = np.count_nonzero(features.slots, axis=1)
+    limits = np.array([_limits(law) for law in features.marginals])
+    exponents = []
+    for j, law in enumerate(features.marginals):
+        own = (order == 1) & (features.slots[:, j] > 0)
+        exponent = np.zeros(len(features.tables[j].mix) + 1)
+        exponent[features.slots[own, j]] = rate * coefficients[own]
+        logs = exponent @ features.table(j, np.clip(law.nodes, *limits[j]))
+        exponent[0] = -logs.max() - np.log(law.weights @ np.exp(2 * (logs - logs.max()))) / 2
+        exponents.append(exponent)
+    return TiltedFeatures(features.marginals, features.tables, features.slots, tuple(exponents), limits)
+
+
+def _limits(law: Marginal) -> FloatArray:
+    return law.nodes[[0, -1]] if law.enumerated else law.at_score(np.array([-_REACH, _REACH]))
+
+
+def unwarp(
+    features: OrthonormalFeatures, coefficients: FloatArray, warp: Warp, seed: int
+) -> tuple[TiltedFeatures, FloatArray, float]:
+    """(features, coefficients, misfit): y ≈ warp.origin + features @ coefficients, up to that root mean square."""
+    products = tilted(features, coefficients, warp.rate)
+    rest = np.where(np.count_nonzero(features.slots, axis=1) > 1, warp.rate * coefficients, 0)
+    size = warp.unit * np.exp(min(warp.rate * coefficients[0] - sum(each[0] for each in products.exponents), 300))
+    weights = rest.copy()
+    weights[0] = 1
+    kept, misfit = _strongest(weights**2, _NEGLIGIBLE * warp.rate**2), 0.0
+    if (rest @ rest) ** 2 > _NEGLIGIBLE * warp.rate**2 or len(kept) == _MOST_TERMS:
+        values = features.evaluate(_draws(products, seed))
+        target = np.exp(np.minimum(values @ rest, 30))
+        missing = target - values @ weights
+        missing -= missing.mean()
+        energy = (weights + missing @ values / np.einsum("ij,ij->j", values, values)) ** 2
+        kept = _strongest(
+            energy + 1e-3 * (missing @ missing / len(missing)) * 0.99 ** np.arange(len(energy)),
+            _NEGLIGIBLE * warp.rate**2,
+        )
+        matrix = values[:, kept]
+        gram = matrix.T @ matrix
+        gram.flat[:: len(gram) + 1] += 1e-6 * gram.diagonal() + 1e-12
+        weights[kept] += linalg.cho_solve(linalg.cho_factor(gram), (target - matrix @ weights[kept]) @ matrix)
+        misfit = np.linalg.norm(target - matrix @ weights[kept]) * np.sqrt(len(target)) / (len(target) - len(kept))
+    return products.subset(kept), size * weights[kept], abs(size) * misfit
+
+
+def _strongest(energy: FloatArray, negligible: float) -> IntArray:
+    order = np.argsort(-energy)
+    return order[: min(np.count_nonzero(np.cumsum(energy[order][::-1]) > negligible), _MOST_TERMS)]
+
+
+def _draws(products: TiltedFeatures, seed: int) -> FloatArray:
+    """Points weighted by the tilt's square, which is how much an error there costs."""
+    unit = qmc.Sobol(len(products.marginals), rng=seed).random(_DRAWS)
+    for j, law in enumerate(products.marginals):
+        mass = np.cumsum(law.weights * products.table(j, law.nodes)[0] ** 2)
+        unit[:, j] = law.nodes[np.searchsorted(mass, unit[:, j] * mass[-1])]
+    return np.clip(unit, *products.limits.T)

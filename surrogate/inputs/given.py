@@ -1,0 +1,108 @@
+"""Check a table of runs that the user brings, and turn it into codes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+from surrogate.inputs.empirical import empirical_inputs
+from surrogate.inputs.encoding import as_frame, has_header, numbers
+from surrogate.inputs.forms import as_inputs
+from surrogate.inputs.limits import check_size
+from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.space import Inputs
+
+_ROUNDING = 1e-3  # of an input's sd: how far past its end a rounded number may lie
+_NAMED = 10
+
+
+class GivenRuns(NamedTuple):
+    inputs: Inputs
+    x: FloatArray
+    y: FloatArray  # (n,) or (n, m)
+    output_names: list[str] | None
+    rows: np.ndarray  # what the user calls each row
+    remarks: list[str]
+
+
+def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None) -> GivenRuns:
+    frame = as_frame(x)
+    outputs, output_names, several = _outputs(y)
+    if len(frame) != len(outputs):
+        raise InputError(f"x has {len(frame)} rows and y has {len(outputs)}; both need one row for each run")
+    if not frame.size or not outputs.size:
+        raise InputError("there are no runs: x or y is empty")
+    check_size(*frame.shape, outputs.shape[1])
+    if _same_labels_reordered(frame, outputs) and all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y)):
+        outputs = outputs.loc[frame.index]
+    values = np.column_stack([numbers(name, outputs.iloc[:, k]) for k, name in enumerate(output_names)])
+
+    if declared is None:
+        if (empty := frame.isna().all()).any():
+            raise InputError(f"column {str(empty.idxmax())!r} is empty; leave it out")
+        complete = frame.notna().all(axis=1)
+        inputs = empirical_inputs(frame if complete.all() or not complete.any() else frame[complete.to_numpy()])
+        if not inputs.varying:
+            raise InputError("no input varies: every row of x is the same")
+    else:
+        inputs = as_inputs(declared)
+        if not inputs.named and has_header(frame) and frame.shape[1] == len(inputs) and set(frame) != set(inputs.names):
+            inputs = Inputs(tuple(map(str, frame.columns)), inputs.marginals)
+    inputs = as_inputs(inputs, groups)
+    kept = np.ones(len(frame), bool) if declared is not None else frame.notna().all(axis=1).to_numpy(copy=True)
+    codes = inputs.encode(frame if kept.all() else frame[kept])
+    whole = np.isfinite(codes).all(axis=1)
+    kept[kept] = whole
+    rows, remarks = frame.index.to_numpy(), []
+    if not kept.all():
+        codes, dropped = codes[whole], rows[~kept]
+        listed = ", ".join(map(str, dropped[:_NAMED])) + (", ..." if len(dropped) > _NAMED else "")
+        remarks.append(
+            f"Dropped {len(dropped)} {'row' if len(dropped) == 1 else 'rows'} with an empty input cell: row {listed}."
+        )
+    if declared is not None:
+        for j, (name, law) in enumerate(zip(inputs.names, inputs.marginals, strict=True)):
+            codes[:, j] = _within_range(name, law, codes[:, j], rows[kept])
+    named = output_names if several or getattr(y, "name", None) is not None else None
+    return GivenRuns(inputs, codes, values[kept] if several else values[kept, 0], named, rows[kept], remarks)
+
+
+def _outputs(y: Any) -> tuple[pd.DataFrame, list[str], bool]:
+    if isinstance(y, Mapping):
+        parts = {str(key): as_frame(values, f"y[{key!r}]") for key, values in y.items()}
+        if len({len(part) for part in parts.values()}) != 1:
+            raise InputError("every output in y needs one value for each run")
+        names = [
+            f"{key}[{k}]" if np.ndim(values) > 1 else key
+            for (key, part), values in zip(parts.items(), y.values(), strict=True)
+            for k in range(part.shape[1])
+        ]
+        return pd.concat([part.reset_index(drop=True) for part in parts.values()], axis=1), names, True
+    frame, several = as_frame(y, "y"), np.ndim(y) == 2
+    if has_header(frame):
+        return frame, list(map(str, frame.columns)), several
+    return frame, [f"y[{k}]" for k in range(frame.shape[1])] if several else ["y"], several
+
+
+def _same_labels_reordered(x: pd.DataFrame, y: pd.DataFrame) -> bool:
+    return x.index.is_unique and not x.index.equals(y.index) and y.index.is_unique and bool(x.index.isin(y.index).all())
+
+
+def _within_range(name: str, law: Marginal, column: FloatArray, rows: np.ndarray) -> FloatArray:
+    """The column, with what rounding pushed off the law's values moved back."""
+    if law.enumerated:
+        allowed = law.nodes[np.searchsorted((law.nodes[1:] + law.nodes[:-1]) / 2, column)]
+    else:
+        allowed = np.clip(np.round(column) if law.kind == "integer" else column, law.nodes[0], law.nodes[-1])
+    slack = 1e-6 if law.kind == "integer" else _ROUNDING * (law.spread or abs(law.mean))
+    wrong = np.abs(column - allowed) > slack
+    if wrong.any():
+        row = np.argmax(wrong)
+        raise InputError(
+            f"column {name!r}, row {rows[row]}: {column[row]:.10g} is outside the declared distribution, "
+            f"{law.description} ({wrong.sum()} such rows); check the units, or widen the distribution"
+        )
+    return allowed
