@@ -42,12 +42,22 @@ def panels(result: Result, output: str | int | None = None) -> list[Panel]:
     """The output asked for, or each of a few, or many as one beside those that are no part of a series."""
     if output is not None:
         return [_panel(result, output_position(result, output))]
+    if is_aggregate(result):
+        return [_panel(result, 0, "all outputs, weighted by variance")]
     featured = featured_outputs(result.output_names)
     shown = [_panel(result, position) for position in featured]
     if len(featured) < len(result.output_names) and result.aggregated is not None:
         title = f"all {len(result.output_names):,} outputs, weighted by variance"
         shown.insert(0, _panel(result.aggregated, 0, title))
     return shown
+
+
+def is_aggregate(result: Result) -> bool:
+    return not result.several and np.ndim(result.y) > 1
+
+
+def as_columns(values: np.ndarray) -> np.ndarray:
+    return values if values.ndim > 1 else values[:, None]
 
 
 def _panel(result: Result, position: int, together: str | None = None) -> Panel:
@@ -103,11 +113,10 @@ def plot(
         return plots.indices_plot(shown, top=top, on_screen=on_screen)
     if kind == "interactions":
         return maps.interactions_plot(shown[0], top=top, on_screen=on_screen)
-    if not result.several and np.ndim(result.y) > 1 and np.shape(result.y)[1] > 1:
-        raise InputError(f"an aggregated result has no plot of kind {kind!r}; draw it from the full result")
     if kind == "fit":
-        y, held_out = (np.reshape(values, (len(values), -1)) for values in (result.y, result.held_out))
-        return curves.fit_plot(shown, y, held_out, on_screen=on_screen)
+        return curves.fit_plot(shown, as_columns(result.y), as_columns(result.held_out), on_screen=on_screen)
+    if is_aggregate(result):
+        raise InputError("main effects belong to one output; draw them from the full result, with output=")
     return _effects_plot(result, shown, top, on_screen)
 
 

@@ -10,7 +10,7 @@ from surrogate.display.pages import Details, report_html
 from surrogate.display.plots import indices_plot
 from surrogate.display.summary import FEW_OUTPUTS, Panel, find_series, long_series
 from surrogate.errors import InputError
-from surrogate.presentation import plot, summarize
+from surrogate.presentation import as_columns, is_aggregate, plot, summarize
 from surrogate.result import Interactions, Result
 
 _VISIBLE_SHARE = 0.001
@@ -23,7 +23,6 @@ def report_page(result: Result, time: Any = None) -> str:
     defined = [panel for panel in summary.panels if panel.defined]
     single = [panel for panel in defined if panel.position is not None]
     interacting = [panel for panel in defined if np.nan_to_num(panel.second_order).max() >= _VISIBLE_SHARE]
-    has_runs = np.size(result.y) == len(result.y) * len(result.output_names)  # an aggregated result has not
 
     def draw(kind: str, outputs: list[Any], **options: Any) -> list[Any]:
         return [plot(result, kind, output=output, on_screen=False, **options) for output in outputs]
@@ -33,9 +32,10 @@ def report_page(result: Result, time: Any = None) -> str:
         "time": [figure for name, axis in _series(result, time) for figure in draw("time", [name], time=axis)],
         "interactions": draw("interactions", [panel.position for panel in interacting]),
     }
-    if defined and has_runs:
+    if defined and not is_aggregate(result):
         figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
-        figures["fit"] = draw("fit", [None]) if np.isfinite(result.held_out).any() else []
+    if defined and np.isfinite(result.held_out).any():
+        figures["fit"] = draw("fit", [None])
     shown = len(single) + sum(len(series.positions) for series in long_series(result.output_names).values())
     if len(result.output_names) > max(shown, FEW_OUTPUTS) and len(single) == 0:
         figures["outputs"] = draw("outputs", [None])
@@ -78,7 +78,7 @@ def _settings(result: Result) -> dict[str, str]:
 
 
 def _failed_inputs(result: Result) -> dict[int, str]:
-    rows = np.flatnonzero(~np.isfinite(np.reshape(result.y, (len(result.y), -1))).any(axis=1))
+    rows = np.flatnonzero(~np.isfinite(as_columns(result.y)).any(axis=1))
 
     def described(row: int) -> str:
         values = [f"{value:.6g}" if isinstance(value, float) else value for value in result.x[row].tolist()]

@@ -14,7 +14,7 @@ from surrogate.cli.terminal import answer, say
 from surrogate.display.tables import comparison_text, result_text
 from surrogate.display.wording import verdict
 from surrogate.errors import InputError
-from surrogate.presentation import plot, summarize
+from surrogate.presentation import as_columns, plot, summarize
 from surrogate.result import Result
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def _runs_frame(result: Result, run_numbers: Sequence[int] | None) -> pd.DataFra
         if law.kind == "integer":
             inputs[name] = inputs[name].astype(np.int64)
     names = [f"{name} (output)" if name in inputs else name for name in result.output_names]
-    frame = pd.concat([inputs, pd.DataFrame(np.reshape(result.y, (rows, -1)), columns=names)], axis=1)
+    frame = pd.concat([inputs, pd.DataFrame(as_columns(result.y), columns=names)], axis=1)
     numbers = pd.Series(np.arange(1, rows + 1) if run_numbers is None else np.asarray(run_numbers))
     parts = [numbers.rename("run number" if "run" in frame else "run"), frame]
     if result.chosen.any():

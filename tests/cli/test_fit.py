@@ -136,7 +136,7 @@ def test_the_results_folder_keeps_odd_names_and_can_be_fitted_again(fit, tmp_pat
 
 def test_results_never_replace_a_file_of_the_users(tmp_path):
     (tmp_path / "runs.csv").write_text("mine")
-    result = surrogate.analyze_data(RUNS[["a", "b"]], RUNS.y)
+    result = surrogate.analyze_data(RUNS[["a", "b"]], RUNS.y, {"names": ["a", "b"], "bounds": [[0, 1]] * 2})
     for _ in range(2):
         write_results(result, tmp_path, run_numbers=range(101, 133))
     assert [path.read_text() for path in tmp_path.glob("runs-*")] == ["mine"]
