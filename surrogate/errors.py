@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class UnreliableResultWarning(UserWarning):
     """A result was returned whose indices cannot be trusted."""
+
+
+class StudyError(RuntimeError):
+    """A study cannot go on: its model always fails, its workers are gone, or another process holds it."""

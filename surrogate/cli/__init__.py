@@ -1,0 +1,1 @@
+"""The command line: arguments, study files and data files in; exit status out."""

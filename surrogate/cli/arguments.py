@@ -1,0 +1,94 @@
+"""The commands and their flags. Nothing heavy is imported here, so that --help answers at once."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import surrogate
+from surrogate.cli import fit
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when it is asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *rest: Any, **more: Any) -> None:
+        print(f"surrogate {surrogate.__version__}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="surrogate",
+        description="Sobol indices of a slow simulator from a few hundred runs.",
+        epilog="To begin: surrogate init demo && surrogate run demo/study.toml",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, handler: str, job: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
+        added.set_defaults(handler=handler)
+        return added
+
+    init = command("init", "init:init", "write a small study that runs as it is")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    _add_json(init)
+
+    _add_running(command("run", "run:run", "run a study, picking up where it left off, and report its indices"))
+
+    compare = command("compare", "run:compare", "run a study, and SALib's estimator beside it")
+    _add_running(compare)
+    compare.add_argument("--salib-runs", type=int, required=True, metavar="N", help="the most runs to spend on SALib")
+
+    fit.add_arguments(command("fit", "fit:run", "report the indices from a table of runs"))
+
+    sample = command("sample", "elsewhere:sample", "write out the runs that are still to do, to be done elsewhere")
+    _add_study(sample)
+    sample.add_argument("--to", type=Path, metavar="FILE", help="a table (.csv, .tsv or .xlsx) with a row for each run")
+    sample.add_argument("--folders", type=Path, metavar="DIR", help="a filled-in folder for each run")
+    _add_design(sample)
+
+    tell = command("tell", "elsewhere:tell", "take back the outputs of runs that were done elsewhere")
+    _add_study(tell)
+    tell.add_argument("table", type=Path, nargs="?", metavar="FILE", help="the table of `sample`, with outputs added")
+    tell.add_argument("--folders", type=Path, metavar="DIR", help="read the outputs from the folders of `sample`")
+    _add_keep_runs(tell)
+
+    _add_study(command("status", "status:status", "count the runs that are done, failed and pending"))
+    return parser
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="make standard output one JSON object")
+
+
+def _add_study(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY.toml")
+    parser.add_argument("--directory", type=Path, metavar="DIR", help="for runs and results (default: STUDY.results)")
+    _add_json(parser)
+
+
+def _add_keep_runs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep-runs", action="store_true", help="reuse stored runs across an edit of the study")
+
+
+def _add_design(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--runs", type=int, metavar="N", help="the most runs in all, stored ones included (default: max(128, 10 d))")
+    add("--seed", type=int, metavar="S", help="of the design and the fit (default: the stored study's, or 0)")
+    add("--method", metavar="M", help="auto (default), sw-elm, elm, rbf-elm, rvfl, rff, srfe, krr or network")
+    add("--batch-size", type=int, metavar="N", help="the fewest runs that are chosen together (default: 16)")
+    add("--group", action="append", metavar="NAME=A,B", help="one index for these inputs together; may be repeated")
+    add("--retry-failed", action="store_true", help="do again the runs that lack a value")
+    _add_keep_runs(parser)
+
+
+def _add_running(parser: argparse.ArgumentParser) -> None:
+    _add_study(parser)
+    _add_design(parser)
+    add = parser.add_argument
+    add("--tolerance", type=float, metavar="T", help="stop once every interval's half-width is under T")
+    add("--workers", type=int, metavar="K", help="processes on this machine (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="do the runs on a Dask cluster, such as tcp://127.0.0.1:8786")
+    add("--timeout", type=float, metavar="SECONDS", help="after which a run is ended, and counts as failed")
+    add("--vectorized", action="store_true", help="the Python model takes whole columns of runs")

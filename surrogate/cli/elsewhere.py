@@ -1,0 +1,140 @@
+"""`surrogate sample` and `surrogate tell`: runs that are done elsewhere."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from surrogate import records
+from surrogate.cli.settings import Settings, command_line, read_settings
+from surrogate.cli.status import status_facts, status_text
+from surrogate.cli.tables import read_table, write_table
+from surrogate.cli.terminal import answer, say
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.inputs.limits import check_size
+from surrogate.options import FEWEST_RUNS, default_runs
+from surrogate.simulation.admission import admit
+from surrogate.simulation.command import Command
+from surrogate.simulation.folders import read_folders, write_folders
+from surrogate.simulation.ledger import Ledger, Run, open_ledger
+from surrogate.simulation.matching import DESIGN_COLUMN, RUN_COLUMN, merge, read_told
+from surrogate.simulation.model import check_model
+from surrogate.simulation.outcome import Outcome
+from surrogate.simulation.readers import as_readers
+from surrogate.simulation.table import listed
+from surrogate.study import check_names
+
+
+def sample(args: Namespace) -> None:
+    """Plan runs up to --runs in all, and write out those that have not ended. Repeating it writes the same runs."""
+    if args.to is None and args.folders is None:
+        raise InputError("say where the runs go: --to FILE.csv, --folders DIR, or both")
+    settings = read_settings(args)
+    inputs, options = settings.inputs, settings.options
+    command = settings.model if isinstance(settings.model, Command) else None
+    check_names(inputs)
+    check_size(options.runs or 0, len(inputs))
+    for remark in check_model(command, inputs, False) if command else []:
+        say(remark)
+    with open_ledger(settings.directory, write=True, create=True) as ledger:
+        seed = _admit(ledger, settings, options.seed)
+        stored = ledger.runs()
+        if args.to is not None:
+            _check_target(args.to, inputs, stored)
+        total = options.runs or max(default_runs(inputs), len(stored))
+        if total > len(stored):
+            count = total - len(stored)
+            records.plan(ledger, inputs, count, seed=seed, batch_size=options.batch_size, method=options.method)
+        runs = ledger.runs()[:total]
+        again = records.status_of(runs).failures if options.retry_failed else {}
+        runs = [run for run in runs if run.outcome is None or run.number in again]
+        if not runs:
+            raise InputError(f"the first {total} runs have all ended. --runs counts them too, so raise it to get more")
+        ledger.hand_out(runs)
+        if args.folders is not None:
+            write_folders(args.folders, command, inputs, runs)
+        if args.to is not None:
+            args.to.parent.mkdir(parents=True, exist_ok=True)
+            write_table(records.with_design(records.inputs_frame(runs, inputs), runs), args.to)
+    if repeated := sum(run.handed_out and run.outcome is None for run in runs):
+        say(f"{repeated} of these runs were handed out before, and have not been told yet.")
+    places = " and ".join(str(place) for place in (args.to, args.folders) if place is not None)
+    back = command_line(args, "tell", *([args.to] if args.to else ["--folders", args.folders]))
+    how = "Add a column for each output" if args.to else "Run each, with its standard output sent to stdout.txt"
+    text = f"Wrote {len(runs)} runs to {places}. {how}, then: {back}"
+    answer(text, {"runs": len(runs), "numbers": [run.number for run in runs]}, args.json)
+
+
+def tell(args: Namespace) -> None:
+    if (args.table is None) == (args.folders is None):
+        raise InputError("say where the outputs are: either a table, or --folders DIR")
+    settings = read_settings(args)
+    with open_ledger(settings.directory, write=True) as ledger:
+        with ledger.transaction():
+            _admit(ledger, settings, None)
+            runs = ledger.runs()
+            ended = (
+                _from_table(args.table, settings, runs) if args.table else _from_folders(args.folders, settings, runs)
+            )
+            news = merge(ended, runs)
+            ledger.record(news)
+        runs = ledger.runs()
+    if first := next(((run, outcome) for run, outcome in news if outcome.usable), None):
+        values = [f"{name} = {value:.10g}" for name, value in first[1].values.items()]
+        say(f"Run {first[0].number} gave {listed(values, 8)}.")
+    status = records.status_of(runs)
+    lines = [f"Stored {len(news)} runs; {len(ended) - len(news)} were known already.", status_text(status)]
+    if status.done >= FEWEST_RUNS and not (status.pending and settings.runs_here):
+        # With a larger budget, `run` would do the rest here.
+        limit = ["--runs", len(runs)] if settings.runs_here else []
+        lines.append(f"For the indices: {command_line(args, 'run', *limit)}")
+    answer("\n".join(lines), {"stored": len(news), **status_facts(status)}, args.json)
+
+
+def _admit(ledger: Ledger, settings: Settings, seed: int | None) -> int:
+    model = settings.model.fingerprint() if settings.model else None
+    return admit(ledger, settings.inputs, seed, model, settings.options.keep_runs)
+
+
+def _from_table(path: Path, settings: Settings, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
+    inputs = settings.inputs
+    labelled = [name for name, law in zip(inputs.names, inputs.marginals, strict=True) if law.labels]
+    frame = read_table(path, text=[name for name in labelled if _has_text_labels(inputs, name)])
+    for note in frame.attrs.get("notes", ()):
+        say(note)
+    try:
+        ended, remarks = read_told(frame, inputs, runs)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if remarks:
+        say(f"Left out, as they hold no numbers: the columns {listed(remarks)}.")
+    return ended
+
+
+def _has_text_labels(inputs: Inputs, name: str) -> bool:
+    return any(isinstance(label, str) for label in inputs.marginals[inputs.names.index(name)].labels)
+
+
+def _from_folders(root: Path, settings: Settings, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
+    command = settings.model if isinstance(settings.model, Command) and not settings.options.keep_runs else None
+    ended, untouched = read_folders(root, as_readers(settings.file.outputs), settings.inputs, runs, command)
+    if untouched:
+        files = sorted({reader.file for reader in as_readers(settings.file.outputs).values()}) or ["stdout.txt"]
+        say(f"{len(untouched)} folders hold no {' or '.join(files)} yet, so their runs stay as they were.")
+    return ended
+
+
+def _check_target(path: Path, inputs: Inputs, runs: Sequence[Run]) -> None:
+    """A table may be written over only if it holds nothing that the study lacks."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        frame = read_table(path)
+        if RUN_COLUMN in frame and set(frame) <= {RUN_COLUMN, DESIGN_COLUMN, *inputs.names}:
+            return
+        ended, remarks = read_told(frame, inputs, runs)
+        if not remarks and not merge(ended, runs):
+            return
+    except InputError:
+        pass
+    raise InputError(f"{path} holds something that the study does not; `surrogate tell` it first, or name another file")

@@ -1,0 +1,85 @@
+"""A study file and the flags, joined into a model, its inputs and the options."""
+
+import shlex
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+from surrogate.cli.study_file import StudyFile, read_study
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.options import Options
+from surrogate.simulation.command import Command
+from surrogate.simulation.source_model import SourceModel
+
+_FLAGS = ("runs", "seed", "method", "tolerance", "batch_size", "workers", "timeout")
+_SWITCHES = ("vectorized", "keep_runs", "retry_failed")
+
+
+@dataclass(frozen=True)
+class Settings:
+    file: StudyFile
+    inputs: Inputs
+    model: Command | SourceModel | None
+    options: Options
+    directory: Path
+
+    @property
+    def runs_here(self) -> bool:
+        return self.model is not None and (not isinstance(self.model, Command) or bool(self.model.steps))
+
+
+def read_settings(args: Namespace) -> Settings:
+    """A flag wins over the file."""
+    file = read_study(args.study)
+    directory = directory_of(args)
+    options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
+    options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
+    options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
+    inputs = _regrouped(file.inputs, getattr(args, "group", None) or [])
+    return Settings(file, inputs, _model(file), Options(**options, directory=directory), directory)
+
+
+def directory_of(args: Namespace) -> Path:
+    return args.directory or args.study.with_suffix(".results")
+
+
+def command_line(args: Namespace, name: str, *more: object) -> str:
+    """A command on the same study, for the user to copy."""
+    directory = ["--directory", args.directory] if args.directory else []
+    return shlex.join(map(str, ["surrogate", name, args.study, *more, *directory]))
+
+
+def _model(file: StudyFile) -> Command | SourceModel | None:
+    if (table := file.model) is None:
+        return None
+    base, files = file.path.parent, table.get("files", ())
+    try:
+        if "python" in table:
+            return SourceModel(table["python"], base, files)
+        return Command(
+            table.get("command"),
+            templates=table.get("templates", ()),
+            files=files,
+            outputs=file.outputs,
+            keep=table.get("keep", False),
+            base=base,
+        )
+    except InputError as error:
+        raise InputError(f"{error} ({file.path})") from None
+
+
+def _regrouped(inputs: Inputs, flags: list[str]) -> Inputs:
+    if not flags:
+        return inputs
+    groups: dict[str, list[str]] = {}
+    for flag in flags:
+        name, equals, members = flag.partition("=")
+        if not name.strip() or not equals:
+            raise InputError(f"--group takes a name and its inputs, as in --group material=E1,E2, got {flag!r}")
+        groups.setdefault(name.strip(), []).extend(member.strip() for member in members.split(","))
+    moved = {member for members in groups.values() for member in members}
+    for name, positions in inputs.groups.items():
+        if rest := [inputs.names[j] for j in positions if inputs.names[j] not in moved]:
+            groups.setdefault(name, []).extend(rest)
+    return inputs.grouped(groups)

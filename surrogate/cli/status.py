@@ -1,0 +1,49 @@
+"""`surrogate status`. It only reads, so it works while the study runs."""
+
+from argparse import Namespace
+from typing import Any
+
+from surrogate.cli.settings import directory_of
+from surrogate.cli.study_file import read_study
+from surrogate.cli.terminal import answer
+from surrogate.records import Status, status_of
+from surrogate.simulation.case import LEDGER_FILE
+from surrogate.simulation.ledger import MAIN, open_ledger
+from surrogate.simulation.table import listed
+
+_MOST_CAUSES = 10
+
+
+def status(args: Namespace) -> None:
+    read_study(args.study)
+    directory, everything = directory_of(args), []
+    if (directory / LEDGER_FILE).exists():
+        with open_ledger(directory, write=False) as ledger:
+            everything = ledger.runs(None)
+    runs = [run for run in everything if run.series == MAIN]
+    own = status_of(runs)
+    lines, facts = [status_text(own) if runs else f"No runs are stored in {directory} yet."], status_facts(own)
+    if failed := next((run for run in runs if run.outcome and run.outcome.detail), None):
+        assert failed.outcome is not None
+        lines += [f"\nRun {failed.number} in full:", failed.outcome.detail]
+    if others := [run for run in everything if run.series != MAIN]:
+        salib = status_of(others)
+        lines.append(f"SALib's runs: {salib.done} done, {salib.failed} failed, {salib.pending} pending")
+        facts["salib"] = {"done": salib.done, "failed": salib.failed, "pending": salib.pending}
+    answer("\n".join(lines), facts, args.json)
+
+
+def status_text(status: Status) -> str:
+    lines = [f"Runs: {status.done} done, {status.failed} failed, {status.pending} pending"]
+    if partial := len(status.failures) - status.failed:
+        lines.append(f"Of those done, {partial} lack some of their values.")
+    causes = status.causes
+    for cause, numbers in list(causes.items())[:_MOST_CAUSES]:
+        lines.append(f"  {cause} (run{'s' * (len(numbers) > 1)} {listed(numbers)})")
+    if len(causes) > _MOST_CAUSES:
+        lines.append(f"  and {len(causes) - _MOST_CAUSES} other causes, which --json lists")
+    return "\n".join(lines)
+
+
+def status_facts(status: Status) -> dict[str, Any]:
+    return {"done": status.done, "failed": status.failed, "pending": status.pending, "failures": status.failures}

@@ -1,0 +1,160 @@
+"""Our indices beside those of SALib's own estimator, on the same model."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import FloatArray
+from surrogate.driver import Driver, open_driver
+from surrogate.errors import InputError
+from surrogate.estimation import announce
+from surrogate.inputs import Inputs, as_inputs
+from surrogate.inputs.limits import check_size
+from surrogate.options import Options, check_count
+from surrogate.result import Result
+from surrogate.simulation.fingerprint import text_digest
+from surrogate.simulation.reporter import Reporter
+from surrogate.simulation.table import tabulate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SALIB_SERIES = "salib"
+_FEWEST_BLOCKS = 2  # for a bootstrap
+_KEYS = {"first_order": "S1", "total_order": "ST"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    result: Result
+    salib: Any  # SALib's own result; with several outputs, a dict of those by name
+    salib_runs: int
+    salib_failed: int = 0
+    salib_reused: int = 0
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each input (and output): both indices with their 95% intervals, ours and then SALib's."""
+        result = self.result
+        theirs = [self.salib[name] for name in result.output_names] if result.several else [self.salib]
+        columns: dict[str, FloatArray] = {}
+        for index in _KEYS:
+            low, high = getattr(result, f"{index}_interval")
+            columns |= {index: getattr(result, index), f"{index}_low": low, f"{index}_high": high}
+        for index, key in _KEYS.items():
+            value, half = (np.array([one[name] for one in theirs]) for name in (key, f"{key}_conf"))
+            columns |= {
+                f"salib_{index}": value,
+                f"salib_{index}_low": value - half,
+                f"salib_{index}_high": value + half,
+            }
+        rows = (
+            pd.MultiIndex.from_product([result.output_names, result.names], names=["output", "input"])
+            if result.several
+            else pd.Index(result.names, name="input")
+        )
+        return pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index=rows)
+
+    def plot(self) -> "Figure":
+        from surrogate.display.plots import comparison_plot
+
+        return comparison_plot(self.to_frame())
+
+    def __repr__(self) -> str:
+        from surrogate.display.tables import comparison_text
+
+        return comparison_text(self.to_frame(), self.result.runs, self.salib_runs)
+
+
+def compare(model: Callable[..., Any], inputs: Any, *, salib_runs: int, **analyze_options: Any) -> Comparison:
+    """Run `analyze`, and SALib's Sobol estimator on runs of its own, which never train the surrogate.
+
+    salib_runs: SALib gets the largest power of two N whose N(d + 2) runs this pays for, with d inputs or groups.
+    """
+    options = Options(**{"seed": 0, **analyze_options})
+    space = as_inputs(inputs, options.groups)
+    blocks = count_blocks(space, salib_runs)
+    with open_driver(model, space, options, Reporter()) as driver:
+        comparison = compare_on(driver, blocks)
+        announce(comparison.result)
+    return comparison
+
+
+def count_blocks(inputs: Inputs, salib_runs: int) -> int:
+    """SALib's N. Each block is the d + 2 runs around one base point."""
+    size = len(inputs.groups) + 2
+    check_count("salib_runs", salib_runs, _FEWEST_BLOCKS * size)
+    check_size(salib_runs, len(inputs))
+    if len(inputs.groups) == 1 < len(inputs):
+        raise InputError("all inputs are in one group, whose index is 1; SALib needs two groups or more")
+    return 1 << (int(salib_runs) // size).bit_length() - 1
+
+
+def compare_on(driver: Driver, blocks: int) -> Comparison:
+    result = driver.analyze()
+    problem = _unit_problem(driver.inputs)
+    unit = _saltelli_sample(problem, blocks, driver.seed)
+    # A larger N only extends the sample, so its first block names it. Other groups give another series.
+    series = f"{SALIB_SERIES} {text_digest(unit[: len(unit) // blocks].tobytes())[:8]} {_laws(driver.inputs)}"
+    stored = driver.ledger.runs(series)[: len(unit)]
+    x = driver.inputs.from_unit(unit)[len(stored) :]
+    planned = [*stored, *driver.ledger.plan(series, x.tolist(), [False] * len(x))]
+    reused = driver.resume(planned, len(unit), "SALib runs")
+
+    # Beside our own runs, so that both answers take the outputs to have the same names and shapes.
+    own = driver.ledger.runs()[: result.runs]
+    table = tabulate([run.outcome for run in (*own, *driver.ledger.runs(series)[: len(unit)])])
+    y = table.y[len(own) :]
+    columns = dict(zip(table.names, y.T, strict=True))
+    nothing = np.full(len(y), np.nan)
+    answers = {name: _analyze(problem, columns.get(name, nothing), blocks, driver.seed) for name in result.output_names}
+    incomplete = (np.isnan(y) & np.isfinite(y).any(axis=0)).any(axis=1) | np.isnan(y).all(axis=1)
+    if incomplete.any():
+        spoilt = int(incomplete.reshape(blocks, -1).any(axis=1).sum())
+        doubt = (
+            f"{incomplete.sum()} of SALib's runs lack a value, so up to {spoilt} of its {blocks} blocks were left out. "
+            "Its answer is biased if the failures depend on the inputs."
+        )
+        result = replace(result, warnings=[*result.warnings, doubt])
+    salib = answers if result.several else answers[result.output_names[0]]
+    return Comparison(result, salib, len(unit), int(incomplete.sum()), reused)
+
+
+def _laws(inputs: Inputs) -> str:
+    """Runs kept across a change of distributions may train a surrogate, but are no sample for SALib."""
+    quantiles = inputs.from_unit(np.tile(np.linspace(0.013, 0.991, 31)[:, None], len(inputs)))
+    return text_digest(" ".join(f"{value:.9g}" for value in quantiles.ravel()))[:8]
+
+
+def _unit_problem(inputs: Inputs) -> dict[str, Any]:
+    """SALib samples the unit cube and we map it, since SALib knows few of the distributions."""
+    problem: dict[str, Any] = {"num_vars": len(inputs), "names": list(inputs.names), "bounds": [[0, 1]] * len(inputs)}
+    if tuple(inputs.groups) != inputs.names:
+        group_of = {j: group for group, members in inputs.groups.items() for j in members}
+        problem["groups"] = [group_of[j] for j in range(len(inputs))]
+    return problem
+
+
+def _saltelli_sample(problem: dict[str, Any], blocks: int, seed: int) -> FloatArray:
+    from SALib.sample import sobol
+
+    return sobol.sample(problem, blocks, calc_second_order=False, seed=seed)
+
+
+def _analyze(problem: dict[str, Any], y: FloatArray, blocks: int, seed: int) -> Any:
+    """SALib turns one NaN into all zeros, so it gets whole blocks only, and what is undefined is set to NaN."""
+    from SALib.analyze import sobol
+
+    whole = y.reshape(blocks, -1)
+    whole = whole[np.isfinite(whole).all(axis=1)]
+    defined = len(whole) >= _FEWEST_BLOCKS and np.ptp(whole) > 32 * np.spacing(np.abs(whole).max())
+    values = whole.ravel() if defined else np.arange(len(y), dtype=float)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        answer = sobol.analyze(problem, values, calc_second_order=False, seed=seed + 1)  # it takes 0 for no seed
+    if not defined:
+        for indices in answer.values():
+            indices[:] = np.nan
+    return answer

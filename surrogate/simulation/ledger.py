@@ -1,0 +1,234 @@
+"""The SQLite file that holds a study's runs."""
+
+import json
+import math
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from surrogate.errors import InputError, StudyError
+from surrogate.simulation.case import LEDGER_FILE
+from surrogate.simulation.outcome import Outcome
+
+FORMAT_VERSION = 1
+MAIN = "main"  # the series that trains the surrogate
+# How a run came about. A kept one is a Sobol' point of distributions that have since been edited.
+SOBOL, CHOSEN, KEPT = "sobol", "chosen", "kept"
+LOCK_FILE = "runs.lock"
+_APPLICATION_ID = 0x53555252  # "SURR"
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE runs (
+    series TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    x TEXT NOT NULL,
+    design TEXT NOT NULL,
+    handed_out INTEGER NOT NULL DEFAULT 0,
+    outputs TEXT,
+    several INTEGER NOT NULL DEFAULT 0,
+    cause TEXT NOT NULL DEFAULT '',
+    detail TEXT NOT NULL DEFAULT '',
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (series, number)
+);
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    series: str
+    number: int  # from 1, without gaps
+    x: list[float]  # codes
+    design: str  # SOBOL, CHOSEN or KEPT
+    handed_out: bool = False  # given to the user to do elsewhere
+    outcome: Outcome | None = None  # None while pending
+
+    @property
+    def chosen(self) -> bool:
+        """Whether it is no sample of the inputs."""
+        return self.design != SOBOL
+
+    @property
+    def usable(self) -> bool:
+        return self.outcome is not None and self.outcome.usable
+
+
+class Ledger:
+    """Every change is one transaction, on disk before the call returns unless inside `transaction`."""
+
+    def __init__(self, connection: sqlite3.Connection, directory: Path) -> None:
+        self._connection = connection
+        self.directory = directory
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._connection.in_transaction:
+            yield
+            return
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        row = self._connection.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        try:
+            return default if row is None else json.loads(row[0])
+        except ValueError:
+            raise _damaged(self.directory, f"its {name} cannot be read") from None
+
+    def set(self, **settings: Any) -> None:
+        changed = [(name, json.dumps(value)) for name, value in settings.items() if value != self.setting(name)]
+        if changed:
+            with self.transaction():
+                self._connection.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", changed)
+
+    def runs(self, series: str | None = MAIN) -> list[Run]:
+        """One series, or all for None, in order of number."""
+        query = "SELECT * FROM runs WHERE ?1 IS NULL OR series = ?1 ORDER BY series, number"
+        return [self._read(*row) for row in self._connection.execute(query, (series,)).fetchall()]
+
+    def plan(self, series: str, x: Iterable[Sequence[float]], chosen: Iterable[bool]) -> list[Run]:
+        """Add pending runs to the end of a series."""
+        with self.transaction():
+            (last,) = self._connection.execute("SELECT max(number) FROM runs WHERE series = ?", (series,)).fetchone()
+            rows = enumerate(zip(x, chosen, strict=True), (last or 0) + 1)
+            runs = [
+                Run(series, number, list(map(float, row)), CHOSEN if mark else SOBOL) for number, (row, mark) in rows
+            ]
+            for run in runs:
+                text = json.dumps(run.x)
+                self._connection.execute(
+                    "INSERT INTO runs (series, number, x, design, checksum) VALUES (?, ?, ?, ?, ?)",
+                    (series, run.number, text, run.design, _checksum(run.number, text, None)),
+                )
+        return runs
+
+    def record(self, ended: Iterable[tuple[Run, Outcome | None]]) -> None:
+        """Store outcomes. None makes a run pending again."""
+        with self.transaction():
+            for run, outcome in ended:
+                outputs, facts = None, outcome or Outcome()
+                if outcome is not None:
+                    outputs = json.dumps({name: None if math.isnan(v) else v for name, v in outcome.values.items()})
+                texts = [text.encode(errors="backslashreplace").decode() for text in (facts.cause, facts.detail)]
+                checksum = _checksum(run.number, json.dumps(run.x), outputs)
+                self._connection.execute(
+                    "UPDATE runs SET outputs = ?, several = ?, cause = ?, detail = ?, checksum = ?"
+                    " WHERE series = ? AND number = ?",
+                    (outputs, facts.several, *texts, checksum, run.series, run.number),
+                )
+
+    def hand_out(self, runs: Iterable[Run]) -> None:
+        with self.transaction():
+            self._connection.executemany(
+                "UPDATE runs SET handed_out = 1 WHERE series = ? AND number = ?", [(r.series, r.number) for r in runs]
+            )
+
+    def mark_kept(self) -> None:
+        self._connection.execute("UPDATE runs SET design = ? WHERE series = ? AND design = ?", (KEPT, MAIN, SOBOL))
+
+    def forget_runs(self) -> None:
+        """Only for a study in which no run has given a value or been handed out."""
+        self._connection.execute("DELETE FROM runs")
+
+    def _read(self, series: str, number: int, x: str, design: str, handed_out: int, *ending: Any) -> Run:
+        outputs, several, cause, detail, _ = ending
+        outcome = None
+        if outputs is not None:
+            stored: Mapping[str, float | None] = json.loads(outputs)
+            values = {name: math.nan if value is None else value for name, value in stored.items()}
+            outcome = Outcome(values, bool(several), cause, detail)
+        return Run(series, number, json.loads(x), design, bool(handed_out), outcome)
+
+
+@contextmanager
+def open_ledger(directory: Path, *, write: bool, create: bool = False, durable: bool = True) -> Iterator[Ledger]:
+    """One writer at a time, and any number of readers beside it."""
+    path = directory / LEDGER_FILE
+    if not create and not path.exists():
+        raise InputError(f"there is no study in {directory} yet")
+    with ExitStack() as stack:
+        if write:
+            stack.enter_context(_locked(directory))
+            if not path.exists():
+                _create(path)
+        try:
+            connection = stack.enter_context(closing(sqlite3.connect(path, timeout=120, isolation_level=None)))
+            _check(connection, directory)
+            if write:
+                # A rollback journal, since write-ahead logs do not work across the nodes of a network file system.
+                connection.execute("PRAGMA journal_mode = PERSIST")
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+            yield Ledger(connection, directory)
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise _damaged(directory, str(error)) from None
+            raise StudyError(f"cannot use {path}: {error}. The runs stored so far are safe") from error
+
+
+@contextmanager
+def _locked(directory: Path) -> Iterator[None]:
+    """SQLite's own lock on an empty file: it is portable, and the system frees it however its holder dies."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock = sqlite3.connect(directory / LOCK_FILE, timeout=1, isolation_level=None)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"cannot keep a study in {directory}: {error}. Choose another directory") from None
+    with closing(lock):
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorname != "SQLITE_BUSY":
+                raise StudyError(f"cannot lock the study in {directory}: {error}") from None
+            raise StudyError(
+                f"the study in {directory} is in use by another process. Wait for it to end, or use another "
+                "directory; `surrogate status` works meanwhile"
+            ) from None
+        yield
+
+
+def _create(path: Path) -> None:
+    """Built aside and then renamed, so that a kill leaves a whole file or none."""
+    draft = path.with_suffix(".new")
+    for leftover in (draft, path.with_name(f"{path.name}-journal")):
+        leftover.unlink(missing_ok=True)
+    with closing(sqlite3.connect(draft)) as connection:
+        connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {_SCHEMA} COMMIT;")
+    os.replace(draft, path)
+
+
+def _check(connection: sqlite3.Connection, directory: Path) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise _damaged(directory, "it holds no study")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{directory / LEDGER_FILE} has format version {version}, newer than this surrogate reads "
+            f"({FORMAT_VERSION}). It was left untouched; upgrade surrogate, or use another directory"
+        )
+    (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    if verdict != "ok" or version < 1 or not {"runs", "settings"} <= tables:
+        raise _damaged(directory, "its tables are not whole")
+    # Before anything is written: a bad sector may leave the structure sound.
+    for number, x, outputs, checksum in connection.execute("SELECT number, x, outputs, checksum FROM runs").fetchall():
+        if checksum != _checksum(number, x, outputs):
+            raise _damaged(directory, f"run {number} is not as it was stored")
+
+
+def _checksum(number: int, x: str, outputs: str | None) -> int:
+    return zlib.crc32(f"{number} {x} {outputs}".encode())
+
+
+def _damaged(directory: Path, reason: str) -> InputError:
+    return InputError(
+        f"{directory / LEDGER_FILE} is damaged ({reason}). It was left untouched; restore a copy, or use another "
+        "directory"
+    )

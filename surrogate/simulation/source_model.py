@@ -1,0 +1,111 @@
+"""A function in a file, as a study file names it: "model.py:simulate"."""
+
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from surrogate.errors import InputError
+from surrogate.simulation.case import PathLike, gather
+from surrogate.simulation.fingerprint import Fingerprint, file_digest, stamp, text_digest
+from surrogate.simulation.user_modules import ModuleFile, imported_names, user_modules
+
+_MODULE_NAME = "__model__"
+_loading = threading.Lock()
+
+
+class SourceModel:
+    """Holds the text of the file, and of the user's modules that it imports, as they were when it was made.
+
+    Workers run that text. So an edit during a study, a stale bytecode cache, or a cluster worker that imported an
+    earlier version cannot mix two models under one fingerprint.
+    """
+
+    def __init__(self, reference: str, base: Path, files: Sequence[PathLike] = ()) -> None:
+        file, _, self.function = reference.rpartition(":")
+        if not file or not all(map(str.isidentifier, self.function.split("."))):
+            raise InputError(f'python must name a file and a function, as in "model.py:simulate", got {reference!r}')
+        self.reference, path = reference, (base / file).absolute()
+        if not path.is_file():
+            raise InputError(f"the model's file {path} does not exist; paths are relative to the study file")
+        self.main = ModuleFile(path, path.read_bytes())
+        try:
+            imports = list(imported_names(self.main.content))
+        except SyntaxError as error:
+            raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
+        self.helpers = user_modules(imports, [str(path.parent)])
+        data = {place: file for place, file in gather(base, (), files, ()).files.items() if file.is_file()}
+        self._fingerprint = Fingerprint(
+            "Python file",
+            {
+                "the choice of function": text_digest(f"{path.name}:{self.function}"),
+                "the list of files": text_digest(repr(sorted(data))),
+                path.name: text_digest(self.main.content),
+                **{f"the module {name}": text_digest(module.content) for name, module in self.helpers.items()},
+                **{place: file_digest(file) for place, file in data.items()},
+            },
+            stamps={file: stamp(file) for file in data.values()},
+        )
+
+    def __repr__(self) -> str:
+        return self.reference
+
+    def fingerprint(self) -> Fingerprint:
+        return self._fingerprint
+
+    def load(self) -> Callable[..., Any]:
+        """Run the file, once in each process, and return the function."""
+        identity = (self.main.path, self._fingerprint.digest)
+        with _loading:
+            if getattr(sys.modules.get(_MODULE_NAME), "__identity__", None) != identity:
+                self._import()
+                sys.modules[_MODULE_NAME].__dict__["__identity__"] = identity
+            function: Any = sys.modules[_MODULE_NAME]
+        for attribute in self.function.split("."):
+            function = getattr(function, attribute, None)
+        if not callable(function):
+            raise InputError(f"{self.main.path} defines no function {self.function!r}")
+        return function
+
+    def _import(self) -> None:
+        sources = {name: module for name, module in self.helpers.items() if module.is_source}
+        finder = _HeldSources({**sources, _MODULE_NAME: self.main})
+        sys.meta_path[:] = [finder, *(other for other in sys.meta_path if not isinstance(other, _HeldSources))]
+        sys.path.insert(0, str(self.main.path.parent))
+        for name in sources:
+            sys.modules.pop(name, None)
+        spec = finder.find_spec(_MODULE_NAME)
+        assert spec is not None and spec.loader is not None
+        sys.modules[_MODULE_NAME] = module = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except (Exception, SystemExit) as error:
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if frame.filename[0] != "<"]
+            story = "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()
+            raise InputError(f"{self.main.path} cannot be imported:\n{story}") from None
+
+
+class _HeldSources:
+    """An import hook that serves modules from the text held."""
+
+    def __init__(self, modules: dict[str, ModuleFile]) -> None:
+        self.modules = modules
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if (module := self.modules.get(name)) is None:
+            return None
+        return spec_from_file_location(name, module.path, loader=_HeldLoader(name, module))
+
+
+class _HeldLoader(SourceFileLoader):
+    def __init__(self, name: str, module: ModuleFile) -> None:
+        super().__init__(name, str(module.path))
+        self.content = module.content
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.content, self.path, "exec", dont_inherit=True)
