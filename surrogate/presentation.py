@@ -21,10 +21,12 @@ def summarize(result: Result) -> Summary:
     def by_output(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.atleast_2d(values), index=result.output_names, columns=result.names)
 
+    varying = set(result.inputs.varying)
     return Summary(
         panels=panels(result),
         totals=by_output(result.total_order),
         totals_high=by_output(result.total_order_interval[1]),
+        fixed=[name for name, members in result.inputs.groups.items() if varying.isdisjoint(members)],
         errors=np.atleast_1d(result.error),
         reliable=result.reliable,
         warnings=list(result.warnings),
@@ -133,7 +135,7 @@ def _effects_plot(result: Result, shown: list[Panel], top: int | None, on_screen
     weights = {
         result.inputs.names[j]: totals[group] for group, members in result.inputs.groups.items() for j in members
     }
-    varying = [name for name in effects if laws[name].kind != "fixed"]
+    varying = [result.inputs.names[j] for j in result.inputs.varying if result.inputs.names[j] in effects]
     ranked = sorted(varying, key=lambda name: (-weights[name], -np.ptp(np.nan_to_num(effects[name][1]))))
     separate = [name for name in ranked if laws[name].labels]
     return effects_plot(

@@ -29,7 +29,7 @@ def printed(notebook):
 # What the prose of each notebook takes for granted about its outputs.
 EXPECTED = {
     "1": ["Reliable. 128 runs", "a with c", "NOT RELIABLE. 16 runs"],
-    "2": ["did not converge", "96 runs, of which 64 were reused", "keep_runs", "reliable: False", "'thickness'"],
+    "2": ["did not converge", "96 runs, of which 64 were reused", "keep_runs", "reliable: False", "where thickness"],
     "3": ["ignored (row number): Run", "input (category): alloy", "Reliable. 150 runs (2 failed)", "'stress'"],
     "4": ["NaN", "reliable as a whole: False", "Reliable. 128 runs"],
     "5": ["sw-elm"],

@@ -16,6 +16,7 @@ INPUT, OUTPUT = "input", "output"
 _COUNTER = re.compile(
     r"(run|row|case|sample|trial|sim|simulation|eval|experiment|job)?(id|no|nr|num|number|index|idx)?|unnamed0"
 )
+_REMARKS = re.compile(r"remarks?|comments?|notes?|status|message|description", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w]{0,3}\d[\d.,\s]*([eE][+-]?\d+)?[^\d]{0,8}")  # (0.5), 12 mm, $3
 
 
@@ -129,8 +130,12 @@ def _bookkeeping(table: pd.DataFrame, column: str, declared: Inputs | None) -> s
                 "Give the distributions with --inputs STUDY.toml."
             )
         return "how the runs were drawn"
-    if cells.is_unique and len(cells) == len(table) and not all(map(_AMOUNT.fullmatch, cells)):
+    if all(map(_AMOUNT.fullmatch, cells)):
+        return None
+    if cells.is_unique and len(cells) == len(table):
         return "another text in every row"
+    if _REMARKS.fullmatch(column) or len(cells) * 2 < len(table) or cells.nunique() == 1:
+        return "remarks"
     return None
 
 

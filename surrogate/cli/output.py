@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,8 +51,6 @@ def write_results(result: Result, directory: str | Path, run_numbers: Sequence[i
     """Write RESULT_FILES, the numbers before the pictures. run_numbers: of the rows of `result.x`; 1, 2... if None."""
     directory = Path(directory)
     directory.mkdir(parents=True, exist_ok=True)
-    if not _holds_results(directory):
-        _set_aside(directory)
     writers: list[Callable[[Path], object]] = [
         lambda path: path.write_text(json.dumps(result.to_dict(), allow_nan=False) + "\n", encoding="utf-8"),
         lambda path: write_table(result.to_frame().reset_index(), path),
@@ -67,11 +64,11 @@ def write_results(result: Result, directory: str | Path, run_numbers: Sequence[i
 
 
 def write_comparison(comparison: "Comparison", directory: str | Path) -> None:
-    """Write the result's own files, and the table and the chart of the comparison."""
+    """Write the table and the chart of the comparison, which go beside the files of `write_results`."""
     from surrogate.display.plots import comparison_plot
 
     directory = Path(directory)
-    write_results(comparison.result, directory)
+    directory.mkdir(parents=True, exist_ok=True)
     frame = comparison.to_frame()
     write_table(frame.reset_index(), directory / "comparison.csv")
     _save(comparison_plot(frame, on_screen=False), directory / "comparison.png")
@@ -92,15 +89,6 @@ def _holds_results(directory: Path) -> bool:
             return file.read(18) == b'{"format_version":'
     except OSError:
         return False
-
-
-def _set_aside(directory: Path) -> None:
-    """Files that have the names of results, in a folder that holds none, are the user's own."""
-    for path in (directory / name for name in RESULT_FILES):
-        if path.exists():
-            free = next(name for copy in count(1) if not (name := path.with_stem(f"{path.stem}-{copy}")).exists())
-            path.rename(free)
-            say(f"{path} was in the way, and is now {free.name}")
 
 
 def _comparison_dict(comparison: "Comparison") -> dict[str, Any]:

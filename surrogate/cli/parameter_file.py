@@ -11,7 +11,8 @@ from surrogate.cli.text_file import read_text
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 
-_DISTRIBUTIONS = ("unif", "logunif", "triang", "norm", "truncnorm", "lognorm", "weibull")
+_OF_TWO_NUMBERS = ("unif", "logunif", "norm", "lognorm")
+_DISTRIBUTIONS = (*_OF_TWO_NUMBERS, "triang", "truncnorm", "weibull")
 _SPELLED_OUT = ("uniform", "loguniform", "triangular", "normal", "lognormal", "gaussian")
 _FORM = "a line is: name, low, high, and optionally a group and a distribution"
 
@@ -96,16 +97,15 @@ def _parameter(row: Row, mark: str) -> tuple[str, list[float], Any, str]:
     where = f"line {row.line}, input {name!r}"
     if len(bounds) < 2 or len(rest) > 2:
         raise InputError(f"{where}: cannot read {' '.join(row.cells[1:])!r}; {_FORM}")
-    if len(bounds) == 3 and len(rest) == 1 and rest[0].lower() in _DISTRIBUTIONS:
-        rest.insert(0, _cells(row)[3])  # a group that is named by a number
-        bounds.pop()
-    elif len(bounds) == 3 and not rest:
-        if row.spaced or not _cells(row)[3].isdigit():
+    if len(bounds) == 3 and len(rest) < 2:
+        third = _cells(row)[3]
+        if row.spaced and not rest:
             raise InputError(
                 f"{where}: three numbers, where low and high belong; if one is part of the name or names a group, "
                 "separate the columns with commas"
             )
-        rest, bounds = [_cells(row)[3]], bounds[:2]
+        if third.isdigit() and all(dist.lower() in _OF_TWO_NUMBERS for dist in rest):  # a group named by a number
+            rest, bounds = [third, *rest], bounds[:2]
     group, dist = [*rest, "", ""][:2]
     if group.lower() in _DISTRIBUTIONS + _SPELLED_OUT and not dist:
         raise InputError(

@@ -101,6 +101,7 @@ def _hint(line: str) -> str:
     hints = {
         r"^```": "delete the lines of backticks",
         "[\u201c\u201d\u2018\u2019]": "use straight quotation marks",
+        "\u00a0": "replace the no-break space with an ordinary one",
         r'"[^"]*\\': "put text with backslashes in single quotation marks",
         r"= *-?\d+,\d": "write numbers with a decimal point",
         r"= *-?(\.\d|\d+\.(?!\d))": "write a digit on each side of a decimal point",

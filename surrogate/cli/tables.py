@@ -39,10 +39,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     if path.suffix.lower() == ".xlsx":
         _write_workbook(rows, path)
         return
-    # Excel takes a file for UTF-8 only if it has a byte-order mark, which trips up scripts; so add it only at need.
-    words = chain(frame.columns, *(frame[name].unique() for name in frame.select_dtypes(exclude="number")))
-    encoding = "utf-8" if all(str(word).isascii() for word in words) else "utf-8-sig"
-    with path.open("w", encoding=encoding, newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
         writer.writerows([_written(value) for value in row] for row in rows)
 

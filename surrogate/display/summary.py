@@ -42,6 +42,7 @@ class Summary:
     panels: list[Panel]
     totals: pd.DataFrame  # (outputs, inputs)
     totals_high: pd.DataFrame  # the upper ends of their intervals
+    fixed: list[str]  # the inputs that never varied
     errors: FloatArray  # (outputs,)
     reliable: bool
     warnings: list[str]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surrogate.display.summary import Panel, Summary
+from surrogate.display.summary import Panel, Summary, long_series
 
 NEGLIGIBLE = 0.01  # a total index under this marks an input that can be fixed
 _ALL_FIXED = 0.05  # the most that such inputs may hold together
@@ -32,6 +32,13 @@ def percent(share: float) -> str:
     if share < 1e-4:
         return "under 0.01%"
     return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
+
+
+def outputs_in_short(names: Sequence[str]) -> str:
+    series = long_series(names)
+    within = {position for each in series.values() for position in each.positions}
+    parts = [*(name for position, name in enumerate(names) if position not in within), *series]
+    return listed(parts) if len(parts) <= 3 else counted(len(names), "output")
 
 
 def runs_line(summary: Summary) -> str:
@@ -74,6 +81,8 @@ def what_matters(panel: Panel) -> list[str]:
     leaders = listed(list(ranked.index[:count]))
     verb = "accounts" if count == 1 else "account"
     sentences = [f"{leaders} {verb} for {percent(min(shares[count - 1], 1))} of the variance of {subject}."]
+    if 1 < count == len(ranked):
+        sentences = [f"{leaders} {'both' if count == 2 else 'all'} matter to {subject}."]
     if count > 1:
         sentences.append(_first_place(panel))
     if len(ranked) > 1:
@@ -93,7 +102,7 @@ def _first_place(panel: Panel) -> str:
 def _interplay(panel: Panel) -> str:
     joint = 1 - panel.indices["first_order"].sum()
     if joint < 0.05:
-        return "The inputs act almost independently: their effects add up."
+        return "Interactions play little part: the effects nearly add up."
     pairs = np.nan_to_num(panel.second_order)
     first, second = panel.indices.index[list(np.unravel_index(pairs.argmax(), pairs.shape))]
     pair = f"; the strongest pair is {first} with {second} ({percent(pairs.max())})" if pairs.max() >= 0.01 else ""
@@ -104,7 +113,7 @@ def what_can_be_fixed(summary: Summary) -> str:
     """Judged by the upper ends of the intervals, and for every output, since a small one may matter most."""
     if not summary.reliable:
         return "Fix no input on the strength of this result."
-    highs = summary.totals_high.dropna(how="all")
+    highs = summary.totals_high.drop(columns=summary.fixed).dropna(how="all")
     if highs.empty:
         return "Without indices, nothing can be said."
     largest = highs.max().sort_values(kind="stable")

@@ -7,7 +7,7 @@ from scipy.stats import qmc
 
 import surrogate
 from surrogate.cli.main import main
-from surrogate.cli.output import RESULT_FILES, write_results
+from surrogate.cli.output import RESULT_FILES
 from surrogate.cli.tables import read_table
 
 RUNS = pd.DataFrame(qmc.Sobol(2, rng=1).random(32), columns=["a", "b"]).assign(y=lambda runs: runs.a + 2 * runs.b)
@@ -40,7 +40,7 @@ def test_declared_inputs_are_matched_by_name_and_no_file_is_written(fit, tmp_pat
         *DECLARED,
     )
     assert (result["names"], result["output_names"], result["total_order"]) == (["a", "b"], ["y"], SHARES)
-    assert "ignored (no declared input): spare, remark" in result["stderr"]
+    assert "ignored (no declared input): spare" in result["stderr"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["parameters.txt", "runs.csv"]
 
 
@@ -83,6 +83,12 @@ def test_a_text_column_is_a_category_and_a_job_name_is_not(fit):
     result = fit(table.assign(y=RUNS.a + 10 * (labels == "NA")))
     assert (result["names"], result["runs"]) == (["a", "region"], 32)
     assert result["total_order"][1] > 0.98
+
+
+@pytest.mark.parametrize("remarks", [{"Notes": ["ok", "slow"] * 16}, {"seen": ["odd", "new"] + [None] * 30}])
+def test_remarks_after_the_output_are_passed_over(fit, remarks):
+    result = fit(RUNS.assign(**remarks))
+    assert (result["names"], result["output_names"], result["runs"]) == (["a", "b"], ["y"], 32)
 
 
 def test_empty_cells(fit):
@@ -134,10 +140,11 @@ def test_the_results_folder_keeps_odd_names_and_can_be_fitted_again(fit, tmp_pat
     assert f"\nΔp     {result['total_order'][1]:.4f}" in capsys.readouterr().out
 
 
-def test_results_never_replace_a_file_of_the_users(tmp_path):
-    (tmp_path / "runs.csv").write_text("mine")
-    result = surrogate.analyze_data(RUNS[["a", "b"]], RUNS.y, {"names": ["a", "b"], "bounds": [[0, 1]] * 2})
-    for _ in range(2):
-        write_results(result, tmp_path, run_numbers=range(101, 133))
-    assert [path.read_text() for path in tmp_path.glob("runs-*")] == ["mine"]
-    assert read_table(tmp_path / "runs.csv")["run"].iloc[0] == 101
+def test_results_replace_earlier_results_but_no_file_of_the_users(fit, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "report.html").write_text("mine")
+    assert "would replace" in fit(RUNS, "--directory", "mine", status=2)
+    assert (tmp_path / "mine" / "report.html").read_text() == "mine"
+    for seed in (1, 2):
+        fit(RUNS, "--directory", "out", "--seed", str(seed))
+    assert json.loads((tmp_path / "out" / "indices.json").read_text())["seed"] == 2

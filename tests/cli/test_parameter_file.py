@@ -62,6 +62,7 @@ def test_a_study_file_under_any_name(read):
         ("a,0,1\nb,3,2\n", "input 'b'.*above"),
         ("a,0,1\na,0,2\n", "'a' is used 2 times"),
         ("layer 1 0 5\n", "three numbers"),
+        ("a,1,3,0.5,triang\n", "'triang' stands in the group column"),
         ("a;0;1,500\n", "decimals or thousands"),
         ("name,mean,sd\na,1,2\n", "low and high"),
         ("a,0,1,NA,cauchy\n", "unknown SALib distribution"),

@@ -75,6 +75,12 @@ def test_many_small_inputs_are_not_all_called_negligible(make_result):
     assert sentence.startswith("x1, x2, x3, x4, x5 and x6 can be held")
 
 
+def test_an_aggregated_result_has_a_report_of_its_own(make_result, page):
+    several = make_result([[0.9, 0.1], [0.9, 0.1]], outputs=["a", "b"])
+    together = make_result([0.9, 0.1], y=several.y, held_out=several.held_out, mean=np.nan)
+    assert "x1 accounts for 90% of the variance of the outputs together." in page(together)
+
+
 def test_near_equals_are_not_ranked(make_result):
     sentences = wording.what_matters(summarize(make_result([0.451, 0.449, 0.1])).panels[0])
     assert "x1 and x2 share first place" in sentences[1]
