@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from surrogate.assessment.assess import FEWEST_RUNS
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.limits import check_seed
 from surrogate.simulation.executors import check_executor
 
-FEWEST_RUNS = 4  # that a fit takes
 MOST_WORKERS = 1024
 
 

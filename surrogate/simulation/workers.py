@@ -1,6 +1,7 @@
 """Doing runs on this machine: in this process, or in worker processes."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -95,7 +96,9 @@ class _Worker:
         from loky import ProcessPoolExecutor
 
         self.group = ProcessGroup()
-        self.pool = ProcessPoolExecutor(1, initializer=_begin, initargs=(packed, self.group.id, divert_stdout))
+        self.pool = ProcessPoolExecutor(
+            1, initializer=_begin, initargs=(packed, os.getpid(), self.group.id, divert_stdout)
+        )
         self.task: Task | None = task
         self.timeout = timeout
         # The model is loaded first, so that its imports do not count against the timeout.
@@ -122,15 +125,27 @@ class _Worker:
         return outcomes
 
 
-def _begin(packed: bytes, group: int | None, divert_stdout: bool) -> None:
+def _begin(packed: bytes, owner: int, group: int | None, divert_stdout: bool) -> None:
     global _packed
     _packed = packed
     if group is not None:
         os.setpgid(0, group)
+    threading.Thread(target=_leave_with, args=(owner, group), daemon=True).start()
     if divert_stdout:
         # At the level of the descriptor, so that compiled code and child programs follow too.
         os.dup2(2, 1)
         sys.stdout = sys.stderr
+
+
+def _leave_with(owner: int, group: int | None) -> None:
+    """For a worker that joins its group after the guard has struck, or has no group."""
+    import psutil
+
+    while os.getppid() == owner if group is not None else psutil.pid_exists(owner):
+        time.sleep(0.2)
+    if group is not None:
+        os.killpg(group, signal.SIGKILL)
+    os._exit(1)
 
 
 def _check() -> None:

@@ -168,6 +168,7 @@ def test_runs_done_elsewhere_in_folders(cli):
     assert "earlier version" in cli("tell study.toml --folders jobs --directory new", 2)[1]
 
 
+LAUNCH = "import os; from surrogate.cli.main import main; os.environ['STUDY'] = str(os.getpid()); main()"
 # Call number k of the model kills the study: mid-batch, on a batch's last run, and on a chosen run.
 SELF_DESTRUCTING = """
 import math, os, pathlib, signal, time
@@ -176,7 +177,7 @@ def f(a, b):
     with open("calls", "a") as log:
         log.write(f"{a!r}\\n")
     if len(pathlib.Path("calls").read_text().split()) >= int(os.environ.get("FATAL_CALL", 10**6)):
-        os.kill(os.getppid(), signal.SIGKILL)
+        os.kill(int(os.environ["STUDY"]), signal.SIGKILL)
         time.sleep(600)
     return math.exp(a * b) + a
 """
@@ -189,9 +190,11 @@ def test_a_study_killed_at_several_moments_ends_as_if_it_never_was(cli):
     Path("calls").unlink()
     in_flight = 0
     for fatal_call, workers in ((5, 1), (33, 1), (38, 2)):
-        line = [sys.executable, "-m", "surrogate", "run", "study.toml", "--runs", "40", "--workers", str(workers)]
+        line = [sys.executable, "-c", LAUNCH, "run", "study.toml", "--runs", "40", "--workers", str(workers)]
         # Reading the pipes to their end also shows that no worker is left holding them.
-        killed = subprocess.run(line, env={**os.environ, "FATAL_CALL": str(fatal_call)}, capture_output=True)
+        killed = subprocess.run(
+            line, env={**os.environ, "FATAL_CALL": str(fatal_call)}, capture_output=True, timeout=120
+        )
         assert killed.returncode == -signal.SIGKILL
         in_flight += workers
     result, _ = cli("run study.toml --runs 40 --json")
