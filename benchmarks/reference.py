@@ -12,11 +12,11 @@ FLOOR = 1e-4  # the reference itself is no better
 
 
 def _draw(case, unit):
-    """Points and their weights (rows, d). Unbounded inputs are drawn wider, since their tails hold much variance."""
+    """Points and their weights (rows, d). Heavy tails hold much variance, so they are drawn more often."""
     x, weights = np.asfortranarray(case.from_unit(unit)), np.ones_like(unit)
-    unbounded = [j for j, law in enumerate(case.inputs) if np.isinf(law.support()).any()]
-    for j in unbounded:
-        stretch = 1 + 2 / (2 + len(unbounded))
+    heavy = [j for j, law in enumerate(case.inputs) if law.isf(1e-6) - law.median() > 18 * law.std()]
+    for j in heavy:
+        stretch = 1 + 2 / (2 + len(heavy))
         score, law = stretch * stats.norm.ppf(unit[:, j]), case.inputs[j]
         x[:, j] = np.where(score < 0, law.ppf(stats.norm.cdf(score)), law.isf(stats.norm.sf(score)))
         weights[:, j] = stats.norm.pdf(score) / stats.norm.pdf(score, scale=stretch)

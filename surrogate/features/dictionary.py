@@ -15,15 +15,17 @@ class Dictionary:
     def __init__(self, marginals: tuple[Marginal, ...], waves: int) -> None:
         self.marginals = marginals
         self.ladders = [tuple(rival_ladders(law, waves)) for law in marginals]
-        self.means, self._covariances = [], []
+        self.means, self._covariances, peaks = [], [], []
         for ladders, law in zip(self.ladders, marginals, strict=True):
             values = stacked(ladders, law, law.nodes)
             self.means.append(values @ law.weights)
             values -= self.means[-1][:, None]
+            peaks.append(values**4 @ law.weights / np.maximum(values**2 @ law.weights, 1e-30) ** 2)
             self._covariances.append(values * law.weights @ values.T)
         owners = [(j, ladder) for j, ladders in enumerate(self.ladders) for ladder in ladders]
         rungs = [(j, i, _kind(ladder), m) for i, (j, ladder) in enumerate(owners) for m in range(ladder.count)]
         self.input, self.ladder, self.kind, self.step = np.array(rungs, int).reshape(-1, 4).T
+        self.kurtosis = np.concatenate(peaks)
         self.starts = np.searchsorted(self.input, np.arange(len(marginals) + 1))
 
     def of_input(self, j: int) -> slice:
@@ -57,5 +59,5 @@ class Dictionary:
 
 def _kind(ladder: Ladder) -> int:
     if isinstance(ladder, Contrasts | Cosines):
-        return KINDS.index("labels" if isinstance(ladder, Contrasts) else "waves")
+        return KINDS.index("labels" if isinstance(ladder, Contrasts) else "bounded" if ladder.smooth else "waves")
     return KINDS.index(ladder.coordinate.kind if ladder.coordinate.kind in KINDS else "bounded")

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
+from surrogate.fitting.learned.tune import T
 from surrogate.inputs import Marginal
 
 _DEGREE = 14
@@ -27,7 +28,7 @@ class Coordinate:
         elif self.kind == "unit":
             values = law.unit(values)
         elif self.kind != "value":
-            values = law.score(values) if self.kind == "score" else ndtr(law.score(values) / 2)
+            values = law.score(values) if self.kind == "score" else ndtr(law.score(values) / T.get("sq", 2))
         return (values - self.centre) / self.scale
 
 
@@ -58,6 +59,7 @@ class Cosines:
 
     coordinate: Coordinate
     count: int
+    smooth: bool = False  # its variances fall geometrically, as for a Gaussian kernel, and not as a power
 
     def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
         table = np.empty((self.count + 1, len(values)))
@@ -99,7 +101,8 @@ def rival_ladders(law: Marginal, waves: int) -> list[Ladder]:
         bounded = Coordinate("value", float(law.nodes[0]), float(np.ptp(law.nodes)))
     else:
         bounded = Coordinate("squash" if long_tailed else "unit")
-        ladders.append(_polynomials(law, bounded, _DEGREE))
+        mode = T.get("bmode", 0) if long_tailed else 0
+        ladders.append(Cosines(bounded, _DEGREE, True) if mode == 1 else _polynomials(law, Coordinate("unit") if mode == 2 else bounded, _DEGREE))
     return [*ladders, Cosines(bounded, min(waves, 2 * len(law.nodes)))]
 
 

@@ -20,7 +20,7 @@ from surrogate.fitting.search import Grid, Settings, doublings
 from surrogate.inputs import Inputs
 from surrogate.inputs.limits import MAX_INPUTS
 
-_SPARSITIES = (0.0, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999, 0.9995)
+_SPARSITIES = (0.0, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -62,7 +62,8 @@ class RandomBasis(TransformerMixin, Estimator):
             )
 
     def _all_grids(self, inputs: Inputs, rows: int) -> dict[str, Grid]:
-        count = int(self.n_features or min(self._usual_count(rows), _affordable(inputs)))
+        usual = self._usual_count(max(rows, 10 * len(inputs.varying)))  # sparse features must reach every input
+        count = int(self.n_features or min(usual, _affordable(inputs)))
         if count > MOST_STREAMED and rows * count > _MOST_CELLS:
             raise InputError(f"{rows:,} rows allow at most {MOST_STREAMED:,} features, got n_features={count:,}")
         maps = INPUT_MAPS if any(map(maps_differ, inputs.marginals)) else INPUT_MAPS[:1]

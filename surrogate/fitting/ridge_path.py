@@ -83,7 +83,7 @@ def kernel_regression(
     spectrum, axes = spectrum[:-1], axes[:, :-1]
     ridges = _ridges(ridge, spectrum, noise=1e-15 * np.sqrt(len(y)) * np.abs(kernel).max())
     projected, inverses = axes.T @ y, 1 / (spectrum + ridges[:, None])
-    diagonals = inverses @ (axes**2).T
+    diagonals = np.maximum(inverses @ (axes**2).T, 1e-300)  # zero for a single row
     losses = [
         np.mean((axes @ (inverse[:, None] * projected) / diagonal[:, None]) ** 2, axis=0)
         for inverse, diagonal in zip(inverses, diagonals, strict=True)

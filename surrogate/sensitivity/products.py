@@ -19,6 +19,7 @@ _LARGEST_SET = 10
 _ROUNDINGS = 8  # units in the last place that one pair's contribution may be off
 _TOLERATED_ROUNDING = 1e-4  # as a share of the variance; beyond it the sum is repeated in long doubles
 _SHAPLEY_TOLERANCE = 1e-8
+_BAND = 32  # rows of the second-order triangle in one product
 
 
 def before(factors: np.ndarray) -> np.ndarray:
@@ -98,7 +99,8 @@ def _add_second(second: FloatArray, ratios: np.ndarray, weights: np.ndarray) -> 
     """Add to the upper triangles, with the outputs or the groups in the loop, whichever makes larger products."""
     if len(second) < 4:
         for k, column in enumerate(weights.T):
-            second[k] += ((ratios * column) @ ratios.T).real
+            for i in range(0, len(ratios), _BAND):
+                second[k, i : i + _BAND, i:] += ((ratios[i : i + _BAND] * column) @ ratios[i:].T).real
     else:
         for i in range(len(ratios) - 1):
             second[:, i, i + 1 :] += ((ratios[i] * ratios[i + 1 :]) @ weights).real.T

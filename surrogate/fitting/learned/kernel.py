@@ -4,11 +4,48 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
+from scipy import sparse
 
 from surrogate.arrays import FloatArray
 from surrogate.features.structure import Structure
+from surrogate.fitting.learned.law import MEAN_VARIANCE, SMALLEST_NOISE, LawPrior
 
 _CACHED_CELLS = 30_000_000
+
+
+class LawCovariance:
+    """Of the runs at which the rungs take `values` (rungs, n)."""
+
+    def __init__(self, prior: LawPrior, structure: Structure, values: FloatArray, parameters: FloatArray) -> None:
+        self._prior, self._parameters, self._law = prior, parameters, prior.law(parameters)
+        law, n = self._law, values.shape[1]
+        # Rungs far below the noise change nothing, and most rungs end up there.
+        negligible = (law.noise + SMALLEST_NOISE) * 3e-3 / n
+        self._main = np.flatnonzero(law.main > negligible)
+        joint = np.flatnonzero(law.weight * law.odds * np.expm1(min(law.odds.sum(), 5)) > negligible)
+        owners = prior.owners[joint]
+        self._joint = {int(j): joint[owners == j] for j in np.unique(owners)}
+        self._roots = {j: values[rungs] * np.sqrt(law.odds[rungs, None]) for j, rungs in self._joint.items()}
+        self._main_root = values[self._main] * np.sqrt(law.main[self._main, None])
+        self._interactions = InteractionKernel(self._roots, structure, n)
+        self.matrix = self._main_root.T @ self._main_root + law.weight * self._interactions.matrix + MEAN_VARIANCE
+        self.noise = law.noise + SMALLEST_NOISE + 1e-13 * (law.weight + self.matrix.trace() / n)
+
+    def slopes(self, inverse: FloatArray, alpha: FloatArray) -> tuple[FloatArray, FloatArray, sparse.csr_array]:
+        law, prior, root, together = self._law, self._prior, self._main_root, self._interactions.matrix
+        rows, pulls = [self._main], [root * (root @ alpha)[:, None]]
+        traces = [np.einsum("ij,ij->i", root @ inverse, root)]
+        for j, others in self._interactions.partners():
+            root = self._roots[j]
+            rows.append(prior.size + np.searchsorted(prior.joint_rungs, self._joint[j]))
+            pulls.append(law.weight * root * ((root * alpha) @ others))
+            others *= inverse
+            traces.append(law.weight * np.einsum("ij,ij->i", root @ others, root))
+        rows.append(prior.size + len(prior.joint_rungs) + np.arange(2))
+        pulls.append(np.array([law.weight * together @ alpha, law.noise * alpha]))
+        traces.append(np.array([law.weight * np.vdot(inverse, together), law.noise * inverse.trace()]))
+        jacobian = prior.jacobian(self._parameters)[np.concatenate(rows)]
+        return np.nan_to_num(np.vstack(pulls), copy=False), np.nan_to_num(np.concatenate(traces)), jacobian
 
 
 class InteractionKernel:

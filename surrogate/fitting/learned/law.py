@@ -30,12 +30,19 @@ class Law:
     noise: float
 
 
+def effect(size: int, keys: np.ndarray, where: BoolArray, sd: float, signs: FloatArray | float = 1.0) -> sparse.csc_array:
+    """(size, parameters): one parameter for each distinct key, which moves the log variances that have that key."""
+    rows = np.flatnonzero(where & (sd > 0))
+    distinct, columns = np.unique(keys[rows], return_inverse=True)
+    return sparse.csc_array(((sd * signs * np.ones(len(keys)))[rows], (rows, columns)), (size, len(distinct)))
+
+
 class LawPrior:
     """Maps standard normal parameters to laws. The log variances are in the order main, odds, weight, noise."""
 
     def __init__(self, dictionary: Dictionary, interacting: BoolArray) -> None:
         """interacting: (inputs,), false for those that get main effects alone."""
-        self.size = len(dictionary.input)
+        self.size, self.owners = len(dictionary.input), dictionary.input
         reach = np.array([T.get("jv", 10), 4, 10, T.get("jw", 16), self.size])[dictionary.kind]
         self.joint_rungs = np.flatnonzero(interacting[dictionary.input] & (dictionary.step < reach))
         rungs = np.concatenate([np.arange(self.size), self.joint_rungs])
@@ -52,22 +59,22 @@ class LawPrior:
         overall[-2, :3], overall[-1, 3] = (1, -1, 1), 1
         levels = [
             sparse.csc_array(overall * [3, T.get("sj", 3), T.get("so", 2), 10]),
-            self._effect(kind, every, T.get("sk", 4)),
-            self._effect(owner, every, T.get("si", 4)),
-            self._effect(ladder, every, T.get("sl", 3)),
-            self._effect(owner, joint, T.get("sji", 3)),
-            self._effect(ladder, joint, T.get("sjl", 1.5)),
-            self._effect(kind, joint, T.get("sjk", 2)),
-            self._effect(ladder, smooth & (step == 0), T.get("sf", 2)),
-            self._effect(owner, ordered, T.get("sp", 1), (step % 2) - 0.5),
-            self._effect(alone, ordered & ~joint, T.get("sa", 1)),
-            self._effect(alone, ordered & joint, T.get("saj", 1)),
+            effect(self._rows, kind, every, T.get("sk", 4)),
+            effect(self._rows, owner, every, T.get("si", 4)),
+            effect(self._rows, ladder, every, T.get("sl", 3)),
+            effect(self._rows, owner, joint, T.get("sji", 3)),
+            effect(self._rows, ladder, joint, T.get("sjl", 1.5)),
+            effect(self._rows, kind, joint, T.get("sjk", 2)),
+            effect(self._rows, ladder, smooth & (step == 0), T.get("sf", 2)),
+            effect(self._rows, owner, ordered, T.get("sp", 1), (step % 2) - 0.5),
+            effect(self._rows, alone, ordered & ~joint, T.get("sa", 1)),
+            effect(self._rows, alone, ordered & joint, T.get("saj", 1)),
         ]
         decays = [
-            self._effect(kind, ordered, T.get("bk", 0.6)),
-            self._effect(ladder, ordered, T.get("bl", 0.5)),
-            self._effect(kind, ordered & joint, T.get("bjk", 0.3)),
-            self._effect(ladder, ordered & joint, T.get("bjl", 0.3)),
+            effect(self._rows, kind, ordered, T.get("bk", 0.6)),
+            effect(self._rows, ladder, ordered, T.get("bl", 0.5)),
+            effect(self._rows, kind, ordered & joint, T.get("bjk", 0.3)),
+            effect(self._rows, ladder, ordered & joint, T.get("bjl", 0.3)),
         ]
         self._levels, self._decays = sparse.hstack(levels, format="csr"), sparse.hstack(decays, format="csr")
         self.count = self._levels.shape[1] + self._decays.shape[1]
@@ -75,17 +82,10 @@ class LawPrior:
             _LEVEL[kind] - np.log(len(interacting)) + T.get("j0", -2) * joint + T.get("a0", -1),
             [-T.get("j0", -2), T.get("n0", -8)],
         )
+        peaked = np.log(np.clip(dictionary.kurtosis[rungs] / 5, 1, 1e6)) * ordered * (step >= T.get("kst", 0))
+        self._centre[:-2] -= peaked * np.where(joint, T.get("kj", 0), T.get("km", 0))
         steps = np.where(waves, np.log1p((step / T.get("kw", 3)) ** 2), step * ordered)
         self._fall = np.append(_DECAY[kind] * steps, [0, 0])
-
-    def _effect(
-        self, keys: np.ndarray, where: BoolArray, sd: float, signs: FloatArray | float = 1.0
-    ) -> sparse.csc_array:
-        """One parameter for each distinct key."""
-        rows = np.flatnonzero(where & (sd > 0))
-        distinct, columns = np.unique(keys[rows], return_inverse=True)
-        values = (sd * signs * np.ones(len(keys)))[rows]
-        return sparse.csc_array((values, (rows, columns)), (self._rows, len(distinct)))
 
     def _falls(self, parameters: FloatArray) -> FloatArray:
         return self._fall * np.exp(self._decays @ parameters[self._levels.shape[1] :])

@@ -1,6 +1,7 @@
 """From runs to a law and an output transform, and from those to a posterior."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from surrogate.features.dictionary import Dictionary
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.features.structure import Structure
 from surrogate.fitting.expansion import Training
-from surrogate.fitting.learned.evidence import Evidence, Optimum
+from surrogate.fitting.learned.evidence import Optimum, maximise
+from surrogate.fitting.learned.kernel import LawCovariance
+from surrogate.fitting.learned.refinement import refined
 from surrogate.fitting.learned.law import LawPrior
 from surrogate.fitting.learned.posterior import Posterior, condition
 from surrogate.fitting.learned.selection import likeliest_features
@@ -53,10 +56,10 @@ class Learned:
     def again(self, training: Training) -> "Learned":
         """Learn the law again from other rows, starting from this one."""
         x, y, _ = _law_rows(training, self.columns, self.blend, self.seed)
-        evidence = Evidence(self.dictionary, self.prior, self.structure, x, y)
+        evidence = partial(LawCovariance, self.prior, self.structure, self.dictionary.evaluate(x))
         return replace(
             self,
-            optimum=evidence.maximise(
+            optimum=maximise(evidence, y, 
                 self.optimum.parameters * T.get("back", 1), self.optimum.bend, steps=T.get("fsteps", 8), tolerance=0.3
             ),
         )
@@ -67,12 +70,16 @@ class Learned:
         count = count or (T.get("count", 4000) if n <= 1500 else max(2000, 3 * d))
         law, noise = self.prior.law(self.optimum.parameters), self.optimum.noise
         floor = noise * 1e-2 / n * (1 if len(self.columns) == 1 and n <= _LAW_ROWS else 1e-3)
-        features, variances, left_out = likeliest_features(self.dictionary, law, self.structure, count, floor)
+        selection = likeliest_features(self.dictionary, law, self.structure, count, floor)
+        features, variances, noise = selection.features, selection.variances, noise + selection.left_out
+        if T.get("refine", 1) and len(self.columns) == 1:
+            x, y, _ = _law_rows(training, self.columns, self.blend, self.seed)
+            variances, noise = refined(selection, noise, x, features.evaluate(x), bent(y, self.optimum.bend)[0])
         fits = []
         for part in training.outputs(np.isin(training.columns, self.columns)).complete_parts():
             z, _, warp = bent(part.y, self.optimum.bend)
             fits.append(
-                Latent(features, condition(features, variances, noise + left_out, part.x, z), warp, part.columns)
+                Latent(features, condition(features, variances, noise, part.x, z), warp, part.columns)
             )
         return fits
 
@@ -87,13 +94,13 @@ def learn(
 ) -> Learned:
     x, y, pole = _law_rows(training, columns, blend, seed)
     prior = LawPrior(dictionary, _interacting(dictionary, structure, x, y))
-    evidence, start = Evidence(dictionary, prior, structure, x, y), np.zeros(prior.count)
+    evidence, start = partial(LawCovariance, prior, structure, dictionary.evaluate(x)), np.zeros(prior.count)
     search = {"steps": T.get("steps", 40), "tolerance": T.get("tol", 0.05)}
-    best = evidence.maximise(start, 0, **search)
+    best = maximise(evidence, y, start, 0, **search)
     # A transform makes interactions of its own, so imposed structure rules it out.
     if len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12:
         bend = bend_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
-        warped = evidence.maximise(start, bend, **search)
+        warped = maximise(evidence, y, start, bend, **search)
         if warped.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(warped.bend) > 0.01:
             best = warped
     return Learned(dictionary, prior, structure, best, columns, blend, seed)
@@ -120,9 +127,10 @@ def _interacting(dictionary: Dictionary, structure: Structure, x: FloatArray, y:
     if d <= _MOST_INTERACTING or structure.max_order == 1:
         return np.full(d, structure.max_order != 1)
     prior = LawPrior(dictionary, np.zeros(d, bool))
-    evidence = Evidence(dictionary, prior, structure, x, y)
-    optimum = evidence.maximise(np.zeros(prior.count), 0, steps=15, tolerance=0.5)
-    variances, values = prior.law(optimum.parameters).main, evidence.values
+    values = dictionary.evaluate(x)
+    evidence = partial(LawCovariance, prior, structure, values)
+    optimum = maximise(evidence, y, np.zeros(prior.count), 0, steps=15, tolerance=0.5)
+    variances = prior.law(optimum.parameters).main
     kernel = (values.T * variances) @ values + optimum.noise * np.eye(len(y))
     unexplained = np.abs(np.linalg.solve(kernel, y - y.mean()))
     spread = np.bincount(
