@@ -41,7 +41,7 @@ def label_x(axes, values):
 
 
 def totals_without_intercept(method, x, y):
-    """The same features, fitted to the raw outputs as the published method has it. Our own fits have a free intercept."""
+    """The same features, fitted to the raw outputs as published. Our own fits have a free intercept."""
     values = method.fit_transform(x)
     coefficients = Ridge(method.ridge, fit_intercept=False, solver="svd").fit(values, y).coef_
     parts = products.decompose(method.features_, coefficients[:, None], method.inputs_)

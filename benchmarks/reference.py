@@ -36,7 +36,10 @@ def pick_and_freeze(case, rows, seed):
         kept, a[:, j] = a[:, j].copy(), b[:, j]
         change = case.model(a) - at_a
         a[:, j] = kept
-        indices[:, j] = np.mean(mass_a * mass_b * (at_b - mean) * change), np.mean(mass_a * b_weights[:, j] * change**2) / 2
+        indices[:, j] = (
+            np.mean(mass_a * mass_b * (at_b - mean) * change),
+            np.mean(mass_a * b_weights[:, j] * change**2) / 2,
+        )
     return indices / variance
 
 

@@ -81,13 +81,11 @@ def sobol_indices(fitted: Estimator, inputs: Any = None) -> Result:
     own = fitted.inputs_
     asked = own if inputs is None else _in_order_of(own, as_inputs(inputs))
     if own.differences(asked):
-        return announce(
-            _unchecked(
-                fitted,
-                asked,
-                "These are other inputs than the surrogate was fitted under, so it may extrapolate. Fit it to runs from these inputs.",
-            )
+        reason = (
+            "These are other inputs than the surrogate was fitted under, so it may extrapolate. "
+            "Fit it to runs from these inputs."
         )
+        return announce(_unchecked(fitted, asked, reason))
     if fitted.assessment_ is not None and asked.groups == own.groups:
         return announce(_from_stored(fitted, own, Assessment.from_plain(fitted.assessment_)))
     if not hasattr(fitted, "x_"):

@@ -21,6 +21,7 @@ FEWEST_RUNS = 4
 _FEWEST_TRUSTED = 8
 _OUTPUTS_SEARCHED_FOR_WILD_RUNS = 2
 _PATTERNS_SEARCHED = 20
+_HOPELESS_INFLATION = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +58,11 @@ def assess(
     whole = np.fmin(variance + validation.rms**2, np.maximum(2 * fair, 1)) if chosen.any() else np.ones(outputs)
     error = np.where(varies, np.nan_to_num(validation.rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
 
-    widths = surrogate_widths(fitted, inputs, parts.shares(), validation, error)
+    widths = surrogate_widths(fitted, inputs, parts, validation, error)
     widths += np.nan_to_num(parts.imprecision / variance)[:, None]
     findings = []
     if dependence:
-        widths = (
-            widths * np.sqrt(dependence.inflation)
-            + np.nan_to_num(error)[:, None] * min(dependence.inflation, 1e4) ** 0.5 / 4
-        )
+        widths = _under_dependence(widths, np.nan_to_num(error)[:, None], dependence.inflation)
         findings.append(_dependent_columns(dependence, varies))
     sampled = sampling_widths(fitted, inputs) if inputs.empirical else np.zeros_like(widths)
     widths = np.minimum(np.hypot(widths, sampled), 1)
@@ -89,17 +87,23 @@ def _fair_variance(fitted: Estimator, chosen: BoolArray) -> FloatArray:
     return np.maximum(variance, 1e-12)
 
 
+def _under_dependence(widths: FloatArray, error: FloatArray, inflation: float) -> FloatArray:
+    """Where one column all but fixes another, even an exact fit cannot tell which of them acts."""
+    return (widths + error / 4) * np.sqrt(inflation) + ((inflation - 1) / _HOPELESS_INFLATION) ** 2
+
+
 def _dependent_columns(dependence: Dependence, varies: BoolArray) -> Finding:
     sentence = (
         f"The columns {', '.join(map(repr, dependence.names[:10]))} are dependent in the data. The indices are for "
         "independent inputs, so the surrogate extrapolates and the intervals are wider. Add runs that vary them apart."
     )
-    return Finding(varies, sentence, damning=dependence.inflation > 1000)
+    return Finding(varies, sentence, damning=dependence.inflation > _HOPELESS_INFLATION)
 
 
 def _wild_runs(fitted: Estimator, validation: Validation, chosen: BoolArray, run_names: np.ndarray) -> list[Finding]:
     squares = np.nan_to_num(validation.residuals**2)
-    worst, findings = squares.argmax(axis=0), []
+    worst = squares.argmax(axis=0)
+    findings: list[Finding] = []
     for output in np.argsort(-squares.max(axis=0))[:_OUTPUTS_SEARCHED_FOR_WILD_RUNS]:
         if findings and findings[0].outputs[output]:
             continue
@@ -115,7 +119,7 @@ def _wild_runs(fitted: Estimator, validation: Validation, chosen: BoolArray, run
 
 def _unseen_regions(fitted: Estimator, present: BoolArray, varies: BoolArray) -> list[Finding]:
     patterns: dict[bytes, list[int]] = {}
-    for k in np.flatnonzero(varies):
+    for k in np.flatnonzero(varies).tolist():
         patterns.setdefault(present[:, k].tobytes(), []).append(k)
     concerned: dict[str, list[int]] = {}
     found: list[str] = []
@@ -137,21 +141,13 @@ def _noise_shares(fitted: Estimator, error: FloatArray, whole: FloatArray) -> Fl
         return np.where(squared > 0.01, np.minimum(squared, 1), 0)
     noise = np.zeros(len(error))
     for latent in fitted.latents_:
-        steepness = (
-            np.nanmean(
-                (latent.warp.rate * (fitted.scaling_.standardise(fitted.y_)[:, latent.columns] - latent.warp.origin))
-                ** 2
-            )
-            if latent.warp
-            else 1
-        )
-        noise[latent.columns] = latent.posterior.scale * latent.posterior.noise * steepness
-    repeats = len(np.unique(fitted.x_[:1000], axis=0)) < len(fitted.x_[:1000])
-    return np.where(
-        repeats | (noise / whole > squared / 3),
-        np.minimum(squared if repeats else np.fmin(noise / whole, squared), 1),
-        0,
-    )
+        noise[latent.columns] = latent.posterior.scale * latent.posterior.noise
+        if latent.warp:
+            y = fitted.scaling_.standardise(fitted.y_)[:, latent.columns]
+            noise[latent.columns] *= np.nanmean((latent.warp.rate * (y - latent.warp.origin)) ** 2)
+    if len(np.unique(fitted.x_[:1000], axis=0)) < len(fitted.x_[:1000]):  # the fit saw only the means of repeats
+        return np.minimum(squared, 1)
+    return np.where(noise / whole > squared / 3, np.minimum(np.fmin(noise / whole, squared), 1), 0)
 
 
 def _undefined(runs: np.ndarray, varies: BoolArray, variance: FloatArray) -> list[Finding]:
@@ -159,8 +155,8 @@ def _undefined(runs: np.ndarray, varies: BoolArray, variance: FloatArray) -> lis
         Finding(runs == 0, "No run gave a value, so the indices are undefined. Check how this output is read."),
         Finding(
             ~varies & (runs > 0),
-            "The output is constant, up to rounding, in every run, so its indices are undefined (NaN). "
-            "If it should vary, check that the model uses its inputs.",
+            "The output is constant, up to rounding, in every run, so its indices are undefined (NaN)."
+            + ("" if varies.any() else " If it should vary, check that the model uses its inputs."),
             damning=not varies.any(),
         ),
         Finding(

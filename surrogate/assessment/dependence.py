@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import linalg, stats
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.folds import families
@@ -14,6 +14,8 @@ _FALSE_ALARMS = 1e-4
 _WEAKEST = 0.1  # a correlation, or Cramér's V, below which a large table's dependence does not matter
 _MOST_ROWS = 10_000
 _MOST_LABELS = 12
+_DEGREE = 6
+_MOST_CURVED = 100  # columns
 
 
 class Dependence(NamedTuple):
@@ -35,13 +37,27 @@ def find_dependence(inputs: Inputs, x: FloatArray) -> Dependence | None:
     varying = [j for j in varying if np.ptp(x[rows, j]) > 0]
     if len(rows) < 8 or len(varying) < 2:
         return None
-    sample, ordered = x[np.ix_(rows, varying)], np.array([not inputs.marginals[j].labels for j in varying])
+    sample, ordered = x[rows][:, varying], np.array([not inputs.marginals[j].labels for j in varying])
     ranks = (stats.rankdata(sample, axis=0) - 0.5) / len(rows)
     linear, inflation = _correlated(ranks, ordered)
     involved = linear | _unevenly_paired(sample, ranks, ordered)
     if not involved.any():
         return None
-    return Dependence([inputs.names[j] for j in np.array(varying)[involved]], max(inflation, 2.0))
+    inflation = max(inflation, _curved_inflation(sample[:, involved], ranks[:, involved], ordered[involved]), 2.0)
+    return Dependence([inputs.names[j] for j in np.array(varying)[involved]], inflation)
+
+
+def _curved_inflation(sample: FloatArray, ranks: FloatArray, ordered: np.ndarray) -> float:
+    """How nearly some function of one column is a sum of functions of the others, as a² is b where b = a²."""
+    degree = min(_DEGREE, len(ranks) // (8 * len(ordered)))
+    if degree < 1 or len(ordered) > _MOST_CURVED:
+        return 1.0
+    blocks = [
+        np.polynomial.legendre.legvander(2 * rank - 1, degree) if is_ordered else values[:, None] == np.unique(values)
+        for values, rank, is_ordered in zip(sample.T, ranks.T, ordered, strict=True)
+    ]
+    bases = np.hstack([linalg.orth(block - block.mean(axis=0), 1e-9) for block in blocks])
+    return 1 / max(2 * linalg.eigvalsh(bases.T @ bases)[0], 1e-6)
 
 
 def _correlated(ranks: FloatArray, ordered: np.ndarray) -> tuple[np.ndarray, float]:
@@ -50,7 +66,7 @@ def _correlated(ranks: FloatArray, ordered: np.ndarray) -> tuple[np.ndarray, flo
     involved, inflation = np.zeros(d, bool), 1.0
     if ordered.sum() < 2:
         return involved, inflation
-    correlation = np.corrcoef(ranks[:, ordered].T)
+    correlation = np.atleast_2d(np.corrcoef(ranks[:, ordered].T))
     pairs = np.abs(correlation - np.eye(len(correlation)))
     by_chance = np.sqrt(stats.beta.isf(_FALSE_ALARMS / d**2, 0.5, n / 2 - 1))
     found = (pairs > max(by_chance, _WEAKEST)).any(axis=1)

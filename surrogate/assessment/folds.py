@@ -18,13 +18,11 @@ _SEARCHED_COLUMNS = 32
 
 def _levels(x: FloatArray, inputs: Inputs) -> list[IntArray]:
     """The rank of each value, for the continuous columns with more than a few values."""
-    found = []
-    for j in [
-        j for j, law in enumerate(inputs.marginals) if not law.enumerated or law.kind == "discrete" and law.sample_size
-    ][:_SEARCHED_COLUMNS]:
-        ranks = np.unique(
-            np.round((x[:, j] - x[:, j].min()) / (_RESOLUTION * x[:, j].std() or 1)), return_inverse=True
-        )[1]
+    found: list[IntArray] = []
+    continuous = [not law.enumerated or (law.kind == "discrete" and law.sample_size > 0) for law in inputs.marginals]
+    for j in np.flatnonzero(continuous)[:_SEARCHED_COLUMNS]:
+        steps = np.round((x[:, j] - x[:, j].min()) / (_RESOLUTION * x[:, j].std() or 1))
+        ranks = np.unique(steps, return_inverse=True)[1]
         if ranks.max() >= FEW_LEVELS:
             found.append(ranks)
     return found

@@ -6,42 +6,57 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.spread import posterior_spread
+from surrogate.assessment.tails import unseen_variances
 from surrogate.assessment.validation import Validation
 from surrogate.features.orthonormal import SlottedFeatures
 from surrogate.fitting.adaptive import AdaptiveFeatures
 from surrogate.fitting.estimator import Estimator
 from surrogate.fitting.expansion import Expansion
-from surrogate.fitting.learned.tune import T
 from surrogate.inputs import Inputs
 from surrogate.inputs.empirical import resampled
 from surrogate.sensitivity import products
+from surrogate.sensitivity.decomposition import Decomposition
 
-_NORMAL_95 = 1.96
 _NARROWEST = 2e-5  # what the quadrature and the tabulated maps can promise
 _RESAMPLES = 60
 _RESAMPLED_FEATURES = 64
 _RESAMPLED_GROUPS = 30
 _STAND_IN_ROWS = 512
-LOG = {}
 
 
 def surrogate_widths(
-    fitted: Estimator, inputs: Inputs, shares: FloatArray, validation: Validation, error: FloatArray
+    fitted: Estimator, inputs: Inputs, parts: Decomposition, validation: Validation, error: FloatArray
 ) -> FloatArray:
-    """What the surrogate's own error does to the indices `shares` (m, 2g + g²)."""
-    shares = np.clip(np.nan_to_num(shares), 0, 1)
+    """What the surrogate's own error does to the indices, (m, 2g + g²)."""
+    shares = np.clip(np.nan_to_num(parts.shares()), 0, 1)
     error = np.nan_to_num(error)[:, None]
     lever = np.sqrt(shares * (1 - shares))
     if not isinstance(fitted, AdaptiveFeatures):
         # An error of e can move an index by 2e·lever + e² at most, and only if it lines up with that one effect.
         return error * lever + error**2 + _NARROWEST
     spread, misfit = np.zeros_like(shares), np.zeros_like(error)
+    unseen, present = np.zeros((len(shares), len(inputs.groups))), np.isfinite(fitted.y_)
     for latent, expansion in zip(fitted.latents_, fitted.expansions_, strict=True):
         spread[latent.columns] = posterior_spread(latent, expansion, inputs, fitted.seed_)
         misfit[latent.columns] = expansion.settings.get("misfit", 0)
-    LOG.update(spread=spread, misfit=misfit, surprise=validation.surprise, error=error, shares=shares)
-    calibrated = _NORMAL_95 * np.maximum(validation.surprise, 1)[:, None] * spread
-    return np.hypot(calibrated, T.get("unex", 0.5) * error**2 + 0.1 * misfit * lever) + _NARROWEST
+        unseen[latent.columns] = unseen_variances(expansion, inputs, fitted.x_[present[:, latent.columns[0]]])
+    runs = np.maximum(present.sum(axis=0), 1)[:, None]
+    # A close fit within the runs speaks for the shape beyond them, but never proves it.
+    beyond = unseen / np.where(parts.variance > 0, parts.variance, np.inf)[:, None] * np.minimum(0.015 + 15 * error, 1)
+    doubts = (
+        2 * np.maximum(validation.surprise, 1)[:, None] * spread,
+        0.7 * error**2 + 0.1 * misfit * lever,  # variance that the surrogate lacks may all be one input's
+        0.7 * error * lever / np.sqrt(runs),  # residuals line up with an effect by chance
+        _shifts(beyond, shares),
+    )
+    return np.sqrt(sum(doubt**2 for doubt in doubts)) + _NARROWEST
+
+
+def _shifts(gains: FloatArray, shares: FloatArray) -> FloatArray:
+    """How far the shares can move if each main effect gains or loses this much (m, g) of the variance."""
+    own = np.zeros_like(shares)
+    own[:, : 2 * gains.shape[1]] = np.tile(gains, 2)
+    return own * (1 - shares) + (gains.sum(axis=1, keepdims=True) - own) * shares
 
 
 def sampling_widths(fitted: Estimator, inputs: Inputs) -> FloatArray:

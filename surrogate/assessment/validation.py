@@ -7,9 +7,8 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.folds import folds
 from surrogate.fitting.estimator import Estimator
-from surrogate.fitting.expansion import Training
 
-_FEWEST_TO_FIT = 2
+_MOST_TO_FIT = 25_000  # rows in a fold; more would barely lower the error
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,9 @@ def cross_validate(fitted: Estimator, chosen: BoolArray) -> Validation:
     predicted, expected = np.full((2, *y.shape), np.nan)
     good = np.flatnonzero(np.isfinite(y).any(axis=1))
     for kept, held in folds(x[good] if len(good) < len(x) else x, inputs, fitted.seed_):
-        training: Training = scaling.training(inputs, x[good[kept]], y[good[kept]])
+        training = scaling.training(inputs, x[good[kept]], y[good[kept]])
+        if len(training.x) > _MOST_TO_FIT:
+            training = training.rows(np.random.default_rng(fitted.seed_).permutation(len(training.x))[:_MOST_TO_FIT])
         mean, variance = fitted.predict_fold(training, x[good[held]])
         predicted[good[held]], expected[good[held]] = mean, np.nan if variance is None else variance
     residuals = scaling.standardise(y) - predicted

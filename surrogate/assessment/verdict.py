@@ -8,6 +8,7 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 
 WIDEST_TRUSTED = 0.05
+_WIDEST_FROM_THE_FIT = 0.04  # a fit's errors have longer tails than a sample's
 LARGEST_ERROR = 0.3
 LARGEST_ERROR_WITH_FEW_RUNS = 0.1
 _NOTABLE_NOISE = 0.02
@@ -26,7 +27,7 @@ def judge_fit(
     """One entry for each output. width: the largest half-width; sampled: its part that is due to undeclared inputs."""
     few = runs <= inputs
     poor = error > np.where(few, LARGEST_ERROR_WITH_FEW_RUNS, LARGEST_ERROR)
-    wide = ~poor & (width > WIDEST_TRUSTED)
+    wide = ~poor & ((width > WIDEST_TRUSTED) | (width**2 - sampled**2 > _WIDEST_FROM_THE_FIT**2))
     undeclared = wide & (sampled > 0.7 * width)
     # A sample's variance is itself uncertain, the more so the fewer the runs.
     slack = np.log(2) + 5 / np.sqrt(np.maximum(runs, 1))
@@ -39,20 +40,25 @@ def judge_fit(
     findings = [
         Finding(
             poor & few,
-            f"There are no more runs than inputs, and the cross-validated error is {worst(error, poor & few):.2g}, over {LARGEST_ERROR_WITH_FEW_RUNS}. {more}",
+            f"There are no more runs than inputs, and the cross-validated error is {worst(error, poor & few):.2g}, "
+            f"over {LARGEST_ERROR_WITH_FEW_RUNS}. {more}",
         ),
         Finding(
             poor & ~few,
-            f"The fit is poor: the cross-validated error is {worst(error, poor & ~few):.2g} of the output's standard deviation. {more} If the error stays, the model is noisy or too rough; average it over repeats, or look for a missing input.",
+            f"The fit is poor: the cross-validated error is {worst(error, poor & ~few):.2g} of the output's standard "
+            f"deviation. {more} If the error stays, the model is noisy or too rough; average it over repeats, or look "
+            "for a missing input.",
         ),
         Finding(wide & ~undeclared, f"Some index is known only to ±{worst(width, wide & ~undeclared):.2g}. {more}"),
         Finding(
             undeclared,
-            f"Some index is known only to ±{worst(width, undeclared):.2g}, mostly because the rows stand in for the inputs' distributions. Declare the inputs, or add rows.",
+            f"Some index is known only to ±{worst(width, undeclared):.2g}, mostly because the rows stand in for the "
+            "inputs' distributions. Declare the inputs, or add rows.",
         ),
         Finding(
             astray,
-            "The surrogate's variance is far from that of the runs, so it extrapolates. Add runs, and check that the declared distributions are those of the runs.",
+            "The surrogate's variance is far from that of the runs, so it extrapolates. Add runs, and check that the "
+            "declared distributions are those of the runs.",
         ),
     ]
     return [finding for finding in findings if finding.outputs.any()]
@@ -62,8 +68,8 @@ def judge_noise(noise: FloatArray) -> list[Finding]:
     """noise: each output's share of variance that no input explains."""
     noisy = noise > _NOTABLE_NOISE**2
     sentence = (
-        f"About {100 * noise[noisy].max(initial=0):.2g}% of the variance looks like noise, or detail too fine for these runs. "
-        "The indices are those of the mean response."
+        f"About {100 * noise[noisy].max(initial=0):.2g}% of the variance looks like noise, or detail too fine for "
+        "these runs. The indices are those of the mean response."
     )
     return [Finding(noisy, sentence, damning=False)] if noisy.any() else []
 
@@ -72,7 +78,7 @@ def sentences(findings: Sequence[Finding], output_names: Sequence[str]) -> list[
     """Each finding in words, led by the outputs that it concerns where those are not all."""
     worded = []
     for outputs, sentence, _ in sorted(findings, key=lambda finding: not finding.damning):
-        names = [repr(output_names[k]) for k in np.flatnonzero(outputs)]
+        names = [repr(output_names[k]) for k in np.flatnonzero(outputs).tolist()]
         listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
         worded.append(sentence if outputs.all() else f"Output {listed}: {sentence}")
     return worded

@@ -59,5 +59,5 @@ class Dictionary:
 
 def _kind(ladder: Ladder) -> int:
     if isinstance(ladder, Contrasts | Cosines):
-        return KINDS.index("labels" if isinstance(ladder, Contrasts) else "bounded" if ladder.smooth else "waves")
+        return KINDS.index("labels" if isinstance(ladder, Contrasts) else "waves")
     return KINDS.index(ladder.coordinate.kind if ladder.coordinate.kind in KINDS else "bounded")

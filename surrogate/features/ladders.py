@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
-from surrogate.fitting.learned.tune import T
 from surrogate.inputs import Marginal
 
 _DEGREE = 14
@@ -28,7 +27,7 @@ class Coordinate:
         elif self.kind == "unit":
             values = law.unit(values)
         elif self.kind != "value":
-            values = law.score(values) if self.kind == "score" else ndtr(law.score(values) / T.get("sq", 2))
+            values = law.score(values) if self.kind == "score" else ndtr(law.score(values) / 2)
         return (values - self.centre) / self.scale
 
 
@@ -59,7 +58,6 @@ class Cosines:
 
     coordinate: Coordinate
     count: int
-    smooth: bool = False  # its variances fall geometrically, as for a Gaussian kernel, and not as a power
 
     def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
         table = np.empty((self.count + 1, len(values)))
@@ -101,8 +99,7 @@ def rival_ladders(law: Marginal, waves: int) -> list[Ladder]:
         bounded = Coordinate("value", float(law.nodes[0]), float(np.ptp(law.nodes)))
     else:
         bounded = Coordinate("squash" if long_tailed else "unit")
-        mode = T.get("bmode", 0) if long_tailed else 0
-        ladders.append(Cosines(bounded, _DEGREE, True) if mode == 1 else _polynomials(law, Coordinate("unit") if mode == 2 else bounded, _DEGREE))
+        ladders.append(_polynomials(law, bounded, _DEGREE))
     return [*ladders, Cosines(bounded, min(waves, 2 * len(law.nodes)))]
 
 
@@ -123,8 +120,8 @@ def _polynomials(law: Marginal, coordinate: Coordinate, degree: int) -> Polynomi
             or law.weights[tail] @ (following[tail] / norm) ** 2 > (0.7 if law.sample_size else 0.2)
         ):
             break
-        shifts.append(shift)
-        norms.append(norm)
+        shifts.append(float(shift))
+        norms.append(float(norm))
         previous, current = current, following / norm
     return Polynomials(coordinate, np.array(shifts), np.array(norms))
 

@@ -33,7 +33,7 @@ class SlottedFeatures(ProductFeatures):
     def moments(self, j: int, law: Marginal) -> Moments:
         taken, position = np.unique(self.slots[:, j], return_inverse=True)
         mean, root = quadrature_moments(self.table(j, law.nodes)[taken].T, law.weights)
-        return Moments(mean[position], np.linalg.qr(root, mode="r")[:, position])
+        return Moments(mean[position], np.asarray(np.linalg.qr(root, mode="r"))[:, position])
 
     def products(self, tables: list[FloatArray]) -> FloatArray:
         """(n, count) products of the inputs' factors (rows, n), which come without row 0."""

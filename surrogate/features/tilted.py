@@ -14,13 +14,18 @@ class TiltedFeatures(SlottedFeatures):
 
     exponents: tuple[FloatArray, ...]
     limits: FloatArray  # (inputs, 2); values are clipped to these, so that every moment exists
+    ceilings: tuple[FloatArray, ...]  # of each exponent less its constant, at its input's nodes
 
     def table(self, j: int, values: FloatArray) -> FloatArray:
-        plain = super().table(j, np.clip(values, *self.limits[j]))
-        return plain * np.exp(self.exponents[j] @ plain)
+        factors, exponent = self.untilted(j, values)
+        return np.vstack([np.ones(len(values)), factors]) * np.exp(exponent)
+
+    def untilted(self, j: int, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Input j's factors (slots − 1, n), and its exponent (n,)."""
+        law, values = self.marginals[j], np.clip(values, *self.limits[j])
+        factors, weights = self.tables[j](law, values), self.exponents[j]
+        return factors, weights[0] + np.minimum(weights[1:] @ factors, np.interp(values, law.nodes, self.ceilings[j]))
 
     def evaluate(self, x: FloatArray) -> FloatArray:
-        x = np.clip(x, *self.limits.T)
-        tables = [table(law, column) for table, law, column in zip(self.tables, self.marginals, x.T, strict=True)]
-        exponent = sum(each[0] + each[1:] @ table for each, table in zip(self.exponents, tables, strict=True))
-        return self.products(tables) * np.exp(exponent)[:, None]
+        tables, exponents = zip(*(self.untilted(j, column) for j, column in enumerate(x.T)), strict=True)
+        return self.products(list(tables)) * np.exp(sum(exponents))[:, None]

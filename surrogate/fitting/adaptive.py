@@ -66,7 +66,8 @@ class AdaptiveFeatures(Estimator):
         coefficients = latent.posterior.mean
         if latent.warp is None:
             return Expansion(latent.features, coefficients, np.zeros(len(latent.columns)), latent.columns)
-        features, weights, misfit = unwarp(latent.features, coefficients[:, 0], latent.warp, self.seed_)
+        x = self.x_[np.isfinite(self.y_[:, latent.columns[0]])]
+        features, weights, misfit = unwarp(latent.features, coefficients[:, 0], latent.warp, x, self.seed_)
         return Expansion(
             features, weights[:, None], np.array([latent.warp.origin]), latent.columns, {"misfit": float(misfit)}
         )

@@ -14,6 +14,8 @@ from surrogate.inputs.space import Inputs, default_names
 
 _MOST_LISTED = 24
 _MOST_NODES = 800
+_FEWEST_STRATA = 48
+_EVEN = 0.4  # the statistic is about 0.86 for a random sample, and 0.24 for a Latin hypercube
 
 
 def empirical_inputs(frame: pd.DataFrame) -> Inputs:
@@ -54,6 +56,7 @@ def _number_law(sample: FloatArray) -> Marginal:
     if len(values) <= _MOST_LISTED and (2 * len(values) <= size or len(values) == 1):
         return listed("discrete", values, weights, "as in the data", sample_size=size)
     low, high = float(values[0]), float(values[-1])
+    size //= int(np.gcd.reduce(counts))  # a table that repeats every row is no larger a sample for it
     if len(values) > _MOST_NODES:  # bins that are even in the score keep the extremes apart
         scores = middle_scores(weights)
         bins = np.unique(np.round((scores - scores[0]) / np.ptp(scores) * _MOST_NODES), return_inverse=True)[1]
@@ -65,9 +68,19 @@ def _number_law(sample: FloatArray) -> Marginal:
 
 
 def resampled(inputs: Inputs, rng: np.random.Generator) -> Inputs:
-    """The empirical laws that another sample of the same size might have given (the Bayesian bootstrap)."""
+    """The empirical laws that another sample of the same size and design might have given."""
     marginals = []
     for law in inputs.marginals:
-        weights = rng.gamma(law.weights * law.sample_size)
+        weights = rng.gamma(law.weights * law.sample_size)  # the Bayesian bootstrap
+        if _is_stratified(law):  # each value can only move within its stratum, but the outer two are open-ended
+            weights[1:-1] = 1 + np.diff(rng.uniform(-0.5, 0.5, len(weights) - 1))
         marginals.append(replace(law, weights=weights / weights.sum()))
     return replace(inputs, marginals=tuple(marginals))
+
+
+def _is_stratified(law: Marginal) -> bool:
+    """Whether the values are spaced far more evenly than chance would, as in a Latin hypercube or a Sobol' design."""
+    if law.enumerated or len(law.nodes) != law.sample_size or law.sample_size < _FEWEST_STRATA:
+        return False
+    spans = np.log(law.nodes[4:] - law.nodes[:-4])
+    return bool(np.median(np.abs(spans[8:] - 2 * spans[4:-4] + spans[:-8])) < _EVEN)

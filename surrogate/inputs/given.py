@@ -35,7 +35,7 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
         raise InputError(f"x has {len(frame)} rows and y has {len(outputs)}; both need one row for each run")
     if not frame.size or not outputs.size:
         raise InputError("there are no runs: x or y is empty")
-    check_size(*frame.shape, outputs.shape[1])
+    check_size(len(frame), frame.shape[1], outputs.shape[1])
     if _same_labels_reordered(frame, outputs) and all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y)):
         outputs = outputs.loc[frame.index]
     values = np.column_stack([numbers(name, outputs.iloc[:, k]) for k, name in enumerate(output_names)])

@@ -105,8 +105,9 @@ def _describe(law: Any) -> str:
         return str(law.description)
     if not hasattr(law, "dist"):
         return " ".join(str(getattr(law, "name", None) or law).split())
-    parts = [*map(_short, law.args), *(f"{key}={_short(value)}" for key, value in law.kwds.items())]
-    return f"{law.dist.name}({', '.join(parts)})"
+    keys = [*(law.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    given = dict(zip(keys, law.args, strict=False)) | law.kwds
+    return f"{law.dist.name}({', '.join(f'{key}={_short(value)}' for key, value in given.items())})"
 
 
 def _short(value: Any) -> str:

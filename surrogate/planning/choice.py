@@ -37,7 +37,7 @@ def next_runs(
     """
     start, end = batch_bounds(len(x), inputs, batch_size)
     estimator = as_estimator(method, inputs, seed)
-    picks = np.empty((0, len(inputs)))
+    picks: FloatArray = np.empty((0, len(inputs)))
     if isinstance(estimator, AdaptiveFeatures) and np.all(ended) and 0 < start <= _MOST_CHOSEN_RUNS:
         known = np.asarray(y, float).reshape(len(x), -1)[:start]
         good = np.isfinite(known).any(axis=1)

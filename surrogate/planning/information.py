@@ -12,13 +12,13 @@ from surrogate.features.tilted import TiltedFeatures
 from surrogate.fitting.adaptive import AdaptiveFeatures
 from surrogate.fitting.expansion import Expansion
 from surrogate.fitting.learned.learning import Latent
-from surrogate.fitting.learned.tune import T
 from surrogate.inputs import Inputs
 from surrogate.sensitivity.energies import group_support, incidence
 from surrogate.sensitivity.gradients import tilted_gradients
 
-_CANDIDATES = T.get("cand", 2048)
-_DRAWS = T.get("gdraws", 4)
+_CANDIDATES = 2048
+_STRETCH, _FURTHEST = 1.8, 4.0  # in normal scores
+_DRAWS = 8
 _MOST_FITS = 12
 _OUTPUTS_OF_A_FIT = 4
 
@@ -35,7 +35,7 @@ def most_informative(
     """Up to `count` runs to follow those of the batch already `taken`, given the runs x and y (n, m) before it."""
     # Groups are a way to report, and the same runs should serve any.
     inputs = Inputs(inputs.names, inputs.marginals)
-    failed = ~np.isfinite(y).any(axis=1)
+    failed = np.isfinite(y).sum(axis=1) == 0
     fitted = estimator.fit_codes(inputs, x, y)
     fits = sorted(zip(fitted.latents_, fitted.expansions_, strict=True), key=lambda fit: -len(fit[0].columns))
     candidates = _candidates(inputs, x, failed, rng)
@@ -65,8 +65,8 @@ def most_informative(
 def _candidates(inputs: Inputs, x: FloatArray, failed: BoolArray, rng: np.random.Generator) -> FloatArray:
     """Fresh points, half of them pushed towards the ends, and none where runs fail."""
     unit = qmc.Sobol(len(inputs), rng=rng).random(_CANDIDATES)
-    scores = ndtri(unit[::2]) * T.get("wide", 1.5)
-    unit[::2] = ndtr(np.where(np.abs(scores) < T.get("zmax", 4), scores, scores / T.get("wide", 1.5)))
+    scores = ndtri(unit[::2]) * _STRETCH
+    unit[::2] = ndtr(np.where(np.abs(scores) < _FURTHEST, scores, scores / _STRETCH))
     points = inputs.from_unit(unit)
     _, first = np.unique(np.vstack([x, points]), axis=0, return_index=True)
     points = points[np.sort(first[first >= len(x)]) - len(x)]

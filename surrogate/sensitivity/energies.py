@@ -1,5 +1,7 @@
 """Indices of orthonormal features: sums of squared coefficients, in which nothing cancels."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -53,9 +55,14 @@ def set_variances(features: OrthonormalFeatures, coefficients: FloatArray, input
 def main_effects(
     features: OrthonormalFeatures, coefficients: FloatArray, inputs: Inputs, grids: list[FloatArray]
 ) -> list[FloatArray]:
+    return [effect[0] for effect in main_effects_of_each(features, coefficients, grids)]
+
+
+def main_effects_of_each(
+    features: OrthonormalFeatures, coefficients: FloatArray, grids: list[FloatArray]
+) -> Iterator[FloatArray]:
+    """For each input, E[f | x_j] of every output, (k, grid)."""
     order = np.count_nonzero(features.slots, axis=1)
-    effects = []
     for j, grid in enumerate(grids):
         own = order == (features.slots[:, j] > 0)
-        effects.append(coefficients[own, 0] @ features.table(j, grid)[features.slots[own, j]])
-    return effects
+        yield coefficients[own].T @ features.table(j, grid)[features.slots[own, j]]

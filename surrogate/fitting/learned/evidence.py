@@ -8,7 +8,6 @@ import numpy as np
 from scipy import linalg, sparse
 
 from surrogate.arrays import FloatArray
-from surrogate.fitting.learned.tune import T
 from surrogate.fitting.learned.warp import LARGEST_BEND, bent
 
 _BEND_SD = 2.0
@@ -33,9 +32,17 @@ class Optimum:
     noise: float
 
 
-def maximise(covariance: Callable[[FloatArray], Covariance], y: FloatArray, parameters: FloatArray, bend: float, *, steps: int, tolerance: float) -> Optimum:
+def maximise(
+    covariance: Callable[[FloatArray], Covariance],
+    y: FloatArray,
+    parameters: FloatArray,
+    bend: float,
+    *,
+    steps: int,
+    tolerance: float,
+) -> Optimum:
     """The output transform's bend is learned too, unless it starts at 0."""
-    point, damping = _Point(covariance(parameters), y, parameters, bend), T.get("damp", 0.5)
+    point, damping = _Point(covariance(parameters), y, parameters, bend), 0.5
     for _ in range(steps if np.isfinite(point.loss) else 0):
         newton = _Newton(point, y)
         for _ in range(6):
@@ -51,7 +58,7 @@ def maximise(covariance: Callable[[FloatArray], Covariance], y: FloatArray, para
         gain, point = point.loss - trial.loss, trial
         if gain < tolerance and damping < 2:
             break
-        damping = max(damping / 2, T.get("dmin", 0.25))
+        damping = max(damping / 2, 0.25)
     return Optimum(point.parameters, point.bend, point.loss, point.covariance.noise)
 
 
@@ -92,7 +99,7 @@ class _Newton:
             self.bend_curvature = -unmix @ change
 
     def step(self, damping: float) -> tuple[FloatArray, float]:
-        diagonal = np.append(1 + damping * (self.caution + T.get("lm", 0.1)), 1 + damping * 2 * abs(self.bend_gradient))
+        diagonal = np.append(1 + damping * (self.caution + 0.1), 1 + damping * 2 * abs(self.bend_gradient))
         root = np.vstack([self.curvature, self.bend_curvature]) / np.sqrt(diagonal)[:, None]
         slope = np.append(self.gradient[self.live], self.bend_gradient) / np.sqrt(diagonal)
         if len(root) <= root.shape[1]:

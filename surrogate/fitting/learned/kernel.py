@@ -28,8 +28,10 @@ class LawCovariance:
         self._roots = {j: values[rungs] * np.sqrt(law.odds[rungs, None]) for j, rungs in self._joint.items()}
         self._main_root = values[self._main] * np.sqrt(law.main[self._main, None])
         self._interactions = InteractionKernel(self._roots, structure, n)
-        self.matrix = self._main_root.T @ self._main_root + law.weight * self._interactions.matrix + MEAN_VARIANCE
-        self.noise = law.noise + SMALLEST_NOISE + 1e-13 * (law.weight + self.matrix.trace() / n)
+        self.matrix: FloatArray = (
+            self._main_root.T @ self._main_root + law.weight * self._interactions.matrix + MEAN_VARIANCE
+        )
+        self.noise = float(law.noise + SMALLEST_NOISE + 1e-13 * (law.weight + self.matrix.trace() / n))
 
     def slopes(self, inverse: FloatArray, alpha: FloatArray) -> tuple[FloatArray, FloatArray, sparse.csr_array]:
         law, prior, root, together = self._law, self._prior, self._main_root, self._interactions.matrix

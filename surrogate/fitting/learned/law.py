@@ -1,7 +1,7 @@
 """The sampling law, and the prior over it.
 
 A main effect has one variance for each rung. An interaction's variance is `weight` times the product of its rungs'
-odds. Their logarithms are sums of effects (of the input, of the ladder, of the single rung, ...) less a decay up the
+odds. Their logarithms are sums of effects (of the input, of the ladder, of its kind, ...) less a decay up the
 ladder. Each effect has a normal prior, so the inputs borrow strength from each other until the runs tell them apart.
 """
 
@@ -12,14 +12,14 @@ from scipy import sparse
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.features.dictionary import KINDS, Dictionary
-from surrogate.fitting.learned.tune import T
 
 SMALLEST_NOISE = 1e-11
 MEAN_VARIANCE = 2.0
 
-# By kind of ladder: the prior mean of its log variance, and of its decay with each step.
-_LEVEL = np.array([0.0, T.get("llog", -1.0), T.get("lb", -2.0), T.get("lw", -5.0), 0.0])
-_DECAY = np.array([T.get("dv", 1.5), T.get("dl", 2.5), T.get("db", 1.0), T.get("dw", 2.0), 1.0])
+# By kind of ladder: the prior mean of its log variance and of its decay with each step, and the steps that interact.
+_LEVEL = np.array([0.0, -1.0, -2.0, -3.5, 0.0])
+_DECAY = np.array([1.5, 2.5, 1.0, 2.0, 1.0])
+_INTERACTING_STEPS = np.array([10, 4, 10, 16, np.inf])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,11 @@ class Law:
     noise: float
 
 
-def effect(size: int, keys: np.ndarray, where: BoolArray, sd: float, signs: FloatArray | float = 1.0) -> sparse.csc_array:
+def effect(
+    size: int, keys: np.ndarray, where: BoolArray, sd: float, signs: FloatArray | float = 1.0
+) -> sparse.csc_array:
     """(size, parameters): one parameter for each distinct key, which moves the log variances that have that key."""
-    rows = np.flatnonzero(where & (sd > 0))
+    rows = np.flatnonzero(where)
     distinct, columns = np.unique(keys[rows], return_inverse=True)
     return sparse.csc_array(((sd * signs * np.ones(len(keys)))[rows], (rows, columns)), (size, len(distinct)))
 
@@ -43,7 +45,7 @@ class LawPrior:
     def __init__(self, dictionary: Dictionary, interacting: BoolArray) -> None:
         """interacting: (inputs,), false for those that get main effects alone."""
         self.size, self.owners = len(dictionary.input), dictionary.input
-        reach = np.array([T.get("jv", 10), 4, 10, T.get("jw", 16), self.size])[dictionary.kind]
+        reach = _INTERACTING_STEPS[dictionary.kind]
         self.joint_rungs = np.flatnonzero(interacting[dictionary.input] & (dictionary.step < reach))
         rungs = np.concatenate([np.arange(self.size), self.joint_rungs])
         joint = np.arange(len(rungs)) >= self.size
@@ -51,40 +53,36 @@ class LawPrior:
             a[rungs] for a in (dictionary.input, dictionary.ladder, dictionary.kind, dictionary.step)
         )
         waves, ordered = kind == KINDS.index("waves"), kind != KINDS.index("labels")
-        smooth, every, alone = ordered & ~waves, np.ones(len(rungs), bool), np.arange(len(rungs))
+        smooth, every = ordered & ~waves, np.ones(len(rungs), bool)
         self._rows = len(rungs) + 2
 
         overall = np.zeros((self._rows, 4))  # scale, strength of interaction, its order, noise
         overall[:-2, 0], overall[:-2, 1] = ~joint, joint
         overall[-2, :3], overall[-1, 3] = (1, -1, 1), 1
+        # Each line: what the rungs that move together have in common, which rungs, and the prior sd.
         levels = [
-            sparse.csc_array(overall * [3, T.get("sj", 3), T.get("so", 2), 10]),
-            effect(self._rows, kind, every, T.get("sk", 4)),
-            effect(self._rows, owner, every, T.get("si", 4)),
-            effect(self._rows, ladder, every, T.get("sl", 3)),
-            effect(self._rows, owner, joint, T.get("sji", 3)),
-            effect(self._rows, ladder, joint, T.get("sjl", 1.5)),
-            effect(self._rows, kind, joint, T.get("sjk", 2)),
-            effect(self._rows, ladder, smooth & (step == 0), T.get("sf", 2)),
-            effect(self._rows, owner, ordered, T.get("sp", 1), (step % 2) - 0.5),
-            effect(self._rows, alone, ordered & ~joint, T.get("sa", 1)),
-            effect(self._rows, alone, ordered & joint, T.get("saj", 1)),
+            sparse.csc_array(overall * [3, 3, 2, 10]),
+            effect(self._rows, kind, every, 4),
+            effect(self._rows, owner, every, 4),
+            effect(self._rows, ladder, every, 3),
+            effect(self._rows, owner, joint, 3),
+            effect(self._rows, ladder, joint, 1.5),
+            effect(self._rows, kind, joint, 2),
+            effect(self._rows, ladder, smooth & (step == 0), 2),  # a response may be all but straight
+            effect(self._rows, owner, ordered, 1, (step % 2) - 0.5),  # or symmetric
         ]
         decays = [
-            effect(self._rows, kind, ordered, T.get("bk", 0.6)),
-            effect(self._rows, ladder, ordered, T.get("bl", 0.5)),
-            effect(self._rows, kind, ordered & joint, T.get("bjk", 0.3)),
-            effect(self._rows, ladder, ordered & joint, T.get("bjl", 0.3)),
+            effect(self._rows, kind, ordered, 0.6),
+            effect(self._rows, ladder, ordered, 0.5),
+            effect(self._rows, kind, ordered & joint, 0.3),
+            effect(self._rows, ladder, ordered & joint, 0.3),
         ]
         self._levels, self._decays = sparse.hstack(levels, format="csr"), sparse.hstack(decays, format="csr")
         self.count = self._levels.shape[1] + self._decays.shape[1]
-        self._centre = np.append(
-            _LEVEL[kind] - np.log(len(interacting)) + T.get("j0", -2) * joint + T.get("a0", -1),
-            [-T.get("j0", -2), T.get("n0", -8)],
-        )
-        peaked = np.log(np.clip(dictionary.kurtosis[rungs] / 5, 1, 1e6)) * ordered * (step >= T.get("kst", 0))
-        self._centre[:-2] -= peaked * np.where(joint, T.get("kj", 0), T.get("km", 0))
-        steps = np.where(waves, np.log1p((step / T.get("kw", 3)) ** 2), step * ordered)
+        # A rung that lives in a tail is cheap to fit with and costly to be wrong about, so it starts lower.
+        peaked = np.log(np.clip(dictionary.kurtosis[rungs] / 5, 1, 1e6)) * ordered * np.where(joint, 1.5, 1.25)
+        self._centre = np.append(_LEVEL[kind] - np.log(len(interacting)) - 1 - 2 * joint - peaked, [2, -8])
+        steps = np.where(waves, np.log1p((step / 3) ** 2), step * ordered)  # waves fall as a power, as in Matérn's law
         self._fall = np.append(_DECAY[kind] * steps, [0, 0])
 
     def _falls(self, parameters: FloatArray) -> FloatArray:

@@ -12,16 +12,15 @@ from surrogate.features.structure import Structure
 from surrogate.fitting.expansion import Training
 from surrogate.fitting.learned.evidence import Optimum, maximise
 from surrogate.fitting.learned.kernel import LawCovariance
-from surrogate.fitting.learned.refinement import refined
 from surrogate.fitting.learned.law import LawPrior
 from surrogate.fitting.learned.posterior import Posterior, condition
+from surrogate.fitting.learned.refinement import refined
 from surrogate.fitting.learned.selection import likeliest_features
-from surrogate.fitting.learned.tune import T
 from surrogate.fitting.learned.warp import Warp, bend_for_pole, bent
 
 _LAW_ROWS = 768  # the law costs the cube of this; further rows go into the coefficients alone
 _MOST_INTERACTING = 120
-_EVIDENCE_FOR_A_WARP = T.get("gate", 5)
+_EVIDENCE_FOR_A_WARP = 10  # in nats; with less, a transform mostly follows a few large residuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,36 +56,30 @@ class Learned:
         """Learn the law again from other rows, starting from this one."""
         x, y, _ = _law_rows(training, self.columns, self.blend, self.seed)
         evidence = partial(LawCovariance, self.prior, self.structure, self.dictionary.evaluate(x))
-        return replace(
-            self,
-            optimum=maximise(evidence, y, 
-                self.optimum.parameters * T.get("back", 1), self.optimum.bend, steps=T.get("fsteps", 8), tolerance=0.3
-            ),
-        )
+        optimum = maximise(evidence, y, self.optimum.parameters, self.optimum.bend, steps=8, tolerance=0.3)
+        return replace(self, optimum=optimum)
 
     def fit(self, training: Training, count: int | None) -> list[Latent]:
         """One fit for each set of outputs that lack the same rows."""
         n, d = training.x.shape
-        count = count or (T.get("count", 4000) if n <= 1500 else max(2000, 3 * d))
+        count = count or (4000 if n <= 1500 else max(2000, 3 * d))
         law, noise = self.prior.law(self.optimum.parameters), self.optimum.noise
         floor = noise * 1e-2 / n * (1 if len(self.columns) == 1 and n <= _LAW_ROWS else 1e-3)
         selection = likeliest_features(self.dictionary, law, self.structure, count, floor)
         features, variances, noise = selection.features, selection.variances, noise + selection.left_out
-        if T.get("refine", 1) and len(self.columns) == 1:
+        if len(self.columns) == 1:
             x, y, _ = _law_rows(training, self.columns, self.blend, self.seed)
             variances, noise = refined(selection, noise, x, features.evaluate(x), bent(y, self.optimum.bend)[0])
         fits = []
         for part in training.outputs(np.isin(training.columns, self.columns)).complete_parts():
             z, _, warp = bent(part.y, self.optimum.bend)
-            fits.append(
-                Latent(features, condition(features, variances, noise, part.x, z), warp, part.columns)
-            )
+            fits.append(Latent(features, condition(features, variances, noise, part.x, z), warp, part.columns))
         return fits
 
 
 def dictionary_for(training: Training) -> Dictionary:
     n, d = training.x.shape
-    return Dictionary(training.inputs.marginals, T.get("waves", 40) if d <= 30 else 16 if d <= _MOST_INTERACTING else 4)
+    return Dictionary(training.inputs.marginals, 40 if d <= 30 else 16 if d <= _MOST_INTERACTING else 4)
 
 
 def learn(
@@ -95,12 +88,12 @@ def learn(
     x, y, pole = _law_rows(training, columns, blend, seed)
     prior = LawPrior(dictionary, _interacting(dictionary, structure, x, y))
     evidence, start = partial(LawCovariance, prior, structure, dictionary.evaluate(x)), np.zeros(prior.count)
-    search = {"steps": T.get("steps", 40), "tolerance": T.get("tol", 0.05)}
-    best = maximise(evidence, y, start, 0, **search)
+    search = partial(maximise, evidence, y, start, steps=40, tolerance=0.1)
+    best = search(0)
     # A transform makes interactions of its own, so imposed structure rules it out.
     if len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12:
         bend = bend_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
-        warped = maximise(evidence, y, start, bend, **search)
+        warped = search(bend)
         if warped.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(warped.bend) > 0.01:
             best = warped
     return Learned(dictionary, prior, structure, best, columns, blend, seed)

@@ -14,7 +14,7 @@ _NOISE_DECADES = np.arange(-3, 11)
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Of the coefficients of k outputs. Output i's covariance is scale_i · R (I − seenᵀ seen / (spectrum + noise_i)) R."""
+    """Of k outputs' coefficients, with covariances scale_i · R (I − seenᵀ seen / (spectrum + noise_i)) R."""
 
     mean: FloatArray  # (features, k)
     root: FloatArray  # (features,) prior sd, the diagonal of R

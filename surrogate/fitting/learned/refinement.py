@@ -12,18 +12,19 @@ from surrogate.arrays import FloatArray, IntArray
 from surrogate.fitting.learned.evidence import maximise
 from surrogate.fitting.learned.law import SMALLEST_NOISE, effect
 from surrogate.fitting.learned.selection import Selection
-from surrogate.fitting.learned.tune import T
 
 
-def refined(selection: Selection, noise: float, x: FloatArray, values: FloatArray, z: FloatArray) -> tuple[FloatArray, float]:
+def refined(
+    selection: Selection, noise: float, x: FloatArray, values: FloatArray, z: FloatArray
+) -> tuple[FloatArray, float]:
     """The features' variances and the noise, learned again. values: (n, features)."""
     variances = selection.variances
-    free = min(len(variances), int(T.get("free", 4) * len(z)))
+    free = min(len(variances), 4 * len(z))
     effects = _effects(selection.features.slots[:free])
     root = values.T * np.sqrt(variances)[:, None]
     rest = root[free:].T @ root[free:]
     covariance = partial(_Covariance, effects, root[:free], rest, noise)
-    best = maximise(covariance, z, np.zeros(effects.shape[1]), 0, steps=T.get("rsteps", 10), tolerance=T.get("rtol", 0.3))
+    best = maximise(covariance, z, np.zeros(effects.shape[1]), 0, steps=10, tolerance=0.3)
     factors = np.exp(effects @ best.parameters)
     return variances * np.append(factors[:free], np.full(len(variances) - free, factors[-2])), best.noise
 
@@ -37,22 +38,20 @@ def _effects(slots: IntArray) -> sparse.csr_array:
     feature, j = np.nonzero(used & joint[:, None])
     factors = np.unique(j * 2**15 + slots[feature, j], return_inverse=True)[1]
     blocks = [
-        effect(rows, sets, joint, T.get("rset", 2.5)),
-        effect(rows, order, joint, T.get("rord", 1)),
-        effect(rows, np.arange(len(slots)), joint, T.get("rone", 1)),
-        effect(rows, np.arange(len(slots)), order == 1, T.get("rmain", 0.5)),
-        sparse.csc_array((np.full(len(j), T.get("rfac", 1.0)), (feature, factors)), (rows, len(j) and factors.max() + 1)),
-        sparse.csc_array(([T.get("rrest", 2.0), 2.0], ([rows - 2, rows - 1], [0, 1])), (rows, 2)),
+        effect(rows, sets, joint, 2.5),
+        effect(rows, order, joint, 1),
+        effect(rows, np.arange(len(slots)), joint, 1),
+        effect(rows, np.arange(len(slots)), order == 1, 0.5),
+        sparse.csc_array((np.full(len(j), 1.0), (feature, factors)), (rows, len(j) and factors.max() + 1)),
+        sparse.csc_array(([2.0, 2.0], ([rows - 2, rows - 1], [0, 1])), (rows, 2)),
     ]
-    if T.get("rpair", 0):
-        ff, aa, bb = np.nonzero(np.triu(used[:, :, None] & used[:, None, :], 1))
-        pairs = np.unique(aa * 2**15 + bb, return_inverse=True)[1]
-        blocks.append(sparse.csc_array((np.full(len(ff), T.get("rpair")), (ff, pairs)), (rows, len(ff) and pairs.max() + 1)))
     return sparse.hstack(blocks, format="csr")
 
 
 class _Covariance:
-    def __init__(self, effects: sparse.csr_array, root: FloatArray, rest: FloatArray, noise: float, parameters: FloatArray) -> None:
+    def __init__(
+        self, effects: sparse.csr_array, root: FloatArray, rest: FloatArray, noise: float, parameters: FloatArray
+    ) -> None:
         factors = np.exp(effects @ parameters)
         self._effects, self._root, self._rest = effects, root * np.sqrt(factors[:-2, None]), rest * factors[-2]
         self.matrix, self._noise = self._root.T @ self._root + self._rest, noise * factors[-1]

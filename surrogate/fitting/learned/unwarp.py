@@ -11,29 +11,47 @@ from scipy.stats import qmc
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.features.tilted import TiltedFeatures
-from surrogate.fitting.learned.tune import T
 from surrogate.fitting.learned.warp import Warp
 from surrogate.inputs import Marginal
 
 _REACH = 5.5  # in normal scores; an exponential is held constant beyond it
+_STEP, _CURVE, _SLACK = 0.2, 0.1, 0.02  # of the ceiling: where its slope is read, and what it allows beyond that
+_NO_CEILING = 1e6
 _DRAWS = 2048
-_MOST_TERMS = T.get("terms", 512)
+_MOST_TERMS = 512
 _NEGLIGIBLE = 1e-10
 
 
-def tilted(features: OrthonormalFeatures, coefficients: FloatArray, rate: float) -> TiltedFeatures:
-    """The features times exp(rate · main effects), scaled to a mean square of 1."""
+def tilted(features: OrthonormalFeatures, coefficients: FloatArray, rate: float, x: FloatArray) -> TiltedFeatures:
+    """The features times exp(rate · main effects), scaled to a mean square of 1. x: the runs."""
     order = np.count_nonzero(features.slots, axis=1)
     limits = np.array([_limits(law) for law in features.marginals])
-    exponents = []
+    exponents, ceilings = [], []
     for j, law in enumerate(features.marginals):
         own = (order == 1) & (features.slots[:, j] > 0)
         exponent = np.zeros(len(features.tables[j].mix) + 1)
         exponent[features.slots[own, j]] = rate * coefficients[own]
         logs = exponent @ features.table(j, np.clip(law.nodes, *limits[j]))
+        ceilings.append(_ceiling(law, logs, x[:, j]))
+        logs = np.minimum(logs, ceilings[-1])
         exponent[0] = -logs.max() - np.log(law.weights @ np.exp(2 * (logs - logs.max()))) / 2
         exponents.append(exponent)
-    return TiltedFeatures(features.marginals, features.tables, features.slots, tuple(exponents), limits)
+    return TiltedFeatures(features.marginals, features.tables, features.slots, tuple(exponents), limits, (*ceilings,))
+
+
+def _ceiling(law: Marginal, logs: FloatArray, column: FloatArray) -> FloatArray:
+    """Beyond the runs, an exponent rises little faster than it did at the last run, by the normal score.
+
+    That is exact for powers of a lognormal. A polynomial left to itself would put all the variance in an unseen tail.
+    """
+    ceiling = np.full(len(logs), _NO_CEILING)
+    if not law.labels and len(logs) > 1:
+        for edge, outward in zip(law.score(np.array([column.min(), column.max()])), (-1, 1), strict=True):
+            inner, height = np.interp([edge - _STEP * outward, edge], law.scores, logs)
+            beyond = outward * (law.scores - edge)
+            rise = max(height - inner, 0) / _STEP * beyond + _CURVE * beyond**2 + _SLACK
+            ceiling[beyond > 0] = height + rise[beyond > 0]
+    return ceiling
 
 
 def _limits(law: Marginal) -> FloatArray:
@@ -41,10 +59,10 @@ def _limits(law: Marginal) -> FloatArray:
 
 
 def unwarp(
-    features: OrthonormalFeatures, coefficients: FloatArray, warp: Warp, seed: int
+    features: OrthonormalFeatures, coefficients: FloatArray, warp: Warp, x: FloatArray, seed: int
 ) -> tuple[TiltedFeatures, FloatArray, float]:
     """(features, coefficients, misfit): y ≈ warp.origin + features @ coefficients, up to that root mean square."""
-    products = tilted(features, coefficients, warp.rate)
+    products = tilted(features, coefficients, warp.rate, x)
     rest = np.where(np.count_nonzero(features.slots, axis=1) > 1, warp.rate * coefficients, 0)
     size = warp.unit * np.exp(min(warp.rate * coefficients[0] - sum(each[0] for each in products.exponents), 300))
     weights = rest.copy()
