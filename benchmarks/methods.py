@@ -1,9 +1,8 @@
 """The nine methods side by side. Prints the tables of docs/choosing-a-method.md.
 
-OMP_NUM_THREADS=1 python benchmarks/methods.py [borehole] [errors] [speed] [rows] [--methods auto krr]
+OMP_NUM_THREADS=1 python benchmarks/methods.py [borehole] [errors] [speed] [rows]
 """
 
-import argparse
 import time
 import tracemalloc
 import warnings
@@ -11,8 +10,10 @@ import warnings
 import numpy as np
 from functions import CASES
 from markdown_table import print_table
-from reference import FLOOR, largest_error, reference
+from parts import chosen_parts
+from reference import FLOOR, largest_error
 from scipy import stats
+from trials import covered
 
 import surrogate
 from surrogate.fitting.methods import METHODS
@@ -30,18 +31,18 @@ def analysed(method, function, runs, seed):
     return largest_error(function, result.first_order, result.total_order), result, time.process_time() - start
 
 
-def borehole(methods):
+def borehole():
     table = []
-    for method in methods:
+    for method in METHODS:
         misses, results, seconds = zip(*(analysed(method, "borehole", 512, seed) for seed in SEEDS), strict=True)
         error = np.median([result.error for result in results])
         table.append([f"`{method}`", results[0].route, max(*misses, FLOOR), error, np.median(seconds)])
     print_table(["method", "route", "largest error in an index", "`error`", "seconds"], table)
 
 
-def errors(methods):
+def errors():
     table, trust = [], []
-    for method in methods:
+    for method in METHODS:
         runs = [[analysed(method, function, 256, seed) for seed in SEEDS] for function in FUNCTIONS]
         medians = [max(np.median([miss for miss, _, _ in each]), FLOOR) for each in runs]
         table.append([f"`{method}`", *medians, stats.gmean(medians)])
@@ -51,12 +52,6 @@ def errors(methods):
         trust.append([f"`{method}`", f"{held.mean():.0%}", f"{len(trusted)} of {len(flat)}", max(trusted, default="")])
     print_table(["method", *FUNCTIONS, "geometric mean"], table)
     print_table(["method", "intervals that hold the truth", "called reliable", "largest error among those"], trust)
-
-
-def covered(function, result):
-    truth = reference(function)
-    low, high = np.stack([result.first_order_interval, result.total_order_interval], axis=1)
-    return ((low - FLOOR <= truth) & (truth <= high + FLOOR))[truth >= 0.01]
 
 
 def measured(work):
@@ -71,7 +66,7 @@ def measured(work):
     return [seconds, f"{peak:.0f}"]
 
 
-def speed(methods):
+def speed():
     """SW-ELM's first-order, total and second-order indices and Shapley effects, with 1,000 neurons."""
     table = []
     for count in (25, 50, 100, 200):
@@ -84,11 +79,11 @@ def speed(methods):
     print_table(["inputs", "seconds, sparsity 0.9", "MB", "seconds, dense", "MB"], table)
 
 
-def rows(methods):
+def rows():
     """One fit to 100,000 rows of 10 inputs."""
     case, table = CASES["wing_weight"], []
     x, fresh = np.split(case.from_unit(np.random.default_rng(0).random((105_000, 10))), [100_000])
-    for name in methods:
+    for name in METHODS:
         method = METHODS[name](case.inputs)
         cost = measured(lambda method=method: method.fit(x, case.model(x)))
         table.append([f"`{name}`", *cost, np.sqrt(1 - method.score(fresh, case.model(fresh)))])
@@ -96,13 +91,6 @@ def rows(methods):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (borehole, errors, speed, rows)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", type=parts.get, help="by default, all")
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    arguments = parser.parse_args()
-    if None in arguments.parts:
-        parser.error(f"the parts are {', '.join(parts)}")
     warnings.simplefilter("ignore", surrogate.UnreliableResultWarning)
-    for part in arguments.parts or parts.values():
-        part(arguments.methods)
+    for part in chosen_parts(__doc__, borehole, errors, speed, rows):
+        part()

@@ -3,7 +3,6 @@
 python benchmarks/published.py [sparsity] [oscillator] [srfe] [kernels]
 """
 
-import argparse
 import runpy
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 from markdown_table import print_table
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
+from parts import chosen_parts
 from scipy import stats
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
@@ -225,11 +225,5 @@ def enough_features(axes):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sparsity, oscillator, srfe, kernels)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", type=parts.get, help="by default, all")
-    chosen = parser.parse_args().parts
-    if None in chosen:
-        parser.error(f"the parts are {', '.join(parts)}")
-    for part in chosen or parts.values():
+    for part in chosen_parts(__doc__, sparsity, oscillator, srfe, kernels):
         part()

@@ -7,7 +7,7 @@ from surrogate.arrays import BoolArray, IntArray
 from surrogate.assessment.validation import Validation, cross_validate
 from surrogate.fitting.estimator import Estimator
 
-_HARMLESS_ERROR = 0.02
+_HARMLESS_ERROR = 0.04
 _SUSPECT_SHARE = 0.2  # of the squared residuals, or of the output's variance
 _MOST_ROWS = 1000
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from surrogate.arrays import FloatArray
-from surrogate.fitting.learned.warp import LARGEST_BEND, bent
+from surrogate.fitting.learned.warp import LARGEST_BEND, SMALLEST_BEND, bent
 
 _BEND_SD = 2.0
 
@@ -41,7 +41,7 @@ def maximise(
     steps: int,
     tolerance: float,
 ) -> Optimum:
-    """The output transform's bend is learned too, unless it starts at 0."""
+    """The output transform's bend is learned too, unless it starts at 0. The search ends if it straightens out."""
     point, damping = _Point(covariance(parameters), y, parameters, bend), 0.5
     for _ in range(steps if np.isfinite(point.loss) else 0):
         newton = _Newton(point, y)
@@ -55,8 +55,9 @@ def maximise(
             damping *= 4
         else:
             break
+        straightened = 0 < max(abs(point.bend), abs(trial.bend)) < SMALLEST_BEND
         gain, point = point.loss - trial.loss, trial
-        if gain < tolerance and damping < 2:
+        if straightened or (gain < tolerance and damping < 2):
             break
         damping = max(damping / 2, 0.25)
     return Optimum(point.parameters, point.bend, point.loss, point.covariance.noise)

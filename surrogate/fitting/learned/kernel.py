@@ -10,7 +10,7 @@ from surrogate.arrays import FloatArray
 from surrogate.features.structure import Structure
 from surrogate.fitting.learned.law import MEAN_VARIANCE, SMALLEST_NOISE, LawPrior
 
-_CACHED_CELLS = 30_000_000
+_CACHED_CELLS = 2_000_000  # beyond the processor's cache, computing again is as fast
 
 
 class LawCovariance:

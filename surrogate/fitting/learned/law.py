@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from surrogate.arrays import BoolArray, FloatArray
+from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.features.dictionary import KINDS, Dictionary
 
 SMALLEST_NOISE = 1e-11
@@ -70,6 +70,7 @@ class LawPrior:
             effect(self._rows, kind, joint, 2),
             effect(self._rows, ladder, smooth & (step == 0), 2),  # a response may be all but straight
             effect(self._rows, owner, ordered, 1, (step % 2) - 0.5),  # or symmetric
+            effect(self._rows, kind * self.size + step, smooth & ~joint, 1),  # inputs may share a degree
         ]
         decays = [
             effect(self._rows, kind, ordered, 0.6),
@@ -78,6 +79,7 @@ class LawPrior:
             effect(self._rows, ladder, ordered & joint, 0.3),
         ]
         self._levels, self._decays = sparse.hstack(levels, format="csr"), sparse.hstack(decays, format="csr")
+        self._joint_levels = self._levels[self.size : -2] - self._levels[self.joint_rungs]
         self.count = self._levels.shape[1] + self._decays.shape[1]
         # A rung that lives in a tail is cheap to fit with and costly to be wrong about, so it starts lower.
         peaked = np.log(np.clip(dictionary.kurtosis[rungs] / 5, 1, 1e6)) * ordered * np.where(joint, 1.5, 1.25)
@@ -94,6 +96,17 @@ class LawPrior:
     def jacobian(self, parameters: FloatArray) -> sparse.csr_array:
         """Of `logs`."""
         return sparse.hstack([self._levels, sparse.diags_array(-self._falls(parameters)) @ self._decays], format="csr")
+
+    def allowing(self, parameters: FloatArray, pair: IntArray, variance: float) -> FloatArray:
+        """Nearby parameters under which the product of two rungs has at least this variance."""
+        logs, moved = self.logs(parameters), parameters.copy()
+        for row in np.searchsorted(self.joint_rungs, pair):
+            # Only the effects that this input's interactions have to themselves.
+            own = self._joint_levels[[row]].toarray()[0]
+            own[self._joint_levels[self.owners[self.joint_rungs] != self.owners[self.joint_rungs[row]]].indices] = 0
+            lack = (np.log(variance) - logs[-2]) / 2 - logs[self.size + row]
+            moved[: len(own)] += own * max(lack, 0) / (own @ own)
+        return moved
 
     def law(self, parameters: FloatArray) -> Law:
         values = np.exp(np.clip(self.logs(parameters), -200, 30))

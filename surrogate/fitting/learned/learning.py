@@ -13,13 +13,15 @@ from surrogate.fitting.expansion import Training
 from surrogate.fitting.learned.evidence import Optimum, maximise
 from surrogate.fitting.learned.kernel import LawCovariance
 from surrogate.fitting.learned.law import LawPrior
+from surrogate.fitting.learned.overlooked import with_overlooked_pair
 from surrogate.fitting.learned.posterior import Posterior, condition
 from surrogate.fitting.learned.refinement import refined
 from surrogate.fitting.learned.selection import likeliest_features
-from surrogate.fitting.learned.warp import Warp, bend_for_pole, bent
+from surrogate.fitting.learned.warp import SMALLEST_BEND, Warp, bend_for_pole, bent
 
 _LAW_ROWS = 768  # the law costs the cube of this; further rows go into the coefficients alone
 _MOST_INTERACTING = 120
+_RESTARTS = 3
 _EVIDENCE_FOR_A_WARP = 10  # in nats; with less, a transform mostly follows a few large residuals
 
 
@@ -87,16 +89,28 @@ def learn(
 ) -> Learned:
     x, y, pole = _law_rows(training, columns, blend, seed)
     prior = LawPrior(dictionary, _interacting(dictionary, structure, x, y))
-    evidence, start = partial(LawCovariance, prior, structure, dictionary.evaluate(x)), np.zeros(prior.count)
-    search = partial(maximise, evidence, y, start, steps=40, tolerance=0.1)
+    search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y)
     best = search(0)
     # A transform makes interactions of its own, so imposed structure rules it out.
     if len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12:
         bend = bend_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
         warped = search(bend)
-        if warped.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(warped.bend) > 0.01:
+        if warped.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(warped.bend) > SMALLEST_BEND:
             best = warped
     return Learned(dictionary, prior, structure, best, columns, blend, seed)
+
+
+def _search(
+    dictionary: Dictionary, prior: LawPrior, structure: Structure, values: FloatArray, y: FloatArray, bend: float
+) -> Optimum:
+    climb = partial(maximise, partial(LawCovariance, prior, structure, values), y, steps=40, tolerance=0.1)
+    best = climb(np.zeros(prior.count), bend)
+    for _ in range(_RESTARTS if not bend or abs(best.bend) > SMALLEST_BEND else 0):
+        start = with_overlooked_pair(dictionary, prior, structure, values, bent(y, best.bend)[0], best)
+        if start is None or (other := climb(start, best.bend)).loss > best.loss - 1:
+            break
+        best = other
+    return best
 
 
 def _law_rows(

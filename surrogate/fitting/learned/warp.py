@@ -6,7 +6,7 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 
-LARGEST_BEND = 9.0
+SMALLEST_BEND, LARGEST_BEND = 0.01, 9.0
 
 
 @dataclass(frozen=True)

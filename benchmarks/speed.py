@@ -1,0 +1,87 @@
+"""Time and memory of the default method. Run it on an idle machine.
+
+python benchmarks/speed.py [peers] [sizes] [series] [largest]
+"""
+
+import resource
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+from functions import CASES, STANDARD, cube
+from markdown_table import print_table
+from parts import chosen_parts
+from threadpoolctl import threadpool_limits
+from trials import run_trial
+
+import surrogate
+
+
+def peers():
+    """Seed 0 of the standard functions at both budgets, on one core."""
+    with threadpool_limits(1):
+        seconds = {
+            method: sum(r["seconds"] for name in STANDARD for r in run_trial(method, name, CASES[name].budgets, 0))
+            for method in ("analyze_data", "sparse chaos")
+        }
+    print_table(["method", "seconds in all"], [[method, f"{total:.0f}"] for method, total in seconds.items()])
+
+
+def chosen_runs(runs):
+    case = CASES["wide100"]
+    return lambda: surrogate.analyze(case.model, case.inputs, runs=runs, vectorized=True)
+
+
+def given_runs(rows, count):
+    """Friedman's function, with a little noise."""
+    rng = np.random.default_rng(0)
+    x = rng.random((rows, count))
+    y = CASES["friedman20"].model(x) + 0.05 * rng.standard_normal(rows)
+    return lambda: surrogate.analyze_data(x, y, cube(count))
+
+
+def cost(prepare, *arguments):
+    work, start = prepare(*arguments), time.perf_counter()
+    with warnings.catch_warnings(action="ignore"):
+        work()
+    return [f"{time.perf_counter() - start:.0f}", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}"]
+
+
+def print_costs(jobs):
+    """Each job gets a fresh process, whose peak memory is then its own."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        rows = [[label, *pool.submit(cost, *job).result()] for label, job in jobs.items()]
+    print_table(["job", "seconds", "peak MB"], rows)
+
+
+def _tables(*shapes):
+    return {f"`analyze_data`, {rows:,} rows of {count:,} inputs": (given_runs, rows, count) for rows, count in shapes}
+
+
+def sizes():
+    print_costs({"`analyze`, 512 runs of 100 inputs": (chosen_runs, 512), **_tables((10_000, 10), (100_000, 10))})
+
+
+def largest():
+    print_costs(_tables((1_000_000, 10), (3_000, 1_000)))
+
+
+def series():
+    """A damped wave at 500 times, against the mean time of five of its points alone."""
+    x, times = np.random.default_rng(0).random((256, 8)), np.linspace(0, 5, 500)
+    a, b, c, d, e, f = x.T[:6, :, None]
+    y = (1 + a) * np.exp(-b * times) * np.cos((2 + c) * times) + 0.2 * d * times + 0.3 * e * f
+
+    def seconds(outputs):
+        start = time.perf_counter()
+        surrogate.analyze_data(x, outputs, cube(8))
+        return time.perf_counter() - start
+
+    one, whole = np.mean([seconds(column) for column in y.T[99::100]]), seconds(y)
+    print_table(["seconds, one output", "500 outputs", "ratio"], [[one, whole, whole / one]])
+
+
+if __name__ == "__main__":
+    for part in chosen_parts(__doc__, peers, sizes, series, largest):
+        part()
