@@ -35,7 +35,9 @@ def budgets_of(method, function, seed):
     if function not in STANDARD or seed >= scored_seeds(function) or method == "undeclared":
         return case.budgets
     curve = [runs for runs in 2 ** np.arange(4, 10) if len(case.inputs) < runs <= case.budgets[1]]
-    more = (len(case.inputs) + 2) * 2 ** np.arange(6, 16) if method == "SALib" else []
+    more = (
+        (len(case.inputs) + 2) * 2 ** np.arange(6, 13 if len(case.inputs) >= 100 else 17) if method == "SALib" else []
+    )
     return sorted({*map(int, curve), *map(int, more)})
 
 

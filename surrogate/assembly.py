@@ -35,6 +35,9 @@ def assemble(
     damned = np.any([np.zeros_like(defined), *(each.outputs for each in assessment.findings if each.damning)], axis=0)
     x, y = getattr(fitted, "x_", np.empty((0, len(inputs)))), getattr(fitted, "y_", np.empty((0, len(defined))))
 
+    with np.errstate(over="ignore"):  # outputs near 1e200 have indices, though no float holds their variance
+        own_variance = scaling.scale**2 * parts.variance + 0 * scaling.offset
+
     def shaped(values: np.ndarray) -> Any:
         return values if fitted.several_ else values[0] if values.ndim > 1 else float(values[0])
 
@@ -44,7 +47,7 @@ def assemble(
         several=fitted.several_,
         **_indices(shaped(shares), shaped(widths), groups),
         mean=shaped(scaling.restore(parts.mean)),
-        variance=shaped(scaling.scale**2 * parts.variance + 0 * scaling.offset),
+        variance=shaped(own_variance),
         error=shaped(assessment.error),
         reliable=not damned.any(),
         reliable_outputs=defined & ~damned,

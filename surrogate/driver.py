@@ -49,6 +49,9 @@ class Driver:
         while True:
             runs = self.ledger.runs()[:ceiling]
             last = len(runs) == ceiling
+            if not last and records.nothing_left_to_run(runs, self.inputs):
+                self.remark(f"Stopped after {len(runs)} runs: they hold every combination, and repeats agree.")
+                last = True
             if last or (options.tolerance is not None and records.status_of(runs).done >= FEWEST_RUNS):
                 self._show("fitting", runs, ceiling)
                 result = records.result_of(runs, self.inputs, seed=self.seed, method=options.method, notes=())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.folds import is_settled
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.options import FEWEST_RUNS
@@ -87,6 +88,12 @@ def result_of(runs: Sequence[Run], inputs: Inputs, *, seed: int, method: Any, no
     )
     waiting = [f"{status.pending} runs are still pending, and are left out."] if status.pending else []
     return replace(result, failures=status.failures, notes=[*result.notes, *notes, *waiting])
+
+
+def nothing_left_to_run(runs: Sequence[Run], inputs: Inputs) -> bool:
+    if len(runs) <= inputs.combinations:
+        return False
+    return is_settled(inputs, codes(runs, inputs), tabulate([run.outcome for run in runs]).y)
 
 
 def meets(result: Result, tolerance: float | None) -> bool:

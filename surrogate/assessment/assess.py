@@ -67,7 +67,9 @@ def assess(
     sampled = sampling_widths(fitted, inputs) if inputs.empirical else np.zeros_like(widths)
     widths = np.minimum(np.hypot(widths, sampled), 1)
     widest, widest_sampled = (np.where(varies, each[:, : 2 * groups].max(axis=1), 0) for each in (widths, sampled))
-    ratio = np.where(varies, (parts.variance + validation.rms**2) / fair, 1)
+    # The first runs may all have missed a tail that the chosen ones then found, so either spread will do.
+    implied = parts.variance + validation.rms**2
+    ratio = np.where(varies, implied / np.clip(implied, np.minimum(fair, 1), np.maximum(fair, 1)), 1)
     findings += _wild_runs(fitted, validation, chosen, run_names)
     findings += _unseen_regions(fitted, present, varies)
     findings += judge_fit(error, widest, widest_sampled, ratio, runs, len(inputs.varying))

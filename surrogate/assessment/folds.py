@@ -60,6 +60,15 @@ def _linked(keys: list[IntArray], rows: int) -> IntArray:
     return np.unique(least[labels], return_inverse=True)[1]
 
 
+def is_settled(inputs: Inputs, x: FloatArray, y: FloatArray) -> bool:
+    """Whether every possible run has given all its outputs y (n, m), and some repeats have shown no noise."""
+    whole = np.isfinite(y).all(axis=1)
+    if whole.sum() <= inputs.combinations:
+        return False
+    first, copy_of = distinct_rows(x[whole])
+    return len(first) == inputs.combinations and bool((y[whole] == y[whole][first[copy_of]]).all())
+
+
 def folds(x: FloatArray, inputs: Inputs, seed: int) -> Iterator[tuple[BoolArray, BoolArray]]:
     """(rows to fit, rows to predict). Each row is predicted once."""
     labels = families(x, inputs)

@@ -44,7 +44,7 @@ def surrogate_widths(
     # A close fit within the runs speaks for the shape beyond them, but never proves it.
     beyond = unseen / np.where(parts.variance > 0, parts.variance, np.inf)[:, None] * np.minimum(0.015 + 15 * error, 1)
     doubts = (
-        2 * np.maximum(validation.surprise, 1)[:, None] * spread,
+        2.2 * np.maximum(validation.surprise, 1)[:, None] * spread,
         0.7 * error**2 + 0.1 * misfit * lever,  # variance that the surrogate lacks may all be one input's
         0.7 * error * lever / np.sqrt(runs),  # residuals line up with an effect by chance
         _shifts(beyond, shares),

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.base import clone
 
-from surrogate.arrays import BoolArray, IntArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.validation import Validation, cross_validate
 from surrogate.fitting.estimator import Estimator
 
@@ -22,19 +22,25 @@ def wild_run(fitted: Estimator, validation: Validation, chosen: BoolArray, outpu
     suspects = [k for k in np.argsort(-squares)[:2] if squares[k] > _SUSPECT_SHARE * squares.sum()]
     suspects += [extremes.argmax()] if extremes.max() > _SUSPECT_SHARE * extremes.sum() else []
     good = np.flatnonzero(np.isfinite(y))
-    if len(good) < 12 or not suspects:
+    if len(good) < 12:
         return None
-
-    def rms_of(rows: IntArray) -> float:
-        refit = clone(fitted).fit_codes(fitted.inputs_, fitted.x_[rows], y[rows])
-        return float(cross_validate(refit, chosen[rows]).rms[0] * refit.scaling_.scale[0])
 
     for suspect in dict.fromkeys(suspects):
         rows = good[(fitted.x_[good] != fitted.x_[suspect]).any(axis=1)]
         rows = np.random.default_rng(fitted.seed_).permutation(rows)[:_MOST_ROWS]
-        if len(rows) < 8 or (without := rms_of(rows)) > validation.rms[output] * fitted.scaling_.scale[output] / 10:
+        if len(rows) < 8:
             continue
-        # An output may gain as much from being fitted alone.
-        if fitted.y_.shape[1] == 1 or not without > rms_of(np.append(rows, suspect)) / 10:
+        refit = clone(fitted).fit_codes(fitted.inputs_, fitted.x_[rows], y[rows])
+        without = np.nan_to_num(cross_validate(refit, chosen[rows]).rms[0]) * refit.scaling_.scale[0]
+        tenfold = without < validation.rms[output] * fitted.scaling_.scale[output] / 10
+        if tenfold and _contradicts(refit, fitted.x_[[suspect]], y[suspect], without):
             return int(suspect)
     return None
+
+
+def _contradicts(refit: Estimator, x: FloatArray, value: float, usual_miss: float) -> bool:
+    """A sound run in a far corner is hard to predict too, but there the other runs admit their doubt."""
+    scaling = refit.scaling_
+    mean, variance = refit.predict_fold(scaling.training(refit.inputs_, refit.x_, refit.y_), x)
+    doubt = 0 if variance is None else np.sqrt(variance.item()) * scaling.scale.item()
+    return abs(value - scaling.restore(mean).item()) > max(10 * doubt, 10 * usual_miss, scaling.scale.item() / 5)

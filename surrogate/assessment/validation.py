@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.folds import folds
+from surrogate.assessment.folds import folds, is_settled
 from surrogate.fitting.estimator import Estimator
 
 _MOST_TO_FIT = 25_000  # rows in a fold; more would barely lower the error
@@ -25,7 +25,10 @@ def cross_validate(fitted: Estimator, chosen: BoolArray) -> Validation:
     x, y, inputs, scaling = fitted.x_, fitted.y_, fitted.inputs_, fitted.scaling_
     predicted, expected = np.full((2, *y.shape), np.nan)
     good = np.flatnonzero(np.isfinite(y).any(axis=1))
-    for kept, held in folds(x[good] if len(good) < len(x) else x, inputs, fitted.seed_):
+    splits = folds(x[good] if len(good) < len(x) else x, inputs, fitted.seed_)
+    if is_settled(inputs, x, y):  # the error at the runs is then the error everywhere
+        splits = iter([(np.ones(len(good), bool),) * 2])
+    for kept, held in splits:
         training = scaling.training(inputs, x[good[kept]], y[good[kept]])
         if len(training.x) > _MOST_TO_FIT:
             training = training.rows(np.random.default_rng(fitted.seed_).permutation(len(training.x))[:_MOST_TO_FIT])

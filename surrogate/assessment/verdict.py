@@ -68,8 +68,8 @@ def judge_noise(noise: FloatArray) -> list[Finding]:
     """noise: each output's share of variance that no input explains."""
     noisy = noise > _NOTABLE_NOISE**2
     sentence = (
-        f"About {100 * noise[noisy].max(initial=0):.2g}% of the variance looks like noise, or detail too fine for "
-        "these runs. The indices are those of the mean response."
+        f"About {min(100 * noise[noisy].max(initial=0), 99):.2g}% of the variance looks like noise, or detail too fine "
+        "for these runs. The indices are those of the mean response."
     )
     return [Finding(noisy, sentence, damning=False)] if noisy.any() else []
 

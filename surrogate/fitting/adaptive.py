@@ -1,5 +1,6 @@
 """The default method."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -55,12 +56,23 @@ class AdaptiveFeatures(Estimator):
         if not len(training.columns) or not training.inputs.varying:
             return []
         structure = read_structure(self.max_order, self.interactions, training.inputs.names)
+        expansions: list[Expansion] = []
         with threadpool_limits(1):  # threads only slow matrices this small, and would change the rounding
             dictionary = dictionary_for(training)
             for members, blend in shared_laws(training.y):
-                self.laws_.append(learn(dictionary, structure, training, training.columns[members], blend, self.seed_))
-            self.latents_ = [latent for law in self.laws_ for latent in law.fit(training, self.n_features)]
-            return [self._expansion(latent) for latent in self.latents_]
+                law = learn(dictionary, structure, training, training.columns[members], blend, self.seed_)
+                expansions += self._fit_law(law, training)
+        return expansions
+
+    def _fit_law(self, law: Learned, training: Training) -> list[Expansion]:
+        latents = law.fit(training, self.n_features)
+        expansions = [self._expansion(latent) for latent in latents]
+        # A transform is not worth it if the way back loses more than a fit without it does.
+        if law.optimum.bend and not expansions[0].settings["misfit"] <= 2 * law.plain.error:
+            return self._fit_law(replace(law, optimum=law.plain), training)
+        self.laws_.append(law)
+        self.latents_ += latents
+        return expansions
 
     def _expansion(self, latent: Latent) -> Expansion:
         coefficients = latent.posterior.mean
@@ -68,9 +80,7 @@ class AdaptiveFeatures(Estimator):
             return Expansion(latent.features, coefficients, np.zeros(len(latent.columns)), latent.columns)
         x = self.x_[np.isfinite(self.y_[:, latent.columns[0]])]
         features, weights, misfit = unwarp(latent.features, coefficients[:, 0], latent.warp, x, self.seed_)
-        return Expansion(
-            features, weights[:, None], np.array([latent.warp.origin]), latent.columns, {"misfit": float(misfit)}
-        )
+        return Expansion(features, weights[:, None], np.array([latent.warp.origin]), latent.columns, {"misfit": misfit})
 
     def predict_fold(self, training: Training, x: FloatArray) -> tuple[FloatArray, FloatArray | None]:
         mean, variance = np.zeros((2, len(x), len(self.scaling_.scale)))

@@ -1,5 +1,6 @@
 """All inputs together, and the conversion between users' values and the float codes that the mathematics sees."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -52,6 +53,11 @@ class Inputs:
     @property
     def empirical(self) -> bool:
         return any(marginal.sample_size for marginal in self.marginals)
+
+    @property
+    def combinations(self) -> float:
+        """How many different runs there can be."""
+        return math.prod(float(len(law.nodes)) if law.enumerated else math.inf for law in self.marginals)
 
     def grouped(self, groups: Mapping[str, Iterable[str]]) -> "Inputs":
         """The same inputs in these groups. An input in none of them stands alone."""

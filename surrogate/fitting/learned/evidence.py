@@ -30,6 +30,7 @@ class Optimum:
     bend: float
     loss: float
     noise: float
+    error: float  # leave-one-out, on the transformed scale
 
 
 def maximise(
@@ -60,7 +61,7 @@ def maximise(
         if straightened or (gain < tolerance and damping < 2):
             break
         damping = max(damping / 2, 0.25)
-    return Optimum(point.parameters, point.bend, point.loss, point.covariance.noise)
+    return Optimum(point.parameters, point.bend, point.loss, point.covariance.noise, point.left_out_error())
 
 
 class _Point:
@@ -76,6 +77,12 @@ class _Point:
             self.whitened = linalg.solve_triangular(self.cholesky, z, lower=True, check_finite=False)
             squares = self.whitened @ self.whitened + parameters @ parameters + (bend / _BEND_SD) ** 2
             self.loss = squares / 2 + np.log(self.cholesky.diagonal()).sum() - jacobian
+
+    def left_out_error(self) -> float:
+        if not np.isfinite(self.loss):
+            return np.inf
+        unmix = linalg.lapack.dtrtri(self.cholesky, lower=True)[0]
+        return float(np.sqrt(np.mean((self.whitened @ unmix / (unmix**2).sum(axis=0)) ** 2)))
 
 
 class _Newton:

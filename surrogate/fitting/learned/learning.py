@@ -22,6 +22,7 @@ from surrogate.fitting.learned.warp import SMALLEST_BEND, Warp, bend_for_pole, b
 _LAW_ROWS = 768  # the law costs the cube of this; further rows go into the coefficients alone
 _MOST_INTERACTING = 120
 _RESTARTS = 3
+_EXACT = 2e-5
 _EVIDENCE_FOR_A_WARP = 10  # in nats; with less, a transform mostly follows a few large residuals
 
 
@@ -50,6 +51,7 @@ class Learned:
     prior: LawPrior
     structure: Structure
     optimum: Optimum
+    plain: Optimum  # the best without a transform
     columns: IntArray
     blend: FloatArray
     seed: int
@@ -90,14 +92,15 @@ def learn(
     x, y, pole = _law_rows(training, columns, blend, seed)
     prior = LawPrior(dictionary, _interacting(dictionary, structure, x, y))
     search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y)
-    best = search(0)
+    best = plain = search(0)
     # A transform makes interactions of its own, so imposed structure rules it out.
-    if len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12:
+    suitable = len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12
+    if suitable and plain.error > _EXACT:
         bend = bend_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
         warped = search(bend)
         if warped.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(warped.bend) > SMALLEST_BEND:
             best = warped
-    return Learned(dictionary, prior, structure, best, columns, blend, seed)
+    return Learned(dictionary, prior, structure, best, plain, columns, blend, seed)
 
 
 def _search(

@@ -83,7 +83,11 @@ def unwarp(
         gram.flat[:: len(gram) + 1] += 1e-6 * gram.diagonal() + 1e-12
         weights[kept] += linalg.cho_solve(linalg.cho_factor(gram), (target - matrix @ weights[kept]) @ matrix)
         misfit = np.linalg.norm(target - matrix @ weights[kept]) * np.sqrt(len(target)) / (len(target) - len(kept))
-    return products.subset(kept), size * weights[kept], abs(size) * misfit
+    products, weights = products.subset(kept), size * weights[kept]
+    # The draws can miss a region where the tilt is small and the rest is large. The runs are a second opinion.
+    x = x[np.argsort(x[:, 0])[:: 1 + len(x) // _DRAWS]]
+    gaps = warp.origin + products.evaluate(x) @ weights - warp.restore(features.evaluate(x) @ coefficients)
+    return products, weights, float(np.maximum(abs(size) * misfit, np.sqrt(np.mean(gaps**2))))
 
 
 def _strongest(energy: FloatArray, negligible: float) -> IntArray:
