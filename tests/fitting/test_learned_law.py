@@ -101,7 +101,7 @@ def test_a_transform_has_its_inverse_and_its_jacobian(bend):
 def test_the_slopes_of_the_indices_of_a_transformed_output():
     inputs = as_inputs([stats.uniform(1, 1)] * 3)
     x = inputs.from_unit(stats.qmc.Sobol(3, rng=0).random(64))
-    (latent,) = AdaptiveFeatures().fit_codes(inputs, x, (x ** [1, 2, 3]).prod(axis=1)).latents_
+    (latent,) = AdaptiveFeatures().fit_codes(inputs, x, (x ** [1.5, -2, -3]).prod(axis=1)).latents_
     main = np.count_nonzero(latent.features.slots, axis=1) == 1
     direction = main * np.random.default_rng(0).standard_normal(len(main))
 
