@@ -31,12 +31,14 @@ def failing_window(inputs: Inputs, x: FloatArray, failed: BoolArray) -> Window |
         return None
     singles = {j: _narrowed(Window(1), inputs, j, x, failed) for j in inputs.varying}
     suspects = sorted(singles, key=lambda j: singles[j].chance)[:_SUSPECTS]
-    windows = [
-        singles[suspects[0]],
-        *(_narrowed(singles[j], inputs, i, x, failed) for j, i in permutations(suspects, 2)),
-    ]
+    pairs = [_narrowed(singles[j], inputs, i, x, failed) for j, i in permutations(suspects, 2)]
+    windows = [singles[suspects[0]], *(pair for pair in pairs if _needs_every_side(pair, x))]
     chances = [each.chance * len(singles) * (20 * len(singles)) ** (len(each.sides) - 1) for each in windows]
     return windows[np.argmin(chances)] if min(chances) < _FALSE_ALARMS else None
+
+
+def _needs_every_side(window: Window, x: FloatArray) -> bool:
+    return all(Window(1, (side,)).holds(x).sum() > window.holds(x).sum() for side in window.sides)
 
 
 def failing_region(inputs: Inputs, x: FloatArray, failed: BoolArray) -> str | None:
@@ -55,6 +57,8 @@ def _side_text(inputs: Inputs, j: int, low: float, high: float) -> str:
     name, labels = inputs.names[j], inputs.marginals[j].labels
     if labels:
         return f"{name} is {labels[int(low)]!r}"
+    if low == high:
+        return f"{name} = {low:.4g}"
     if np.isinf(low) or np.isinf(high):
         return f"{name} <= {high:.4g}" if np.isinf(low) else f"{name} >= {low:.4g}"
     return f"{low:.4g} <= {name} <= {high:.4g}"
