@@ -31,16 +31,17 @@ def surrogate_widths(
     shares = np.clip(np.nan_to_num(parts.shares()), 0, 1)
     error = np.nan_to_num(error)[:, None]
     lever = np.sqrt(shares * (1 - shares))
+    present = np.isfinite(fitted.y_)
+    runs = np.maximum(present.sum(axis=0), 1)[:, None]
     if not isinstance(fitted, AdaptiveFeatures):
-        # An error of e can move an index by 2e·lever + e² at most, and only if it lines up with that one effect.
-        return error * lever + error**2 + _NARROWEST
+        # An error of e moves an index by 2e·lever + e² at most. Part of it lines up by bias, and part by chance.
+        return error * lever * (0.15 + 3 / np.sqrt(runs)) + error**2 + _NARROWEST
     spread, misfit = np.zeros_like(shares), np.zeros_like(error)
-    unseen, present = np.zeros((len(shares), len(inputs.groups))), np.isfinite(fitted.y_)
+    unseen = np.zeros((len(shares), len(inputs.groups)))
     for latent, expansion in zip(fitted.latents_, fitted.expansions_, strict=True):
         spread[latent.columns] = posterior_spread(latent, expansion, inputs, fitted.seed_)
         misfit[latent.columns] = expansion.settings.get("misfit", 0)
         unseen[latent.columns] = unseen_variances(expansion, inputs, fitted.x_[present[:, latent.columns[0]]])
-    runs = np.maximum(present.sum(axis=0), 1)[:, None]
     # A close fit within the runs speaks for the shape beyond them, but never proves it.
     beyond = unseen / np.where(parts.variance > 0, parts.variance, np.inf)[:, None] * np.minimum(0.015 + 15 * error, 1)
     doubts = (
