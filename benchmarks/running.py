@@ -35,14 +35,14 @@ class Stopwatch(Reporter):
         self._since = now if label == "runs" else None
 
 
-def rate(runs, workers, seconds, directory, batch_size=16):
+def rate(runs, workers, seconds, directory):
     """Runs a second, over a whole study."""
 
     def model(a, b, c, d):
         time.sleep(seconds)
         return a + b * c + d**3
 
-    watch, options = Stopwatch(), Options(runs=runs, workers=workers, batch_size=batch_size, directory=directory)
+    watch, options = Stopwatch(), Options(runs=runs, workers=workers, directory=directory)
     with open_driver(model, INPUTS, options, watch) as driver:
         driver.analyze()
     return runs / sum(watch.steps)
@@ -75,12 +75,8 @@ def main():
             )
         serial = rate(16, 1, seconds, root / "serial")
         print(f"1 worker, model of {seconds:g} s: {serial:.3f} runs/s")
-        for batch_size in (16, 32):
-            parallel = rate(runs, WORKERS, seconds, root / f"parallel-{batch_size}", batch_size)
-            print(
-                f"{WORKERS} workers, {runs} runs, batch_size {batch_size}: {parallel:.3f} runs/s, "
-                f"{parallel / serial:.2f} times the serial rate"
-            )
+        parallel = rate(runs, WORKERS, seconds, root / "parallel")
+        print(f"{WORKERS} workers, {runs} runs: {parallel:.3f} runs/s, {parallel / serial:.2f} times the serial rate")
 
 
 if __name__ == "__main__":

@@ -12,19 +12,20 @@ import numpy as np
 from functions import CASES, STANDARD, cube
 from markdown_table import print_table
 from parts import chosen_parts
-from threadpoolctl import threadpool_limits
 from trials import run_trial
 
 import surrogate
 
 
+def seconds_in_all(method):
+    return sum(record["seconds"] for name in STANDARD for record in run_trial(method, name, CASES[name].budgets, 0))
+
+
 def peers():
     """Seed 0 of the standard functions at both budgets, on one core."""
-    with threadpool_limits(1):
-        seconds = {
-            method: sum(r["seconds"] for name in STANDARD for r in run_trial(method, name, CASES[name].budgets, 0))
-            for method in ("analyze_data", "sparse chaos")
-        }
+    methods = ("analyze_data", "sparse chaos")
+    with ProcessPoolExecutor(1) as pool:  # later processes would inherit this one's peak memory
+        seconds = dict(zip(methods, pool.map(seconds_in_all, methods), strict=True))
     print_table(["method", "seconds in all"], [[method, f"{total:.0f}"] for method, total in seconds.items()])
 
 

@@ -27,7 +27,9 @@ def judge_fit(
     """One entry for each output. width: the largest half-width; sampled: its part that is due to undeclared inputs."""
     few = runs <= inputs
     poor = error > np.where(few, LARGEST_ERROR_WITH_FEW_RUNS, LARGEST_ERROR)
-    wide = ~poor & ((width > WIDEST_TRUSTED) | (width**2 - sampled**2 > _WIDEST_FROM_THE_FIT**2))
+    # With barely more runs than inputs, a wrong law can explain them all, in every fold.
+    allowed = np.where(runs <= 2 * inputs + 8, _WIDEST_FROM_THE_FIT / 4, _WIDEST_FROM_THE_FIT)
+    wide = ~poor & ((width > WIDEST_TRUSTED) | (width**2 - sampled**2 > allowed**2))
     undeclared = wide & (sampled > 0.7 * width)
     # A sample's variance is itself uncertain, the more so the fewer the runs.
     slack = np.log(2) + 5 / np.sqrt(np.maximum(runs, 1))

@@ -7,5 +7,6 @@ def batch_bounds(position: int, inputs: Inputs, batch_size: int) -> tuple[int, i
     """(start, end) of the batch that holds the run at this position, counted from 0."""
     start, end = 0, max(32, 4 * len(inputs.varying), batch_size)
     while end <= position:
-        start, end = end, end + max(batch_size, end // 4)
+        # About a quarter more, in whole multiples, so that no worker idles at the end of a batch.
+        start, end = end, end + batch_size * max(1, (end + 2 * batch_size) // (4 * batch_size))
     return start, end

@@ -7,6 +7,7 @@ from SALib.sample import sobol
 from scipy import stats
 
 from surrogate import InputError, analyze_data
+from surrogate.assessment.verdict import judge_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 CUBE = dict.fromkeys("abc", stats.uniform())
@@ -55,6 +56,12 @@ def test_what_cannot_be_learned_is_unreliable(model):
 def test_more_inputs_than_runs():
     x = np.random.default_rng(0).random((24, 30))
     assert not analyze_data(x, x.sum(axis=1), [stats.uniform()] * 30).reliable
+
+
+@pytest.mark.parametrize(("runs", "trusted"), [(16, False), (64, True)])
+def test_barely_more_runs_than_inputs_demand_narrower_intervals(runs, trusted):
+    error, width, sampled, ratio = np.array([[0.05], [0.025], [0], [1]])
+    assert (judge_fit(error, width, sampled, ratio, np.array([runs]), 10) == []) == trusted
 
 
 @pytest.mark.parametrize("x", [saltelli(16), pd.concat([rows(32)] * 4, ignore_index=True), grid(6)], ids=len)

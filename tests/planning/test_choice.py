@@ -6,6 +6,7 @@ from scipy import stats
 
 from surrogate import Categorical, analyze, analyze_data
 from surrogate.inputs import as_inputs
+from surrogate.planning.batches import batch_bounds
 from surrogate.planning.choice import next_runs
 from surrogate.planning.design import sobol_points
 
@@ -23,6 +24,13 @@ def following(x, y, count, ended=True):
 def test_the_design_extends_without_discarding_a_run(cut, seed):
     parts = [sobol_points(INPUTS, seed, 0, cut), sobol_points(INPUTS, seed, cut, 100 - cut)]
     np.testing.assert_array_equal(np.vstack(parts), sobol_points(INPUTS, seed, 0, 100))
+
+
+@given(st.integers(32, 10**5), st.integers(1, 32))
+def test_later_batches_fill_every_worker(position, batch_size):
+    start, end = batch_bounds(position, INPUTS, batch_size)
+    assert start <= position < end and (end - start) % batch_size == 0
+    assert abs(end - start - start / 4) <= batch_size
 
 
 def test_a_batch_that_was_cut_short_goes_on_as_it_would_have():
