@@ -51,11 +51,8 @@ def test_the_oscillator_over_time_averages_to_its_mean():
     assert read_study(MODELS / "genetic_oscillator/study.toml").inputs.names == tuple(model["NOMINAL"])
 
 
-def test_the_truss_matches_a_finite_element_code():
-    path = ROOT.parent / "shared/data/truss.csv"
-    if not path.exists():
-        pytest.skip("UQLab's truss data is not part of the project")
-    runs = pd.read_csv(path).to_numpy()
+def test_the_truss_matches_a_finite_element_code(outside):
+    runs = pd.read_csv(outside("data/truss.csv")).to_numpy()
     deflection = runpy.run_path(str(MODELS / "truss/model.py"))["deflection"]
     np.testing.assert_allclose(deflection(*runs[:, :10].T), runs[:, 10], rtol=1e-3)
 
