@@ -15,6 +15,7 @@ from surrogate.assessment.validation import Validation, cross_validate
 from surrogate.assessment.verdict import Finding, judge_fit, judge_noise
 from surrogate.fitting.adaptive import AdaptiveFeatures
 from surrogate.fitting.estimator import Estimator
+from surrogate.fitting.expansion import same_gaps
 from surrogate.sensitivity.decomposition import Decomposition
 
 FEWEST_RUNS = 4
@@ -120,12 +121,10 @@ def _wild_runs(fitted: Estimator, validation: Validation, chosen: BoolArray, run
 
 
 def _unseen_regions(fitted: Estimator, present: BoolArray, varies: BoolArray) -> list[Finding]:
-    patterns: dict[bytes, list[int]] = {}
-    for k in np.flatnonzero(varies).tolist():
-        patterns.setdefault(present[:, k].tobytes(), []).append(k)
+    patterns = [np.flatnonzero(varies)[members].tolist() for members in same_gaps(present[:, varies])]
     concerned: dict[str, list[int]] = {}
     found: list[str] = []
-    for rank, members in enumerate(sorted(patterns.values(), key=lambda members: present[:, members[0]].sum())):
+    for rank, members in enumerate(sorted(patterns, key=lambda members: present[:, members[0]].sum())):
         good = present[:, members[0]]
         # Among very many patterns of gaps, some are searched and speak for the next.
         if rank % (1 + len(patterns) // _PATTERNS_SEARCHED) == 0:

@@ -14,7 +14,7 @@ _RIVAL_DEGREE = 6
 
 @dataclass(frozen=True)
 class Coordinate:
-    """value, log (from `floor` up), unit (the CDF), score (the normal score) or squash (a bounded normal score)."""
+    """value, log (from `floor` up), unit (the CDF) or squash (a bounded normal score)."""
 
     kind: str
     centre: float = 0.0
@@ -27,7 +27,7 @@ class Coordinate:
         elif self.kind == "unit":
             values = law.unit(values)
         elif self.kind != "value":
-            values = law.score(values) if self.kind == "score" else ndtr(law.score(values) / 2)
+            values = ndtr(law.score(values) / 2)
         return (values - self.centre) / self.scale
 
 

@@ -30,10 +30,7 @@ class Training:
     def complete_parts(self) -> Iterator["Training"]:
         """Split the outputs into sets that lack the same rows, and leave those rows out."""
         present = np.isfinite(self.y)
-        patterns: dict[bytes, list[int]] = {}
-        for k, column in enumerate(present.T):
-            patterns.setdefault(column.tobytes(), []).append(k)
-        for members in patterns.values():
+        for members in same_gaps(present):
             rows = present[:, members[0]]
             if rows.any():
                 part = self.outputs(np.array(members))
@@ -61,6 +58,14 @@ class Expansion:
         return replace(
             self, coefficients=self.coefficients[:, at], intercept=self.intercept[at], columns=self.columns[at]
         )
+
+
+def same_gaps(present: BoolArray) -> list[list[int]]:
+    """The columns of present (n, k), in sets that lack the same rows."""
+    patterns: dict[bytes, list[int]] = {}
+    for k, column in enumerate(present.T):
+        patterns.setdefault(column.tobytes(), []).append(k)
+    return list(patterns.values())
 
 
 def predict_all(expansions: list[Expansion], x: FloatArray, outputs: int) -> FloatArray:

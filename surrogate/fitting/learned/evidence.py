@@ -64,15 +64,21 @@ def maximise(
     return Optimum(point.parameters, point.bend, point.loss, point.covariance.noise, point.left_out_error())
 
 
+def factorise(covariance: Covariance) -> tuple[FloatArray, bool]:
+    """The lower Cholesky factor, noise included, and whether finding it failed."""
+    matrix = covariance.matrix.copy()
+    matrix.flat[:: len(matrix) + 1] += covariance.noise
+    cholesky, failed = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    return cholesky, bool(failed)
+
+
 class _Point:
     """The negative log posterior at some parameters."""
 
     def __init__(self, covariance: Covariance, y: FloatArray, parameters: FloatArray, bend: float) -> None:
         self.covariance, self.parameters, self.bend, self.loss = covariance, parameters, bend, np.inf
         z, jacobian, _ = bent(y, bend)
-        matrix = covariance.matrix.copy()
-        matrix.flat[:: len(y) + 1] += covariance.noise
-        self.cholesky, failed = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        self.cholesky, failed = factorise(covariance)
         if not failed and np.isfinite(covariance.noise):
             self.whitened = linalg.solve_triangular(self.cholesky, z, lower=True, check_finite=False)
             squares = self.whitened @ self.whitened + parameters @ parameters + (bend / _BEND_SD) ** 2

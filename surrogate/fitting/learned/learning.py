@@ -82,7 +82,7 @@ class Learned:
 
 
 def dictionary_for(training: Training) -> Dictionary:
-    n, d = training.x.shape
+    d = len(training.inputs)
     return Dictionary(training.inputs.marginals, 40 if d <= 30 else 16 if d <= _MOST_INTERACTING else 4)
 
 

@@ -10,7 +10,7 @@ from surrogate.arrays import FloatArray
 from surrogate.features.base import row_blocks
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
-from surrogate.fitting.learned.evidence import Optimum
+from surrogate.fitting.learned.evidence import Optimum, factorise
 from surrogate.fitting.learned.kernel import LawCovariance
 from surrogate.fitting.learned.law import LawPrior
 
@@ -26,8 +26,7 @@ def with_overlooked_pair(
     first, second = (rungs[at] for at in np.nonzero(dictionary.input[rungs, None] < dictionary.input[rungs]))
     if not len(first) or structure.sets is not None or not np.isfinite(optimum.loss):
         return None
-    covariance = LawCovariance(prior, structure, values, optimum.parameters)
-    root = linalg.cholesky(covariance.matrix + covariance.noise * np.eye(len(z)), lower=True)
+    root, _ = factorise(LawCovariance(prior, structure, values, optimum.parameters))  # the loss is finite, so it works
     unmix = linalg.lapack.dtrtri(root, lower=True)[0].T
     whitened, (pulls, information) = z @ unmix, np.empty((2, len(first)))
     for block in row_blocks(len(first), len(z)):
