@@ -20,7 +20,7 @@ JSON_FORMAT = 1
 _JSON_KEYS = (
     *("names", "output_names", "first_order", "total_order", "shapley", "second_order"),
     *("first_order_interval", "total_order_interval", "second_order_interval", "mean", "variance", "error"),
-    *("reliable", "reliable_outputs", "warnings", "notes", "runs", "failed", "reused", "failures"),
+    *("reliable", "reliable_outputs", "warnings", "notes", "runs", "failed", "reused", "checks", "failures"),
     *("route", "method", "seed", "provenance"),
 )
 
@@ -61,6 +61,7 @@ class Result:
     surrogate: Any
     aggregated: "Result | None" = None
     reused: int = 0
+    checks: int = 0  # runs spent on repeating stored ones, on top of `runs`
     failures: dict[int, str] = field(default_factory=dict)  # run number to cause
     notes: list[str] = field(default_factory=list)  # facts that cast no doubt, such as why the study stopped
     provenance: dict[str, str] = field(default_factory=dict)  # what is needed to repeat the study
