@@ -32,6 +32,10 @@ def assemble(
     shares = np.clip(np.hstack([parts.shares(), parts.shapley / variance[:, None]]), 0, 1)
     fixed = [not set(members) & set(inputs.varying) for members in inputs.groups.values()]
     widths = assessment.widths * ~np.concatenate([fixed, fixed, np.logical_or.outer(fixed, fixed).ravel()])
+    # What the surrogate leaves unexplained would dilute every share, and may belong to any input.
+    unexplained, estimates = np.minimum(assessment.unexplained + 0 * variance, 1)[:, None], shares[:, :-groups]
+    singles = np.append(np.logical_not(fixed * 2), np.zeros(groups**2))
+    margins = np.hypot(widths, np.nan_to_num([unexplained * estimates, unexplained * (1 - estimates) * singles]))
     damned = np.any([np.zeros_like(defined), *(each.outputs for each in assessment.findings if each.damning)], axis=0)
     x, y = getattr(fitted, "x_", np.empty((0, len(inputs)))), getattr(fitted, "y_", np.empty((0, len(defined))))
 
@@ -45,7 +49,7 @@ def assemble(
         names=list(inputs.groups),
         output_names=output_names,
         several=fitted.several_,
-        **_indices(shaped(shares), shaped(widths), groups),
+        **_indices(shaped(shares), shaped(margins[0]), shaped(margins[1]), groups),
         mean=shaped(scaling.restore(parts.mean)),
         variance=shaped(own_variance),
         error=shaped(assessment.error),
@@ -56,6 +60,7 @@ def assemble(
         failed=assessment.failed,
         x=inputs.decode(x),
         y=y if fitted.several_ else y[:, 0],
+        unseen=assessment.unseen,
         held_out=held_out if fitted.several_ else held_out[:, 0],
         chosen=chosen,
         route="qmc" if any(route_name(each.features) == "qmc" for each in fitted.expansions_) else "analytic",
@@ -70,11 +75,11 @@ def assemble(
         return result
     size = np.where(defined, (scaling.scale / (scaling.scale.max() or 1)) ** 2 * parts.variance, 0)
     weights = size / size.sum() if size.any() else np.full(len(size), np.nan)
-    return replace(result, aggregated=_aggregated(result, weights, shares, widths, damned, 1 / variance))
+    return replace(result, aggregated=_aggregated(result, weights, shares, margins, damned, 1 / variance))
 
 
-def _indices(shares: FloatArray, widths: FloatArray, groups: int) -> dict[str, Any]:
-    """Result's index fields, from (..., 2g + g²) half-widths, and shares that end in the Shapley effects."""
+def _indices(shares: FloatArray, below: FloatArray, above: FloatArray, groups: int) -> dict[str, Any]:
+    """Result's index fields, from (..., 2g + g²) margins, and shares that end in the Shapley effects."""
 
     def split(flat: FloatArray) -> list[FloatArray]:
         first, total, pairs = np.split(flat, [groups, 2 * groups], axis=-1)
@@ -82,11 +87,11 @@ def _indices(shares: FloatArray, widths: FloatArray, groups: int) -> dict[str, A
         return [first, total, np.where(np.eye(groups, dtype=bool), np.nan, (pairs + np.swapaxes(pairs, -1, -2)) / 2)]
 
     fields: dict[str, Any] = {"shapley": shares[..., -groups:]}
-    for name, index, width in zip(
-        ("first", "total", "second"), split(shares[..., :-groups]), split(widths), strict=True
+    for name, index, down, up in zip(
+        ("first", "total", "second"), split(shares[..., :-groups]), split(below), split(above), strict=True
     ):
         fields[f"{name}_order"] = index
-        fields[f"{name}_order_interval"] = (np.clip(index - width, 0, 1), np.clip(index + width, 0, 1))
+        fields[f"{name}_order_interval"] = (np.clip(index - down, 0, 1), np.clip(index + up, 0, 1))
     return fields
 
 
@@ -96,12 +101,16 @@ def _aggregated(
     """Half-widths are averaged as if the outputs erred together, which along a series they do."""
     groups, width = len(result.names), weights @ widths
     error = float(np.sqrt(weights @ np.nan_to_num(result.error) ** 2))
-    reliable = bool(weights @ damned < 0.01 and width[: 2 * groups].max() <= WIDEST_TRUSTED and error <= LARGEST_ERROR)
+    reliable = bool(
+        weights @ damned < 0.01
+        and width[:, : 2 * groups].mean(axis=0).max() <= WIDEST_TRUSTED
+        and error <= LARGEST_ERROR
+    )
     return replace(
         result,
         output_names=["aggregated"],
         several=False,
-        **_indices(weights @ np.nan_to_num(shares), width, groups),
+        **_indices(weights @ np.nan_to_num(shares), width[0], width[1], groups),
         mean=np.nan,
         variance=float(np.nansum(result.variance)),
         error=error,

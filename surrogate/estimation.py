@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -14,6 +14,7 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assembly import assemble
 from surrogate.assessment.assess import FEWEST_RUNS, Assessment, assess
 from surrogate.assessment.dependence import Dependence, find_dependence
+from surrogate.assessment.failure_codes import check_missing, is_code, refuse_failure_codes
 from surrogate.assessment.verdict import Finding
 from surrogate.errors import InputError, UnreliableResultWarning
 from surrogate.fitting.estimator import Estimator
@@ -24,6 +25,16 @@ from surrogate.result import Result
 from surrogate.sensitivity.outputs import decompose_outputs
 
 
+class _Checked(NamedTuple):
+    """What the check of a fit knew of its runs, so that a later check gives the same verdict."""
+
+    output_names: list[str]
+    chosen: BoolArray
+    run_names: np.ndarray
+    dependence: Dependence | None
+    held_out: FloatArray
+
+
 def analyze_data(
     x: Any,
     y: Any,
@@ -32,14 +43,19 @@ def analyze_data(
     seed: int = 0,
     method: Any = None,
     groups: Mapping[str, Iterable[str]] | None = None,
+    missing: Iterable[float] | None = None,
 ) -> Result:
     """Sobol indices from runs that you already have, in any order and from any design.
 
     x: (runs, inputs), an array or a DataFrame, whose columns are matched to `inputs` by name.
     y: (runs,) or (runs, outputs), or a dict of those. NaN marks a failed run.
     Without `inputs`, each column's own distribution stands in, and the intervals include its sampling error.
+    missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
     """
     given = read_runs(x, y, getattr(method, "inputs", None) if inputs is None else inputs, groups)
+    codes = check_missing(missing)
+    given = given._replace(y=np.where(is_code(given.y, codes or ()), np.nan, given.y))
+    refuse_failure_codes(given.y.reshape(len(given.y), -1), given.output_names or ["y"], codes)
     _check_count(given.y)
     dependence = find_dependence(given.inputs, given.x)
     if dependence and given.inputs.empirical:
@@ -91,10 +107,13 @@ def sobol_indices(fitted: Estimator, inputs: Any = None) -> Result:
     if not hasattr(fitted, "x_"):
         reason = "This surrogate was saved without a check of these indices. Call sobol_indices on it before saving it."
         return announce(_unchecked(fitted, replace(own, groups=asked.groups), reason))
+    known = getattr(fitted, "checked_", None) if fitted.assessment_ is not None else None
     if asked.groups != own.groups:
         fitted = clone(fitted).fit_codes(
             replace(own, groups=asked.groups), fitted.x_, fitted.y_ if fitted.several_ else fitted.y_[:, 0]
         )
+    if known is not None:
+        return announce(_result(fitted, known.output_names, known.chosen, known.run_names, known.dependence))
     return announce(_result(fitted, None, None, np.arange(len(fitted.x_)), find_dependence(own, fitted.x_)))
 
 
@@ -135,15 +154,16 @@ def _result(
         )
         assessment.findings.append(Finding(np.ones(len(names), bool), sentence))
     fitted.assessment_ = replace(assessment, output_names=names).to_plain()
+    fitted.checked_ = _Checked(names, chosen, run_names, dependence, held_out)
     return assemble(fitted, fitted.inputs_, parts, assessment, names, held_out, chosen)
 
 
 def _from_stored(fitted: Estimator, inputs: Inputs, assessment: Assessment) -> Result:
     rows, names = len(getattr(fitted, "x_", ())), assessment.output_names or _names(fitted)
-    held_out = np.full((rows, len(names)), np.nan)
-    return assemble(
-        fitted, inputs, decompose_outputs(fitted, inputs), assessment, names, held_out, np.zeros(rows, bool)
-    )
+    held_out, chosen = np.full((rows, len(names)), np.nan), np.zeros(rows, bool)
+    if fitted.assessment_ is not None and hasattr(fitted, "checked_"):
+        held_out, chosen = fitted.checked_.held_out, fitted.checked_.chosen
+    return assemble(fitted, inputs, decompose_outputs(fitted, inputs), assessment, names, held_out, chosen)
 
 
 def _unchecked(fitted: Estimator, inputs: Inputs, reason: str) -> Result:

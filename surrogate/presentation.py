@@ -32,6 +32,8 @@ def summarize(result: Result) -> Summary:
         warnings=list(result.warnings),
         notes=list(result.notes),
         runs=result.runs,
+        unseen=result.unseen,
+        checks=result.checks,
         reused=result.reused,
         failed=result.failed,
         failures=result.failures,

@@ -14,6 +14,7 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.options import FEWEST_RUNS
 from surrogate.planning import stopping
+from surrogate.planning.probes import worth_probing
 from surrogate.result import Result
 from surrogate.simulation.ledger import CHOSEN, MAIN, Ledger, Run
 from surrogate.simulation.matching import DESIGN_COLUMN, RUN_COLUMN
@@ -87,6 +88,11 @@ def result_of(runs: Sequence[Run], inputs: Inputs, *, seed: int, method: Any, no
         warn=False,
     )
     waiting = [f"{status.pending} runs are still pending, and are left out."] if status.pending else []
+    if unprobed := [str(ended[k].number) for k in _unprobed(result)]:
+        result.warnings.append(
+            f"No run lies near the failed run {' or '.join(unprobed)}, which may mark a region where the model fails "
+            "or behaves otherwise. Add runs, and it will be probed."
+        )
     return replace(result, failures=status.failures, notes=[*result.notes, *notes, *waiting])
 
 
@@ -97,18 +103,29 @@ def nothing_left_to_run(runs: Sequence[Run], inputs: Inputs) -> bool:
 
 
 def meets(result: Result, tolerance: float | None) -> bool:
-    return tolerance is not None and stopping.good_enough(_half_width(result), result.reliable, tolerance)
+    return tolerance is not None and _shortfall(result, tolerance) is None
 
 
 def with_stopping(result: Result, tolerance: float | None) -> Result:
     """Say whether the tolerance was met: in a note if so, and in a warning if not."""
     if tolerance is None:
         return result
-    why = stopping.why_it_stopped(_half_width(result), result.reliable, tolerance, result.runs)
     result = replace(result, provenance={**result.provenance, "tolerance": f"{tolerance:g}"})
-    if meets(result, tolerance):
-        return replace(result, notes=[*result.notes, why])
-    return replace(result, warnings=[*result.warnings, why])
+    if reason := _shortfall(result, tolerance):
+        why = f"All {result.runs} runs were spent before the tolerance of {tolerance:g} was met: {reason}."
+        return replace(result, warnings=[*result.warnings, f"{why} Raise runs to go on."])
+    why = f"The tolerance of {tolerance:g} was met after {result.runs} runs"
+    return replace(
+        result, notes=[*result.notes, f"{why}: the widest interval's half-width is {_half_width(result):.2g}."]
+    )
+
+
+def _shortfall(result: Result, tolerance: float) -> str | None:
+    return stopping.shortfall(_half_width(result), result.reliable, result.unseen, bool(_unprobed(result)), tolerance)
+
+
+def _unprobed(result: Result) -> list[int]:
+    return worth_probing(result.inputs, result.surrogate.x_, result.surrogate.y_)
 
 
 def _half_width(result: Result) -> float:

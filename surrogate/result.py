@@ -21,7 +21,7 @@ _JSON_KEYS = (
     *("names", "output_names", "first_order", "total_order", "shapley", "second_order"),
     *("first_order_interval", "total_order_interval", "second_order_interval", "mean", "variance", "error"),
     *("reliable", "reliable_outputs", "warnings", "notes", "runs", "failed", "reused", "checks", "failures"),
-    *("route", "method", "seed", "provenance"),
+    *("unseen", "route", "method", "seed", "provenance"),
 )
 
 
@@ -54,6 +54,7 @@ class Result:
     y: FloatArray  # NaN where a run failed
     held_out: FloatArray  # like y: each run as predicted by a fit that did not see it
     chosen: BoolArray  # (runs,) picked for the indices, so no sample of the inputs
+    unseen: float  # the probability of the largest region that the space-filling runs may have missed, at 95%
     route: str
     method: str
     seed: int

@@ -4,22 +4,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.coverage import blind_spots
+from surrogate.assessment.coverage import blind_spots, unseen_probability
 from surrogate.assessment.dependence import Dependence
 from surrogate.assessment.failures import failing_region
 from surrogate.assessment.intervals import sampling_widths, surrogate_widths
 from surrogate.assessment.outliers import wild_run
+from surrogate.assessment.tails import has_no_variance, rare_shares
 from surrogate.assessment.validation import Validation, cross_validate
-from surrogate.assessment.verdict import Finding, judge_fit, judge_noise
+from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_noise
 from surrogate.fitting.adaptive import AdaptiveFeatures
 from surrogate.fitting.estimator import Estimator
 from surrogate.fitting.expansion import same_gaps
+from surrogate.fitting.scaling import distinct_rows
 from surrogate.sensitivity.decomposition import Decomposition
 
 FEWEST_RUNS = 4
 _FEWEST_TRUSTED = 8
+_FEWEST_REPEATS = 8  # with fewer, the noise is not known to a factor of two
 _OUTPUTS_SEARCHED_FOR_WILD_RUNS = 2
 _PATTERNS_SEARCHED = 20
 _HOPELESS_INFLATION = 100
@@ -33,6 +37,10 @@ class Assessment:
     runs: int
     failed: int
     output_names: list[str] | None = None
+    unseen: float = np.nan
+    unexplained: FloatArray | float = (
+        0.0  # (m,) the most variance, as a share, that is neither fitted nor known as noise
+    )
 
     def to_plain(self) -> dict[str, Any]:
         """The form that a saved surrogate holds."""
@@ -59,7 +67,11 @@ def assess(
     whole = np.fmin(variance + validation.rms**2, np.maximum(2 * fair, 1)) if chosen.any() else np.ones(outputs)
     error = np.where(varies, np.nan_to_num(validation.rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
 
-    widths = surrogate_widths(fitted, inputs, parts, validation, error)
+    rare = rare_shares(fitted.expansions_, inputs, parts, len(present), fitted.seed_)
+    repeated = _noise_of_repeats(fitted) / whole
+    # The squared error is an average over the runs, and as uncertain as one.
+    unexplained = np.nan_to_num(error**2 - np.nan_to_num(repeated)).clip(0) * (1 + 2 * np.sqrt(2 / runs.clip(1)))
+    widths = surrogate_widths(fitted, inputs, parts, validation, error, rare)
     widths += np.nan_to_num(parts.imprecision / variance)[:, None]
     findings = []
     if dependence:
@@ -73,12 +85,17 @@ def assess(
     ratio = np.where(varies, implied / np.clip(implied, np.minimum(fair, 1), np.maximum(fair, 1)), 1)
     findings += _wild_runs(fitted, validation, chosen, run_names)
     findings += _unseen_regions(fitted, present, varies)
-    findings += judge_fit(error, widest, widest_sampled, ratio, runs, len(inputs.varying))
-    findings += judge_noise(_noise_shares(fitted, error, whole))
+    findings += _rare_variance(fitted, parts, rare, widest > WIDEST_TRUSTED / 2)
+    findings += judge_fit(
+        error, np.maximum(widest, 0.8 * unexplained), widest_sampled, ratio, runs, len(inputs.varying)
+    )
+    findings += judge_noise(np.where(np.isnan(repeated), _noise_shares(fitted, error, whole), repeated))
     if (scarce := varies & (runs < _FEWEST_TRUSTED)).any():
         findings.append(Finding(scarce, f"Fewer than {_FEWEST_TRUSTED} good runs cannot check a fit. Add runs."))
     findings += _undefined(runs, varies, parts.variance)
-    assessment = Assessment(error, widths, findings, len(present), int((~present.any(axis=1)).sum()))
+    good = present.any(axis=1)
+    unseen = unseen_probability(inputs, fitted.x_[good & ~chosen])
+    assessment = Assessment(error, widths, findings, len(present), int((~good).sum()), None, unseen, unexplained)
     return assessment, np.where(present, fitted.scaling_.restore(validation.predicted), np.nan)
 
 
@@ -88,6 +105,36 @@ def _fair_variance(fitted: Estimator, chosen: BoolArray) -> FloatArray:
         return np.ones(fitted.y_.shape[1])
     variance = np.ma.masked_invalid(fitted.scaling_.standardise(fitted.y_[~chosen])).var(axis=0).filled(1)
     return np.maximum(variance, 1e-12)
+
+
+def _noise_of_repeats(fitted: Estimator) -> FloatArray:
+    """The variance of the standardised outputs among copies of a row; NaN where too few copies differ to tell."""
+    y, copy_of = fitted.scaling_.standardise(fitted.y_), distinct_rows(fitted.x_)[1]
+    if copy_of.max() + 1 == len(y):
+        return np.full(y.shape[1], np.nan)
+    copies = pd.DataFrame(y).groupby(copy_of)
+    freedom = (copies.count() - 1).clip(lower=0)
+    pooled = ((copies.var() * freedom).sum() / freedom.sum()).to_numpy()
+    return np.where(freedom.sum() >= _FEWEST_REPEATS, pooled, np.nan)
+
+
+def _rare_variance(fitted: Estimator, parts: Decomposition, rare: FloatArray, wide: BoolArray) -> list[Finding]:
+    peaked, endless = rare > 0.5, np.zeros(len(rare), bool)
+    for expansion in (each for each in fitted.expansions_ if peaked[each.columns].any()):
+        endless[expansion.columns] = has_no_variance(expansion, fitted.inputs_, parts.variance[expansion.columns])
+    findings = [
+        Finding(
+            endless,
+            "The variance keeps growing in the inputs' farthest tails, as where a divisor can come near 0, so it may "
+            "not exist. Narrow that input, or analyse the output's logarithm.",
+        ),
+        Finding(
+            peaked & wide & ~endless,
+            "Too few runs carry the variance: most of it lies in extremes that are rarer than one run. Add runs, or "
+            "analyse the output's logarithm.",
+        ),
+    ]
+    return [finding for finding in findings if finding.outputs.any()]
 
 
 def _under_dependence(widths: FloatArray, error: FloatArray, inflation: float) -> FloatArray:
@@ -110,10 +157,13 @@ def _wild_runs(fitted: Estimator, validation: Validation, chosen: BoolArray, run
     for output in np.argsort(-squares.max(axis=0))[:_OUTPUTS_SEARCHED_FOR_WILD_RUNS]:
         if findings and findings[0].outputs[output]:
             continue
-        if (run := wild_run(fitted, validation, chosen, output)) is not None:
-            sentence = (
-                f"Run {run_names[run]}, with the value {fitted.y_[run, output]:.6g}, is a wild outlier: without it the "
-                "error falls tenfold. It was kept. Check that run, and leave it out if it is faulty."
+        if (found := wild_run(fitted, validation, chosen, output)) is not None:
+            run, on_a_peak = found
+            sentence = f"Run {run_names[run]}, with the value {fitted.y_[run, output]:.6g}, " + (
+                "lies on a peak that too few runs have seen. Add runs, or analyse the output's logarithm."
+                if on_a_peak
+                else "is a wild outlier: without it the error falls tenfold. It was kept. If it is faulty, leave it "
+                "out. If not, it has found a region that needs more runs."
             )
             concerned = (worst == run) & (squares[run] > squares.sum(axis=0) / 5)
             findings.append(Finding(concerned | (np.arange(len(worst)) == output), sentence))
@@ -146,8 +196,6 @@ def _noise_shares(fitted: Estimator, error: FloatArray, whole: FloatArray) -> Fl
         if latent.warp:
             y = fitted.scaling_.standardise(fitted.y_)[:, latent.columns]
             noise[latent.columns] *= np.nanmean((latent.warp.rate * (y - latent.warp.origin)) ** 2)
-    if len(np.unique(fitted.x_[:1000], axis=0)) < len(fitted.x_[:1000]):  # the fit saw only the means of repeats
-        return np.minimum(squared, 1)
     return np.where(noise / whole > squared / 3, np.minimum(np.fmin(noise / whole, squared), 1), 0)
 
 

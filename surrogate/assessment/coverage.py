@@ -4,17 +4,22 @@ import numpy as np
 from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.folds import FEW_LEVELS
+from surrogate.assessment.folds import FEW_LEVELS, families
+from surrogate.fitting.scaling import distinct_rows
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.space import decode_column
 
 _NAMED = 5
 _MOST_UNSEEN = 0.15
+_WIDEST_STEP = 0.22  # six even levels lie 0.2 apart
+_FALSE_ALARMS = 0.01
+_MISSED = 0.05
 _MOST_UNSEEN_VALUES = 0.002
 
 
 def blind_spots(inputs: Inputs, x: FloatArray) -> list[str]:
     """A sentence for each input whose effect the rows x cannot show."""
+    x = x[distinct_rows(x)[0]]
     found = [_blind_spot(inputs.names[j], inputs.marginals[j], x[:, j]) for j in inputs.varying]
     sentences = [sentence for sentence in found if sentence]
     more = [f"The same goes for {len(sentences) - _NAMED} more inputs."] if len(sentences) > _NAMED else []
@@ -46,10 +51,37 @@ def _blind_spot(name: str, law: Marginal, column: FloatArray) -> str | None:
             "show interactions. Add runs that vary all inputs together."
         )
     gaps = np.diff(edges) - (law.weights.max() if law.enumerated else 0)
-    outside, widest = gaps[0] + gaps[-1], gaps[1:-1].max()
-    if max(outside, widest / 2) > max(_MOST_UNSEEN, 10 / len(column)):
+    # The two ends count as one hole. A hole that random runs could well leave is no sign of a faulty design.
+    holes = np.append(gaps[0] + gaps[-1], gaps[1:-1])
+    by_chance = -np.expm1(-np.log(len(column) / _FALSE_ALARMS) / len(column))
+    levels_apart = 2 * np.median(holes[1:])  # an even grid is judged by cross-validation
+    left_out = holes[holes > max(by_chance, min(levels_apart, _WIDEST_STEP))].sum()
+    if left_out > max(_MOST_UNSEEN, by_chance):
+        k = int(holes.argmax())
+        where = (
+            f"none lies between {seen[k - 1]:.4g} and {seen[k]:.4g}"
+            if k
+            else f"they span {seen[0]:.4g} to {seen[-1]:.4g}"
+        )
         return (
-            f"The runs leave out {max(outside, widest):.0%} of the distribution of {name!r} (they span {seen[0]:.4g} "
-            f"to {seen[-1]:.4g}), where the surrogate extrapolates. Add runs there, or check the declared distribution."
+            f"The runs leave out {left_out:.0%} of the distribution of {name!r} ({where}), where the surrogate only "
+            "guesses. Add runs there, or check the declared distribution."
         )
     return None
+
+
+def unseen_probability(inputs: Inputs, x: FloatArray) -> float:
+    """The probability of the largest region that the space-filling runs x may have missed, at 95%."""
+    if not len(x) or not inputs.varying:
+        return float(not len(x))
+    if (labels := families(x, inputs)) is None:  # a grid misses everything between two levels
+        laws = [(law, column) for law, column in zip(inputs.marginals, x.T, strict=True) if not law.enumerated]
+        return max((np.diff([0, *ndtr(law.score(np.unique(column))), 1]).max() for law, column in laws), default=0.0)
+    unseen = 1 - _MISSED ** (1 / (labels.max() + 1))
+    if np.isfinite(inputs.combinations):
+        rows = np.unique(x, axis=0).T
+        chances = [
+            law.weights[np.searchsorted(law.nodes, each)] for law, each in zip(inputs.marginals, rows, strict=True)
+        ]
+        unseen = min(1 - _MISSED ** (1 / len(x)), round(1 - np.prod(chances, axis=0).sum(), 12))
+    return float(max(unseen, 0))

@@ -12,6 +12,8 @@ from surrogate.inputs import Inputs
 _FALSE_ALARMS = 0.01
 _MOST_CUTS = 40
 _SUSPECTS = 4
+NEARBY = 0.05  # in normal scores, in every input
+_MOST_COMPARED = 50  # failures whose neighbours are looked up
 
 
 class Window(NamedTuple):
@@ -42,15 +44,58 @@ def _needs_every_side(window: Window, x: FloatArray) -> bool:
 
 
 def failing_region(inputs: Inputs, x: FloatArray, failed: BoolArray) -> str | None:
-    """The same as a sentence."""
-    if (window := failing_window(inputs, x, failed)) is None:
+    """Where failures gather, in a box or around one of them, as a sentence."""
+    if (window := failing_window(inputs, x, failed)) is not None:
+        inside, where = window.holds(x), "where " + " and ".join(_side_text(inputs, *side) for side in window.sides)
+    elif (cluster := _failing_cluster(inputs, x, failed)) is not None:
+        inside, centre = cluster, x[np.argmax(cluster & failed)]
+        telling = np.array(inputs.varying)[np.argsort(-np.abs(normal_scores(inputs, centre[None])[0]))[:_SUSPECTS]]
+        where = "near " + ", ".join(_side_text(inputs, j, centre[j], centre[j]) for j in telling)
+    else:
         return None
-    inside, where = window.holds(x), " and ".join(_side_text(inputs, *side) for side in window.sides)
     return (
-        f"Failed runs gather where {where}: {failed[inside].sum()} of {inside.sum()} runs there failed, against "
+        f"Failed runs gather {where}: {failed[inside].sum()} of {inside.sum()} runs there failed, against "
         f"{failed[~inside].sum()} of {(~inside).sum()} elsewhere. The surrogate only guesses at that region. "
         "Mend the model there, or narrow the inputs to where it works."
     )
+
+
+def normal_scores(inputs: Inputs, x: FloatArray) -> FloatArray:
+    """(n, varying inputs)"""
+    return np.column_stack([inputs.marginals[j].score(x[:, j]) for j in inputs.varying])
+
+
+def _neighbourhoods(inputs: Inputs, x: FloatArray, failed: BoolArray) -> dict[int, BoolArray]:
+    """The other points that lie near each failed run, unless that lies near an earlier one."""
+    found: dict[int, BoolArray] = {}
+    scores, waiting = normal_scores(inputs, x) if failed.any() else x, failed.copy()
+    while waiting.any() and len(found) < _MOST_COMPARED:
+        centre = int(waiting.argmax())
+        distances = np.abs(scores - scores[centre]).max(axis=1)
+        found[centre] = (distances > 0) & (distances < NEARBY)
+        waiting &= distances >= NEARBY
+    return found
+
+
+def lone_failures(inputs: Inputs, x: FloatArray, failed: BoolArray) -> tuple[list[int], int]:
+    """The positions of the failed runs that have no run nearby, and how many have one."""
+    around = _neighbourhoods(inputs, x, failed)
+    lone = [centre for centre, nearby in around.items() if not nearby.any()]
+    return lone, len(around) - len(lone)
+
+
+def _failing_cluster(inputs: Inputs, x: FloatArray, failed: BoolArray) -> BoolArray | None:
+    """A failed run and its neighbours, if the neighbours of failures fail more often than chance allows."""
+    around = {centre: nearby for centre, nearby in _neighbourhoods(inputs, x, failed).items() if nearby.any()}
+    if not around:
+        return None
+    neighbours = np.any(list(around.values()), axis=0)
+    rate = failed[~neighbours].mean()
+    chances = [stats.binom.sf(failed[each].sum() - 1, each.sum(), rate) for each in (*around.values(), neighbours)]
+    if min(min(chances[:-1]) * len(around), chances[-1]) > _FALSE_ALARMS:
+        return None
+    centre = list(around)[np.argmin(chances[:-1])]
+    return around[centre] | (np.arange(len(x)) == centre)
 
 
 def _side_text(inputs: Inputs, j: int, low: float, high: float) -> str:

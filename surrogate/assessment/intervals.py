@@ -25,30 +25,36 @@ _STAND_IN_ROWS = 512
 
 
 def surrogate_widths(
-    fitted: Estimator, inputs: Inputs, parts: Decomposition, validation: Validation, error: FloatArray
+    fitted: Estimator, inputs: Inputs, parts: Decomposition, validation: Validation, error: FloatArray, rare: FloatArray
 ) -> FloatArray:
-    """What the surrogate's own error does to the indices, (m, 2g + g²)."""
+    """What the surrogate's own error does to the indices, (m, 2g + g²). rare: as `rare_shares` gives it."""
     shares = np.clip(np.nan_to_num(parts.shares()), 0, 1)
     error = np.nan_to_num(error)[:, None]
     lever = np.sqrt(shares * (1 - shares))
     present = np.isfinite(fitted.y_)
     runs = np.maximum(present.sum(axis=0), 1)[:, None]
+    unseen = np.zeros((2, len(shares), len(inputs.groups)))
+    for expansion in fitted.expansions_:
+        unseen[:, expansion.columns] = unseen_variances(expansion, inputs, fitted.x_[present[:, expansion.columns[0]]])
+    if_level, if_straight = unseen / np.where(parts.variance > 0, parts.variance, np.inf)[:, None]
+    # A close fit within the runs speaks for the shape beyond them, but never proves it.
+    unproven = np.minimum(0.015 + 15 * error, 1)
+    peaks = 0.8 * lever * np.nan_to_num(rare)[:, None] ** 3 * np.minimum(15 * error, 1)
     if not isinstance(fitted, AdaptiveFeatures):
         # An error of e moves an index by 2e·lever + e² at most. Part of it lines up by bias, and part by chance.
-        return error * lever * (0.15 + 3 / np.sqrt(runs)) + error**2 + _NARROWEST
+        within = error * lever * (0.15 + 3 / np.sqrt(runs)) + error**2
+        # These features level off beyond the runs, whatever the model does. It may well rise faster than a line.
+        return within + peaks + _shifts(2 * if_straight + if_level * unproven, shares) + _NARROWEST
     spread, misfit = np.zeros_like(shares), np.zeros_like(error)
-    unseen = np.zeros((len(shares), len(inputs.groups)))
     for latent, expansion in zip(fitted.latents_, fitted.expansions_, strict=True):
         spread[latent.columns] = posterior_spread(latent, expansion, inputs, fitted.seed_)
         misfit[latent.columns] = expansion.settings.get("misfit", 0)
-        unseen[latent.columns] = unseen_variances(expansion, inputs, fitted.x_[present[:, latent.columns[0]]])
-    # A close fit within the runs speaks for the shape beyond them, but never proves it.
-    beyond = unseen / np.where(parts.variance > 0, parts.variance, np.inf)[:, None] * np.minimum(0.015 + 15 * error, 1)
     doubts = (
         2.2 * np.maximum(validation.surprise, 1)[:, None] * spread,
         0.7 * error**2 + 0.1 * misfit * lever,  # variance that the surrogate lacks may all be one input's
         0.7 * error * lever / np.sqrt(runs),  # residuals line up with an effect by chance
-        _shifts(beyond, shares),
+        _shifts(if_level * unproven, shares),
+        peaks,
     )
     return np.sqrt(sum(doubt**2 for doubt in doubts)) + _NARROWEST
 

@@ -6,14 +6,16 @@ from sklearn.base import clone
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.validation import Validation, cross_validate
 from surrogate.fitting.estimator import Estimator
+from surrogate.fitting.expansion import predict_all
 
 _HARMLESS_ERROR = 0.04
 _SUSPECT_SHARE = 0.2  # of the squared residuals, or of the output's variance
 _MOST_ROWS = 1000
+_SKEWED = 1.5  # a peak draws out the outputs on its own side
 
 
-def wild_run(fitted: Estimator, validation: Validation, chosen: BoolArray, output: int) -> int | None:
-    """The position of a run without which the error falls tenfold."""
+def wild_run(fitted: Estimator, validation: Validation, chosen: BoolArray, output: int) -> tuple[int, bool] | None:
+    """The position of a run without which the error falls tenfold, and whether the other runs rise towards it."""
     if not validation.rms[output] > _HARMLESS_ERROR:
         return None
     y = fitted.y_[:, output]
@@ -34,7 +36,10 @@ def wild_run(fitted: Estimator, validation: Validation, chosen: BoolArray, outpu
         without = np.nan_to_num(cross_validate(refit, chosen[rows]).rms[0]) * refit.scaling_.scale[0]
         tenfold = without < validation.rms[output] * fitted.scaling_.scale[output] / 10
         if tenfold and _contradicts(refit, fitted.x_[[suspect]], y[suspect], without):
-            return int(suspect)
+            side = np.sign(y[suspect] - np.median(y[rows]))
+            expected = refit.scaling_.restore(predict_all(refit.expansions_, fitted.x_[[suspect]], 1)).item()
+            lower, middle, foot = np.quantile(side * y[rows], [0.05, 0.5, 0.95])
+            return int(suspect), bool(side * expected > foot and foot - middle > _SKEWED * (middle - lower))
     return None
 
 

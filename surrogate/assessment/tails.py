@@ -1,29 +1,80 @@
-"""How much of each index rests on values of an input beyond all the runs, where no held-out run can check it."""
+"""How much of the variance rests on what few runs or none have seen, where no held-out run can check it."""
+
+import warnings
+from dataclasses import replace
 
 import numpy as np
+from scipy.stats import qmc
 
-from surrogate.arrays import FloatArray
-from surrogate.features.orthonormal import OrthonormalFeatures
-from surrogate.fitting.expansion import Expansion
-from surrogate.inputs import Inputs
-from surrogate.sensitivity import energies
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.fitting.expansion import Expansion, predict_all
+from surrogate.inputs import Inputs, Marginal
+from surrogate.sensitivity.decomposition import Decomposition
 from surrogate.sensitivity.routes import route_of
+
+_TREND_SPAN = 0.7  # in normal scores: the stretch before the last run over which a trend is read
+_TAIL_POINTS = 64
+_DRAWS_FOR_A_RUN = 16
+_MOST_DRAWS = 32_768
+_MOST_VALUES = 20_000_000
+_FAR_SCORE, _FAR_SHARE = 4.5, 0.15  # a lognormal with a log sd of 1.5 has 7% of its variance out there
 
 
 def unseen_variances(expansion: Expansion, inputs: Inputs, x: FloatArray) -> FloatArray:
-    """(k, groups): the main effects' variance that would go if they stayed level beyond the runs x."""
+    """(2, k, groups): how the main effects' variance changes if beyond the runs x they level off, or go straight."""
     features, coefficients = expansion.features, expansion.coefficients
-    grids = [
-        np.append(law.nodes, np.clip(law.nodes, low, high))
-        for law, low, high in zip(inputs.marginals, x.min(axis=0), x.max(axis=0), strict=True)
-    ]
-    if isinstance(features, OrthonormalFeatures):
-        curves = energies.main_effects_of_each(features, coefficients, grids)
-    else:
-        curves = iter(route_of(features, inputs).main_effects(features, coefficients, inputs, grids))
-    unseen = np.empty((len(expansion.columns), len(inputs)))
-    for j, (law, curve) in enumerate(zip(inputs.marginals, curves, strict=True)):
-        both = curve.reshape(-1, 2, len(law.nodes))
-        variances = (both - (both @ law.weights)[..., None]) ** 2 @ law.weights
-        unseen[:, j] = np.abs(variances[:, 0] - variances[:, 1])
-    return np.column_stack([unseen[:, members].sum(axis=1) for members in inputs.groups.values()])
+    rules = [_coarse_rule(law) for law in inputs.marginals]
+    anchors = [_anchors(law, column) for law, column in zip(inputs.marginals, x.T, strict=True)]
+    grids = [np.append(nodes, ends) for (nodes, _), ends in zip(rules, anchors, strict=True)]
+    curves = route_of(features, inputs).main_effects(features, coefficients, inputs, grids)
+    unseen = np.zeros((2, len(expansion.columns), len(inputs)))
+    for j, ((nodes, weights), ends, curve) in enumerate(zip(rules, anchors, curves, strict=True)):
+        if inputs.marginals[j].labels:
+            continue
+        fitted, at_ends = np.split(curve, [len(nodes)], axis=1)
+        level, straight = fitted.copy(), fitted.copy()
+        for outer, inner, beyond in ((0, 1, nodes < ends[0]), (3, 2, nodes > ends[3])):
+            slope = (at_ends[:, [outer]] - at_ends[:, [inner]]) / (ends[outer] - ends[inner] or np.inf)
+            level[:, beyond] = at_ends[:, [outer]]
+            straight[:, beyond] = at_ends[:, [outer]] + slope * (nodes[beyond] - ends[outer])
+        variances = [(each - (each @ weights)[:, None]) ** 2 @ weights for each in (fitted, level, straight)]
+        unseen[:, :, j] = np.abs(np.array(variances[1:]) - variances[0])
+    return np.stack([unseen[..., members].sum(axis=2) for members in inputs.groups.values()], axis=2)
+
+
+def _coarse_rule(law: Marginal) -> tuple[FloatArray, FloatArray]:
+    """The input's nodes and weights, merged into fewer."""
+    bins = np.arange(len(law.nodes)) // (1 if law.labels else 1 + len(law.nodes) // _TAIL_POINTS)
+    weights = np.bincount(bins, law.weights).astype(float)
+    return np.bincount(bins, law.weights * law.nodes) / np.maximum(weights, 1e-300), weights
+
+
+def _anchors(law: Marginal, column: FloatArray) -> FloatArray:
+    """The lowest run, a value just inside it, one just inside the highest run, and that."""
+    low, high = column.min(), column.max()
+    inner = np.clip(law.at_score(law.score(np.array([low, high])) + [_TREND_SPAN, -_TREND_SPAN]), low, high)
+    return np.array([low, low, high, high] if law.enumerated else [low, *inner, high])
+
+
+def rare_shares(expansions: list[Expansion], inputs: Inputs, parts: Decomposition, runs: int, seed: int) -> FloatArray:
+    """(m,): the share of each surrogate's variance in its extremes, whose probability is that of a single run."""
+    outputs = len(parts.variance)
+    draws = min(_DRAWS_FOR_A_RUN * runs, _MOST_DRAWS, _MOST_VALUES // max(outputs, len(inputs)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The balance properties")
+        x = inputs.from_unit(qmc.Sobol(len(inputs), rng=seed).random(draws))
+    # The bulk is easy to sample and the whole variance is known, so the extremes are what is left.
+    squares = np.sort((predict_all(expansions, x, outputs) - parts.mean) ** 2, axis=0)
+    bulk = squares[: draws - max(draws // runs, 1)].sum(axis=0) / draws
+    return np.clip(1 - bulk / np.where(parts.variance > 0, parts.variance, np.nan), 0, 1)
+
+
+def has_no_variance(expansion: Expansion, inputs: Inputs, variance: FloatArray) -> BoolArray:
+    """(k,): whether the variance still grows in the inputs' farthest tails, as that of 1 / x does near 0."""
+    marginals = []
+    for law in inputs.marginals:
+        weights = law.weights * (np.abs(law.scores) < _FAR_SCORE)
+        marginals.append(replace(law, weights=weights / weights.sum()))
+    inner = replace(inputs, marginals=tuple(marginals), groups={"all": tuple(range(len(inputs)))})
+    within = route_of(expansion.features, inner).decompose(expansion.features, expansion.coefficients, inner).variance
+    return within < (1 - _FAR_SHARE) * variance

@@ -48,6 +48,8 @@ class Summary:
     warnings: list[str]
     notes: list[str]
     runs: int
+    unseen: float
+    checks: int
     reused: int
     failed: int
     failures: dict[int, str]

@@ -7,7 +7,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from surrogate.display.summary import FEW_OUTPUTS, Panel, Summary
-from surrogate.display.wording import causes, counted, panel_facts, printable, verdict
+from surrogate.display.wording import causes, counted, panel_facts, printable, verdict, what_is_unseen
 
 INDEX_HEADER = ("input", "total", "95% interval", "first order", "95% interval", "Shapley")
 _OVERVIEW_ROWS = 12
@@ -21,7 +21,7 @@ def result_text(summary: Summary, *, warnings: bool = True) -> str:
     ]
     if rows := overview_rows(summary):
         blocks.append(aligned([("output", "largest total indices"), *rows], left=2))
-    foot = [verdict(summary), *failure_lines(summary), *summary.notes]
+    foot = [verdict(summary), *filter(None, [what_is_unseen(summary)]), *failure_lines(summary), *summary.notes]
     foot += [f"Warning: {warning}" for warning in summary.warnings if warnings]
     return "\n\n".join([*blocks, "\n".join(map(printable, foot))])
 

@@ -42,7 +42,8 @@ def outputs_in_short(names: Sequence[str]) -> str:
 
 
 def runs_line(summary: Summary) -> str:
-    extras = [f"{count:,} {what}" for count, what in ((summary.reused, "reused"), (summary.failed, "failed")) if count]
+    counts = {"reused": summary.reused, "failed": summary.failed, "more to check the stored ones": summary.checks}
+    extras = [f"{count:,} {what}" for what, count in counts.items() if count]
     return counted(summary.runs, "run") + (f" ({', '.join(extras)})" if extras else "")
 
 
@@ -51,6 +52,12 @@ def verdict(summary: Summary) -> str:
     route = "analytic indices" if summary.route == "analytic" else "indices by quasi-Monte Carlo on the surrogate"
     opening = "Reliable" if summary.reliable else "NOT RELIABLE"
     return f"{opening}. {runs_line(summary)}; method {summary.method}, {route}."
+
+
+def what_is_unseen(summary: Summary) -> str:
+    if not summary.unseen > 0:
+        return "Every combination of the inputs has been run." if summary.unseen == 0 else ""
+    return f"A region that holds up to {percent(max(summary.unseen, 1e-4))} of the probability may have been missed."
 
 
 def panel_facts(panel: Panel) -> str:

@@ -1,6 +1,9 @@
-"""Where batches begin and end. Nothing but the inputs and `batch_size` moves these boundaries."""
+"""Where batches begin and end, and which runs fill space. Nothing but the inputs and `batch_size` moves these."""
 
 from surrogate.inputs import Inputs
+
+# This many Sobol' points miss under 0.3% of the boxes that hold 5% of the probability, in three or four inputs.
+_ENOUGH_TO_FIND_A_REGIME = 80
 
 
 def batch_bounds(position: int, inputs: Inputs, batch_size: int) -> tuple[int, int]:
@@ -10,3 +13,12 @@ def batch_bounds(position: int, inputs: Inputs, batch_size: int) -> tuple[int, i
         # About a quarter more, in whole multiples, so that no worker idles at the end of a batch.
         start, end = end, end + batch_size * max(1, (end + 2 * batch_size) // (4 * batch_size))
     return start, end
+
+
+def space_filling_quota(runs: int, first_batch: int) -> int:
+    """How many of the first `runs` must be space-filling: every other one until a regime would show, and half of all.
+
+    Choosing a run trusts the surrogate, so only these runs can find what the surrogate knows nothing of.
+    """
+    every_other = min((runs + first_batch) // 2, _ENOUGH_TO_FIND_A_REGIME)
+    return min(runs, max(first_batch, every_other, runs // 2))

@@ -21,6 +21,7 @@ _STRETCH, _FURTHEST = 1.8, 4.0  # in normal scores
 _DRAWS = 8
 _MOST_FITS = 12
 _OUTPUTS_OF_A_FIT = 4
+_SETTLED_SD = 1e-4  # no decision needs an index to more, so further runs do better to look for what is unknown
 
 
 def most_informative(
@@ -32,7 +33,7 @@ def most_informative(
     count: int,
     rng: np.random.Generator,
 ) -> FloatArray:
-    """Up to `count` runs to follow those of the batch already `taken`, given the runs x and y (n, m) before it."""
+    """Up to `count` runs beside those of the batch that are `taken`, given the runs x and y (n, m) before it."""
     # Groups are a way to report, and the same runs should serve any.
     inputs = Inputs(inputs.names, inputs.marginals)
     failed = np.isfinite(y).sum(axis=1) == 0
@@ -48,6 +49,8 @@ def most_informative(
     pool = np.vstack([candidates, *strangers])
     with threadpool_limits(1):
         beliefs = [_Belief(latent, expansion, inputs, pool, rng) for latent, expansion in fits[:_MOST_FITS]]
+        if all(belief.doubt < _SETTLED_SD for belief in beliefs):
+            return candidates[:0]
         open_ = np.arange(len(pool)) < len(candidates)
         picks = [position[row.tobytes()] for row in taken]
         for step in range(len(taken) + count):
@@ -93,7 +96,10 @@ class _Belief:
         self.values = np.ascontiguousarray(latent.features.evaluate(pool) * posterior.root)
         self.explained = self.values @ seen.T
         targets = _targets(latent, expansion, inputs, self.noise, rng) * posterior.root
-        self.cross = (targets - targets @ seen.T @ seen) @ self.values.T
+        unexplained = targets - targets @ seen.T @ seen
+        self.cross = unexplained @ self.values.T
+        variances = np.einsum("ij,ij->i", targets, unexplained).reshape(_DRAWS, -1).mean(axis=0)
+        self.doubt = float(np.sqrt(max(variances.max(), 0)))  # the largest posterior sd of an index
         self.variance = np.einsum("ij,ij->i", self.values, self.values) - (self.explained**2).sum(axis=1)
         self.updates = np.empty((0, len(pool)))
 

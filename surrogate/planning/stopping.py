@@ -6,6 +6,8 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 
+MOST_UNSEEN = 0.05  # tight intervals say nothing of a region that no run has hit
+
 
 def widest_half_width(intervals: Iterable[tuple[FloatArray, FloatArray]]) -> float:
     """Over all indices that are defined; infinite if none is."""
@@ -13,14 +15,12 @@ def widest_half_width(intervals: Iterable[tuple[FloatArray, FloatArray]]) -> flo
     return float(np.nanmax(widths) / 2) if np.isfinite(widths).any() else float("inf")
 
 
-def good_enough(half_width: float, reliable: bool, tolerance: float) -> bool:
-    """The intervals of an unreliable result are in doubt themselves, however tight."""
-    return reliable and half_width < tolerance
-
-
-def why_it_stopped(half_width: float, reliable: bool, tolerance: float, runs: int) -> str:
-    width = f"the widest interval's half-width is {half_width:.2g}"
-    if good_enough(half_width, reliable, tolerance):
-        return f"The tolerance of {tolerance:g} was met after {runs} runs: {width}."
-    reason = width if reliable or tolerance <= half_width < float("inf") else "the result is not reliable"
-    return f"All {runs} runs were spent before the tolerance of {tolerance:g} was met: {reason}. Raise runs to go on."
+def shortfall(half_width: float, reliable: bool, unseen: float, unprobed: bool, tolerance: float) -> str | None:
+    """Why a study must go on, or None if it may stop."""
+    if tolerance <= half_width < float("inf"):
+        return f"the widest interval's half-width is {half_width:.2g}"
+    if not reliable:  # its intervals are in doubt themselves, however tight
+        return "the result is not reliable"
+    if unseen > MOST_UNSEEN:
+        return f"a region that holds {unseen:.1%} of the probability may have been missed"
+    return "a failed run has not been probed" if unprobed else None

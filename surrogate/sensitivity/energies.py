@@ -54,12 +54,6 @@ def set_variances(features: OrthonormalFeatures, coefficients: FloatArray, input
 
 def main_effects(
     features: OrthonormalFeatures, coefficients: FloatArray, inputs: Inputs, grids: list[FloatArray]
-) -> list[FloatArray]:
-    return [effect[0] for effect in main_effects_of_each(features, coefficients, grids)]
-
-
-def main_effects_of_each(
-    features: OrthonormalFeatures, coefficients: FloatArray, grids: list[FloatArray]
 ) -> Iterator[FloatArray]:
     """For each input, E[f | x_j] of every output, (k, grid)."""
     order = np.count_nonzero(features.slots, axis=1)

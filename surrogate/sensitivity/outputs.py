@@ -48,7 +48,7 @@ def main_effects(fitted: Estimator, inputs: Inputs, output: int) -> dict[str, tu
         effects = route_of(expansion.features, inputs).main_effects(
             expansion.features, expansion.coefficients, inputs, grids
         )
-        curves = [effect + expansion.intercept[0] for effect in effects]
+        curves = [effect[0] + expansion.intercept[0] for effect in effects]
     offset, scale = fitted.scaling_.offset[output], fitted.scaling_.scale[output]
     return {
         name: (decode_column(law, grid), offset + scale * curve)

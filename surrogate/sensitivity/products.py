@@ -4,6 +4,8 @@ For a pair of terms, P_j is the product of input j's two means and C_j their cov
 weighted sum over all pairs of a product of P's and C's, so no mean square is ever subtracted from another.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import roots_jacobi
 
@@ -143,8 +145,8 @@ def set_variances(features: ProductFeatures, coefficients: FloatArray, inputs: I
 
 def main_effects(
     features: ProductFeatures, coefficients: FloatArray, inputs: Inputs, grids: list[FloatArray]
-) -> list[FloatArray]:
-    """E[f | x_j] on each input's grid, for one output, without the intercept."""
+) -> Iterator[FloatArray]:
+    """For each input, E[f | x_j] of every output, (k, grid), without the intercept."""
     means = np.array([features.moments(j, law).mean for j, law in enumerate(inputs.marginals)])
-    others = before(means) * after(means) * features.term_weights(coefficients)[:, 0]
-    return [(features.factors(j, grid) @ others[j]).real for j, grid in enumerate(grids)]
+    others, weights = before(means) * after(means), features.term_weights(coefficients)
+    return (((features.factors(j, grid) * others[j]) @ weights).real.T for j, grid in enumerate(grids))

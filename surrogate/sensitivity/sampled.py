@@ -9,6 +9,7 @@ Only interactions tell D, D' and S apart. A curve fitted to each main effect is 
 of the samples, so that the sampling error comes from interactions alone.
 """
 
+from collections.abc import Iterator
 from itertools import combinations, product
 
 import numpy as np
@@ -189,19 +190,18 @@ def _contrast(mixer: Mixer, z: FloatArray, other: FloatArray, members: tuple[int
 
 def main_effects(
     features: Features, coefficients: FloatArray, inputs: Inputs, grids: list[FloatArray]
-) -> list[FloatArray]:
-    """E[f | x_j] on each input's grid, for one output, without the intercept."""
+) -> Iterator[FloatArray]:
+    """For each input, E[f | x_j] of every output, (k, grid), without the intercept."""
     mixer = Mixer(features, coefficients, inputs.grouped({}))
     x = mixer.samples(_rows(_BUDGET / max(sum(map(len, grids)), 1) / mixer.cost, 16, 1024), 0)[0]
-    z, mean, effects = mixer.coordinates(x), _mean(mixer)[0], []
+    z, mean = mixer.coordinates(x), _mean(mixer)
     state = z @ mixer.weights
-    usual = mixer.outputs(state).mean()
+    usual = mixer.outputs(state).mean(axis=0)
     for j, grid in enumerate(grids):
         rows = np.repeat(x[:1], len(grid), axis=0)
         rows[:, j] = grid
-        held = [mixer.outputs(state + mixer.step(target - z, j)).mean() for target in mixer.coordinates(rows)]
-        effects.append(mean + np.array(held) - usual)
-    return effects
+        held = [mixer.outputs(state + mixer.step(target - z, j)).mean(axis=0) for target in mixer.coordinates(rows)]
+        yield (mean + np.array(held) - usual).T
 
 
 def _mean(mixer: Mixer) -> FloatArray:

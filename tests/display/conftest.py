@@ -63,6 +63,7 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "y": y,
         "held_out": y + rng.normal(0, 0.01, y.shape),
         "chosen": np.zeros(len(x), bool),
+        "unseen": 0.03,
         "route": "analytic",
         "method": "auto",
         "seed": 0,

@@ -14,7 +14,7 @@ def test_the_table_is_ranked_and_keeps_names_as_typed(make_result):
     lines = str(make_result([0.1, 0.2, 0.05, 0.6, 0.03], names=ODD, pair=0.02)).splitlines()
     assert [line.split()[0] for line in lines[2:7]] == ["Δp", "$x_1", "<b>", "=1+1", "[red]a"]
     assert lines[3].split()[1:] == ["0.2200", "[0.2160,", "0.2240]", "0.2000", "[0.1960,", "0.2040]", "0.2100"]
-    assert lines[-1].startswith("Reliable. 40 runs")
+    assert lines[-2].startswith("Reliable. 40 runs") and "up to 3% of the probability" in lines[-1]
 
 
 def test_a_name_cannot_steer_the_terminal(make_result):

@@ -12,11 +12,20 @@ from surrogate.planning.design import sobol_points
 
 INPUTS = as_inputs([stats.uniform(), stats.norm(), stats.lognorm(0.5)])
 FIRST = sobol_points(INPUTS, 0, 0, 32)
-OUTPUTS = np.sin(4 * FIRST[:, 0]) * FIRST[:, 1] + FIRST[:, 2]
+OUTPUTS = np.abs(np.sin(4 * FIRST[:, 0]) * FIRST[:, 1]) + FIRST[:, 2]
 
 
-def following(x, y, count, ended=True):
-    return next_runs(INPUTS, x, y, np.arange(len(x)) >= 32, np.full(len(x), ended), count, seed=0, batch_size=16)
+def following(x, y, count, ended=True, chosen=()):
+    return next_runs(
+        INPUTS,
+        x,
+        y,
+        np.append(np.zeros(32, bool), np.array(chosen, bool)),
+        np.full(len(x), ended),
+        count,
+        seed=0,
+        batch_size=16,
+    )
 
 
 @settings(max_examples=20)
@@ -35,9 +44,9 @@ def test_later_batches_fill_every_worker(position, batch_size):
 
 def test_a_batch_that_was_cut_short_goes_on_as_it_would_have():
     whole, chosen = following(FIRST, OUTPUTS, 16)
-    rest, _ = following(np.vstack([FIRST, whole[:5]]), np.append(OUTPUTS, np.ones(5)), 11)
+    rest, _ = following(np.vstack([FIRST, whole[:5]]), np.append(OUTPUTS, np.ones(5)), 11, chosen=chosen[:5])
     np.testing.assert_array_equal(rest, whole[5:])
-    assert chosen.all()
+    assert chosen.sum() == 8
 
 
 def test_while_runs_are_pending_the_sequence_goes_on():
@@ -47,8 +56,8 @@ def test_while_runs_are_pending_the_sequence_goes_on():
 
 
 def test_chosen_runs_keep_away_from_failures():
-    more, _ = following(FIRST, np.where(FIRST[:, 0] > 0.7, np.nan, OUTPUTS), 16)
-    assert more[:, 0].max() < 0.75
+    more, chosen = following(FIRST, np.where(FIRST[:, 0] > 0.7, np.nan, OUTPUTS), 16)
+    assert more[chosen, 0].max() < 0.75
 
 
 def test_no_discrete_run_is_repeated_while_others_remain():

@@ -75,7 +75,7 @@ def compare(route, estimator, laws, tolerance, groups=None):
     np.testing.assert_allclose([sets.get(members, 0) for members in grid.sets], list(grid.sets.values()), **close)
     assert parts.mean[0] == pytest.approx(grid.mean, abs=tolerance)
     for j, effect in enumerate(route.main_effects(*arguments, list(grid.nodes))):
-        gaps = effect - grid.averaged(grid.values, [j]).ravel()
+        gaps = effect[0] - grid.averaged(grid.values, [j]).ravel()
         assert np.sqrt(grid.weights[j] @ gaps**2) < 5 * tolerance
 
 

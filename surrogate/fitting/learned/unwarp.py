@@ -17,6 +17,7 @@ from surrogate.inputs import Marginal
 _REACH = 5.5  # in normal scores; an exponential is held constant beyond it
 _STEP, _CURVE, _SLACK = 0.2, 0.1, 0.02  # of the ceiling: where its slope is read, and what it allows beyond that
 _NO_CEILING = 1e6
+_EXACT_POWER = 1e-3
 _DRAWS = 2048
 _MOST_TERMS = 512
 _NEGLIGIBLE = 1e-10
@@ -45,13 +46,24 @@ def _ceiling(law: Marginal, logs: FloatArray, column: FloatArray) -> FloatArray:
     That is exact for powers of a lognormal. A polynomial left to itself would put all the variance in an unseen tail.
     """
     ceiling = np.full(len(logs), _NO_CEILING)
-    if not law.labels and len(logs) > 1:
+    if not law.labels and len(logs) > 1 and not _is_power(law, logs, column):
         for edge, outward in zip(law.score(np.array([column.min(), column.max()])), (-1, 1), strict=True):
             inner, height = np.interp([edge - _STEP * outward, edge], law.scores, logs)
             beyond = outward * (law.scores - edge)
             rise = max(height - inner, 0) / _STEP * beyond + _CURVE * beyond**2 + _SLACK
             ceiling[beyond > 0] = height + rise[beyond > 0]
     return ceiling
+
+
+def _is_power(law: Marginal, logs: FloatArray, column: FloatArray) -> bool:
+    """Whether the output follows a power of the input so closely at the runs that it can be believed beyond them."""
+    inside = (law.nodes >= column.min()) & (law.nodes <= column.max())
+    if law.low < 0 or law.enumerated or column.min() <= 0 or inside.sum() < 3:
+        return False
+    # Further out a polynomial's rounding may show, and then it needs its ceiling.
+    reached = (np.abs(law.scores) < _REACH - 1) & (law.nodes > 0)
+    line = np.polynomial.Polynomial.fit(np.log(law.nodes[inside]), logs[inside], 1)
+    return bool(np.abs(line(np.log(law.nodes[reached])) - logs[reached]).max() < _EXACT_POWER * np.ptp(logs[inside]))
 
 
 def _limits(law: Marginal) -> FloatArray:
