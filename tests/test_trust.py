@@ -183,3 +183,16 @@ def test_a_code_among_the_values_and_a_code_that_is_data():
 )
 def test_outputs_that_only_look_coded_are_fitted(output):
     assert analyze_data(rows(60), output(rows(60).a).astype(float), CUBE).failed == 0
+
+
+def test_variance_in_extremes_that_no_run_has_reached():
+    x = rows(150).apply(stats.norm.ppf)
+    result = analyze_data(x, np.exp(0.4 * x.a * x.b) + 0.3 * x.c, NORMALS)
+    share = 0.09 / (0.09 + (1 - 0.8**2) ** -0.5 - 1 / (1 - 0.4**2))
+    low, high = result.first_order_interval
+    assert result.error < 0.002 and (not result.reliable or low[2] <= share <= high[2])
+
+
+def test_detail_too_fine_for_the_runs_may_be_a_main_effect():
+    result = analyze(lambda a, b, c: a + 0.2 * (37 * b % 1) + c, CUBE)
+    assert holds(result.first_order_interval, np.array([1, 0.04, 1]) / 2.04)

@@ -67,7 +67,7 @@ def assess(
     whole = np.fmin(variance + validation.rms**2, np.maximum(2 * fair, 1)) if chosen.any() else np.ones(outputs)
     error = np.where(varies, np.nan_to_num(validation.rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
 
-    rare = rare_shares(fitted.expansions_, inputs, parts, len(present), fitted.seed_)
+    rare = rare_shares(fitted.expansions_, inputs, parts, fitted.scaling_.standardise(fitted.y_), fitted.seed_)
     repeated = _noise_of_repeats(fitted) / whole
     # The squared error is an average over the runs, and as uncertain as one.
     unexplained = np.nan_to_num(error**2 - np.nan_to_num(repeated)).clip(0) * (1 + 2 * np.sqrt(2 / runs.clip(1)))
@@ -85,7 +85,7 @@ def assess(
     ratio = np.where(varies, implied / np.clip(implied, np.minimum(fair, 1), np.maximum(fair, 1)), 1)
     findings += _wild_runs(fitted, validation, chosen, run_names)
     findings += _unseen_regions(fitted, present, varies)
-    findings += _rare_variance(fitted, parts, rare, widest > WIDEST_TRUSTED / 2)
+    findings += _rare_variance(fitted, parts, rare[0], widest > WIDEST_TRUSTED / 2)
     findings += judge_fit(
         error, np.maximum(widest, 0.8 * unexplained), widest_sampled, ratio, runs, len(inputs.varying)
     )

@@ -56,16 +56,20 @@ def _anchors(law: Marginal, column: FloatArray) -> FloatArray:
     return np.array([low, low, high, high] if law.enumerated else [low, *inner, high])
 
 
-def rare_shares(expansions: list[Expansion], inputs: Inputs, parts: Decomposition, runs: int, seed: int) -> FloatArray:
-    """(m,): the share of each surrogate's variance in its extremes, whose probability is that of a single run."""
-    outputs = len(parts.variance)
+def rare_shares(
+    expansions: list[Expansion], inputs: Inputs, parts: Decomposition, y: FloatArray, seed: int
+) -> FloatArray:
+    """(2, m): the share of the surrogate's variance in extremes as rare as one run, and in those beyond all runs y."""
+    runs, outputs = y.shape
     draws = min(_DRAWS_FOR_A_RUN * runs, _MOST_DRAWS, _MOST_VALUES // max(outputs, len(inputs)))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties")
         x = inputs.from_unit(qmc.Sobol(len(inputs), rng=seed).random(draws))
     # The bulk is easy to sample and the whole variance is known, so the extremes are what is left.
     squares = np.sort((predict_all(expansions, x, outputs) - parts.mean) ** 2, axis=0)
-    bulk = squares[: draws - max(draws // runs, 1)].sum(axis=0) / draws
+    common = squares[: draws - max(draws // runs, 1)].sum(axis=0)
+    reached = np.sum(squares, axis=0, where=squares <= np.nan_to_num((y - parts.mean) ** 2).max(axis=0))
+    bulk = np.array([common, np.maximum(common, reached)]) / draws
     return np.clip(1 - bulk / np.where(parts.variance > 0, parts.variance, np.nan), 0, 1)
 
 
