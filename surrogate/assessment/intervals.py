@@ -41,7 +41,7 @@ def surrogate_widths(
     unproven = np.minimum(0.015 + 15 * error, 1)
     in_peaks, unreached = np.nan_to_num(rare)[..., None] ** 3
     inexact = np.clip(np.log10(np.maximum(error, 1e-300) / _NARROWEST) / 3, 0, 1)
-    peaks = lever * np.maximum(0.8 * in_peaks * np.minimum(15 * error, 1), 1.5 * unreached * inexact)
+    peaks = lever * np.maximum(0.8 * in_peaks * np.minimum(15 * error, 1), 2 * unreached * inexact)
     if not isinstance(fitted, AdaptiveFeatures):
         # An error of e moves an index by 2e·lever + e² at most. Part of it lines up by bias, and part by chance.
         within = error * lever * (0.15 + 3 / np.sqrt(runs)) + error**2
