@@ -36,6 +36,7 @@ def analyze(
     import pandas as pd
 
     from surrogate.estimation import analyze_data
+    from surrogate.inputs.frames import as_frame, has_header
 
     if Y is None:
         raise InputError("the samples are needed too: call analyze(problem, X, Y), with X before Y")
@@ -46,12 +47,14 @@ def analyze(
     if isinstance(seed, np.random.Generator):
         seed = int(seed.integers(2**32))
     outputs = [str(name) for name in problem.get("outputs", ())] if problem.get("outputs") is not None else []
-    if np.ndim(Y) == 2 and np.shape(Y)[1] == 1:
-        Y = Y.iloc[:, 0] if isinstance(Y, pd.DataFrame) else np.asarray(Y)[:, 0]
-    elif np.ndim(Y) == 2 and not isinstance(Y, pd.DataFrame):
-        count = np.shape(Y)[1]
-        names = outputs if len(outputs) == count else [f"Y{column + 1}" for column in range(count)]
-        Y = pd.DataFrame(Y, columns=names, index=X.index if isinstance(X, pd.DataFrame) and len(X) == len(Y) else None)
+    if not isinstance(Y, Mapping | pd.Series):
+        frame = as_frame(Y, "Y")
+        if not isinstance(Y, pd.DataFrame) and isinstance(X, pd.DataFrame) and len(X) == len(frame):
+            frame.index = X.index  # rows without labels of their own are matched by position
+        count = frame.shape[1]
+        if count > 1 and not has_header(frame):
+            frame = frame.set_axis(outputs if len(outputs) == count else [f"Y{k + 1}" for k in range(count)], axis=1)
+        Y = frame if count > 1 else frame.iloc[:, 0].rename(frame.columns[0] if has_header(frame) else None)
 
     result = analyze_data(X, Y, problem, seed=seed or 0, method=method)
     converted = as_salib(result, problem, second_order=calc_second_order, conf_level=conf_level)

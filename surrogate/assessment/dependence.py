@@ -16,11 +16,40 @@ _MOST_ROWS = 10_000
 _MOST_LABELS = 12
 _DEGREE = 6
 _MOST_CURVED = 100  # columns
+_MOST_NAMED = 20  # pairs or columns in a message
 
 
 class Dependence(NamedTuple):
     names: list[str]
     inflation: float  # how many times less the rows tell about one of them than independent rows would
+    pairs: list[tuple[str, str]]  # the closest first
+    identical: list[tuple[str, str]]  # those of the pairs that hold the same values
+
+    def describe(self) -> str:
+        """Which columns depend on which, as a clause."""
+        twins = [f"{one!r} and {other!r}" for one, other in self.identical]
+        pairs = [f"{one!r} and {other!r}" for one, other in self.pairs if (one, other) not in self.identical]
+        paired = {name for pair in self.pairs for name in pair}
+        # A column that is a sum of many goes with none of them alone.
+        others = [repr(name) for name in self.names if name not in paired]
+        clauses = (
+            (twins, "; ", "the columns {} are identical"),
+            (pairs, "; ", "the columns {} depend on each other"),
+            (others, ", ", "each of the columns {} follows in part from several others"),
+        )
+        return ", and ".join(text.format(_listed(items, mark)) for items, mark, text in clauses if items)
+
+    def refusal(self) -> str:
+        """Why a table without declared inputs cannot be analysed, and the ways out."""
+        return (
+            f"{self.describe()}, but Sobol indices need independent inputs. If a column is an output, a copy, or "
+            "derived from others, name it with --output or --ignore (in Python, leave it out of x). If all are inputs, "
+            "declare their distributions with --inputs (in Python, inputs=)"
+        )
+
+
+def _listed(items: list[str], mark: str) -> str:
+    return mark.join(items[:_MOST_NAMED]) + (f" and {len(items) - _MOST_NAMED} more" * (len(items) > _MOST_NAMED))
 
 
 def find_dependence(inputs: Inputs, x: FloatArray) -> Dependence | None:
@@ -39,12 +68,20 @@ def find_dependence(inputs: Inputs, x: FloatArray) -> Dependence | None:
         return None
     sample, ordered = x[rows][:, varying], np.array([not inputs.marginals[j].labels for j in varying])
     ranks = (stats.rankdata(sample, axis=0) - 0.5) / len(rows)
-    linear, inflation = _correlated(ranks, ordered)
-    involved = linear | _unevenly_paired(sample, ranks, ordered)
+    correlation, summed, inflation = _correlated(ranks, ordered)
+    paired = (correlation > 0) | _unevenly_paired(sample, ranks, ordered)
+    involved = summed | paired.any(axis=1)
     if not involved.any():
         return None
     inflation = max(inflation, _curved_inflation(sample[:, involved], ranks[:, involved], ordered[involved]), 2.0)
-    return Dependence([inputs.names[j] for j in np.array(varying)[involved]], inflation)
+    names = [inputs.names[j] for j in varying]
+    pairs = sorted(np.argwhere(np.triu(paired)).tolist(), key=lambda pair: -correlation[pair[0], pair[1]])
+    return Dependence(
+        [names[j] for j in np.flatnonzero(involved)],
+        inflation,
+        [(names[i], names[j]) for i, j in pairs],
+        [(names[i], names[j]) for i, j in pairs if np.array_equal(sample[:, i], sample[:, j])],
+    )
 
 
 def _curved_inflation(sample: FloatArray, ranks: FloatArray, ordered: np.ndarray) -> float:
@@ -60,29 +97,28 @@ def _curved_inflation(sample: FloatArray, ranks: FloatArray, ordered: np.ndarray
     return 1 / max(2 * linalg.eigvalsh(bases.T @ bases)[0], 1e-6)
 
 
-def _correlated(ranks: FloatArray, ordered: np.ndarray) -> tuple[np.ndarray, float]:
-    """Columns that go with another, or with a weighted sum of the others."""
+def _correlated(ranks: FloatArray, ordered: np.ndarray) -> tuple[FloatArray, np.ndarray, float]:
+    """The correlations (d, d) beyond chance, the columns that go with a weighted sum of others, and the inflation."""
     n, d = ranks.shape
-    involved, inflation = np.zeros(d, bool), 1.0
+    strong, summed, inflation = np.zeros((d, d)), np.zeros(d, bool), 1.0
     if ordered.sum() < 2:
-        return involved, inflation
+        return strong, summed, inflation
     correlation = np.atleast_2d(np.corrcoef(ranks[:, ordered].T))
     pairs = np.abs(correlation - np.eye(len(correlation)))
     by_chance = np.sqrt(stats.beta.isf(_FALSE_ALARMS / d**2, 0.5, n / 2 - 1))
-    found = (pairs > max(by_chance, _WEAKEST)).any(axis=1)
+    strong[np.ix_(ordered, ordered)] = np.where(pairs > max(by_chance, _WEAKEST), pairs, 0)
     inflation = 1 / max(1 - pairs.max() ** 2, 1e-6)
     if n > 2 * d + 10:
         precision = np.linalg.inv(correlation + 1e-6 * np.eye(len(correlation)))
         explained = 1 - 1 / precision.diagonal()
         by_chance = stats.beta.isf(_FALSE_ALARMS / d, (d - 1) / 2, (n - d) / 2)
-        found |= explained > max(by_chance, d / n + _WEAKEST**2, 0.5 if d >= 8 else 0)
+        summed[ordered] = explained > max(by_chance, d / n + _WEAKEST**2, 0.5 if d >= 8 else 0)
         inflation = precision.diagonal().max()
-    involved[ordered] = found
-    return involved, float(inflation)
+    return strong, summed, float(inflation)
 
 
 def _unevenly_paired(sample: FloatArray, ranks: FloatArray, ordered: np.ndarray) -> np.ndarray:
-    """Columns whose table of quantiles against another's is far from even."""
+    """The pairs of columns (d, d) whose table of quantiles is far from even."""
     n, d = ranks.shape
     bins = 3 if n < 80 or d > 500 else 4 if n < 400 else 6
     indicators = []
@@ -107,7 +143,7 @@ def _unevenly_paired(sample: FloatArray, ranks: FloatArray, ordered: np.ndarray)
     uneven &= strength > _WEAKEST**2 * np.minimum.outer(sizes, sizes)
     # A Sobol' design is more even than chance in most pairs, and a harmless checkerboard in a few.
     designed = (np.median(n * strength / freedom, axis=1) < 0.7) & (d >= 6) & _stratified(sample, ordered)
-    return (uneven & ~np.outer(designed, designed)).any(axis=1)
+    return uneven & ~np.outer(designed, designed)
 
 
 def _stratified(sample: FloatArray, ordered: np.ndarray) -> np.ndarray:

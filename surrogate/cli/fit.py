@@ -8,14 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from surrogate.cli.missing import add_missing
 from surrogate.cli.terminal import say
 from surrogate.errors import InputError, UnreliableResultWarning
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from surrogate.cli.columns import Roles
     from surrogate.inputs import Inputs
+    from surrogate.runs.tables.columns import Roles
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ignore", action="append", default=[], metavar="COLUMN", help="a column or glob to leave out; may be repeated"
     )
     add("--inputs", type=Path, metavar="FILE", help="the inputs' distributions: a study file or a SALib parameter file")
+    add_missing(parser)
     add("--method", metavar="M", help="the surrogate (default: auto)")
     add("--seed", type=int, default=0, metavar="S", help="the seed of the fit (default: 0)")
     add("--json", action="store_true", help="print one JSON object in place of the table")
@@ -41,8 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from surrogate.cli import output
-    from surrogate.cli.columns import assign_roles, check_cells
-    from surrogate.cli.data_files import read_data
     from surrogate.cli.parameter_file import read_inputs
     from surrogate.estimation import analyze_data
 
@@ -50,15 +50,7 @@ def run(args: argparse.Namespace) -> None:
     if args.directory:
         output.check_directory(args.directory, sources)
     declared = read_inputs(args.inputs) if args.inputs else None
-    table, second = read_data(args.data, args.outputs, declared)
-    roles = assign_roles(table, args.output, args.ignore, declared, second)
-    say("\n".join([*table.attrs["notes"], *_role_lines(roles, table, declared)]))
-    for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
-        source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
-        check_cells(table, column, roles.roles[column], source)
-
-    x = table[list(roles.inputs)].rename(columns=roles.inputs)
-    y = table[roles.outputs[0] if len(roles.outputs) == 1 else roles.outputs]
+    x, y, roles = _read_runs(args, declared)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UnreliableResultWarning)  # `show` prints them
@@ -74,6 +66,29 @@ def run(args: argparse.Namespace) -> None:
     if args.directory:
         output.write_results(result, args.directory)
         say(f"The results are in {args.directory}")
+
+
+def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.DataFrame, pd.DataFrame, Roles]:
+    """The inputs and the outputs, with a row for each run. Says how the columns were understood."""
+    from surrogate.runs.tables.columns import assign_roles, checked_column
+    from surrogate.runs.tables.data_files import read_data
+    from surrogate.runs.tables.steps import as_series, find_steps
+
+    table, second, aside = read_data(args.data, args.outputs, declared)
+    for note in table.attrs["notes"]:
+        say(note)
+    names = {name.casefold() for name in declared.names} if declared else set()
+    steps = find_steps(table, [column for column in table.columns if column.casefold() in names])
+    if steps:
+        aside |= {steps.run: "run number", steps.step: "the steps of a series"}
+    results = second or (steps.changing if steps else [])
+    roles = assign_roles(table, args.output, args.ignore, declared, results, aside)
+    say("\n".join(_role_lines(roles, table, declared)))
+    for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
+        source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
+        table[column] = checked_column(table, column, roles.roles[column], source)
+    table, y = as_series(table, steps, roles.outputs) if steps else (table, table[roles.outputs])
+    return table[list(roles.inputs)].rename(columns=roles.inputs), y.squeeze(axis=1), roles
 
 
 def _role_lines(roles: Roles, table: pd.DataFrame, declared: Inputs | None) -> list[str]:

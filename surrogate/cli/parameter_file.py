@@ -4,15 +4,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from surrogate.cli.cells import COMMA, POINT, is_number, number
-from surrogate.cli.rows import SPACES, Row, split_lines
 from surrogate.cli.study_file import read_study
-from surrogate.cli.text_file import read_text
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
+from surrogate.runs.tables.cells import COMMA, POINT, is_number, number
+from surrogate.runs.tables.rows import SPACES, Row, split_lines
+from surrogate.runs.text_file import read_text
 
-_OF_TWO_NUMBERS = ("unif", "logunif", "norm", "lognorm")
-_DISTRIBUTIONS = (*_OF_TWO_NUMBERS, "triang", "truncnorm", "weibull")
+_OF_TWO_NUMBERS = ("unif", "logunif", "norm", "lognorm", "weibull")
+_DISTRIBUTIONS = (*_OF_TWO_NUMBERS, "triang", "truncnorm")
 _SPELLED_OUT = ("uniform", "loguniform", "triangular", "normal", "lognormal", "gaussian")
 _FORM = "a line is: name, low, high, and optionally a group and a distribution"
 

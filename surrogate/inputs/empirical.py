@@ -7,13 +7,13 @@ import pandas as pd
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
-from surrogate.inputs.encoding import has_header, numbers
+from surrogate.inputs.encoding import numbers
+from surrogate.inputs.frames import has_header
 from surrogate.inputs.limits import MAX_LABELS
-from surrogate.inputs.marginal import Marginal, listed, middle_scores
+from surrogate.inputs.marginal import Marginal, listed, middle_scores, pooled
 from surrogate.inputs.space import Inputs, default_names
 
 _MOST_LISTED = 24
-_MOST_NODES = 800
 _FEWEST_STRATA = 48
 _EVEN = 0.4  # the statistic is about 0.86 for a random sample, and 0.24 for a Latin hypercube
 
@@ -57,14 +57,8 @@ def _number_law(sample: FloatArray) -> Marginal:
         return listed("discrete", values, weights, "as in the data", sample_size=size)
     low, high = float(values[0]), float(values[-1])
     size //= int(np.gcd.reduce(counts))  # a table that repeats every row is no larger a sample for it
-    if len(values) > _MOST_NODES:  # bins that are even in the score keep the extremes apart
-        scores = middle_scores(weights)
-        bins = np.unique(np.round((scores - scores[0]) / np.ptp(scores) * _MOST_NODES), return_inverse=True)[1]
-        mass = np.bincount(bins, weights).astype(float)
-        values, weights = np.bincount(bins, weights * values) / mass, mass
-    return Marginal(
-        "continuous", values, weights, middle_scores(weights), low, high, "as in the data", sample_size=size
-    )
+    nodes, masses = pooled(values, weights)
+    return Marginal("continuous", nodes, masses, middle_scores(masses), low, high, "as in the data", sample_size=size)
 
 
 def resampled(inputs: Inputs, rng: np.random.Generator) -> Inputs:

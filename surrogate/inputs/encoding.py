@@ -1,6 +1,6 @@
 """Match a user's table to the inputs, and turn its cells into codes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,26 +8,8 @@ import pandas as pd
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
+from surrogate.inputs.frames import as_frame, has_header
 from surrogate.inputs.marginal import Marginal
-
-
-def as_frame(table: Any, what: str = "x") -> pd.DataFrame:
-    """Rows are runs. A single column may come as a vector."""
-    if isinstance(table, pd.DataFrame):
-        return table
-    try:
-        if isinstance(table, pd.Series | Mapping) or getattr(getattr(table, "dtype", None), "names", None):
-            return pd.DataFrame(table)
-        array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
-        if np.ma.isMaskedArray(array) or array.ndim in (1, 2):
-            return pd.DataFrame(array, copy=False).infer_objects()
-    except ValueError as error:
-        raise InputError(f"{what} is no table with one row for each run: {error}") from None
-    raise InputError(f"{what} must have one row for each run and at most two axes, got shape {array.shape}")
-
-
-def has_header(frame: pd.DataFrame) -> bool:
-    return list(frame.columns) != list(range(frame.shape[1]))
 
 
 def encode(names: Sequence[str], marginals: Sequence[Marginal], named: bool, table: Any) -> FloatArray:

@@ -9,8 +9,9 @@ import pandas as pd
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
 from surrogate.inputs.empirical import empirical_inputs
-from surrogate.inputs.encoding import as_frame, has_header, numbers
+from surrogate.inputs.encoding import numbers
 from surrogate.inputs.forms import as_inputs
+from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.marginal import Marginal
 from surrogate.inputs.space import Inputs
@@ -29,14 +30,15 @@ class GivenRuns(NamedTuple):
 
 
 def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None) -> GivenRuns:
-    frame = as_frame(x)
+    indexed = all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y))
+    frame, y = as_frame(x), as_pandas(y)
     outputs, output_names, several = _outputs(y)
     if len(frame) != len(outputs):
         raise InputError(f"x has {len(frame)} rows and y has {len(outputs)}; both need one row for each run")
     if not frame.size or not outputs.size:
         raise InputError("there are no runs: x or y is empty")
     check_size(len(frame), frame.shape[1], outputs.shape[1])
-    if _same_labels_reordered(frame, outputs) and all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y)):
+    if indexed and _same_labels_reordered(frame, outputs):
         outputs = outputs.loc[frame.index]
     values = np.column_stack([numbers(name, outputs.iloc[:, k]) for k, name in enumerate(output_names)])
 
@@ -48,9 +50,7 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
         if not inputs.varying:
             raise InputError("no input varies: every row of x is the same")
     else:
-        inputs = as_inputs(declared)
-        if not inputs.named and has_header(frame) and frame.shape[1] == len(inputs) and set(frame) != set(inputs.names):
-            inputs = Inputs(tuple(map(str, frame.columns)), inputs.marginals)
+        inputs = named_by_columns(as_inputs(declared), frame)
     inputs = as_inputs(inputs, groups)
     kept = np.ones(len(frame), bool) if declared is not None else frame.notna().all(axis=1).to_numpy(copy=True)
     codes = inputs.encode(frame if kept.all() else frame[kept])
@@ -68,6 +68,13 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
             codes[:, j] = _within_range(name, law, codes[:, j], rows[kept])
     named = output_names if several or getattr(y, "name", None) is not None else None
     return GivenRuns(inputs, codes, values[kept] if several else values[kept, 0], named, rows[kept], remarks)
+
+
+def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:
+    """Inputs that came without names take those of the table."""
+    if inputs.named or not has_header(frame) or frame.shape[1] != len(inputs) or set(frame) == set(inputs.names):
+        return inputs
+    return Inputs(tuple(map(str, frame.columns)), inputs.marginals)
 
 
 def _outputs(y: Any) -> tuple[pd.DataFrame, list[str], bool]:

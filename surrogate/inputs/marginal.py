@@ -13,6 +13,7 @@ from surrogate.arrays import FloatArray
 
 Quantile = Callable[[FloatArray], FloatArray]
 _REFINEMENT = 8
+_MOST_NODES = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +121,16 @@ def middle_scores(weights: FloatArray) -> FloatArray:
     """The normal score of the middle of each step of a CDF, accurate in both tails."""
     below, above = np.cumsum(weights) - weights / 2, np.cumsum(weights[::-1])[::-1] - weights / 2
     return np.clip(np.where(below < above, ndtri(below), -ndtri(above)), -9, 9)
+
+
+def pooled(values: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Many values as fewer nodes and their weights. Bins that are even in the score keep the extremes apart."""
+    if len(values) <= _MOST_NODES:
+        return values, weights
+    scores = middle_scores(weights)
+    bins = np.unique(np.round((scores - scores[0]) / np.ptp(scores) * _MOST_NODES), return_inverse=True)[1]
+    mass = np.bincount(bins, weights).astype(float)
+    return np.bincount(bins, weights * values) / mass, mass
 
 
 def listed(kind: str, values: FloatArray, weights: FloatArray, description: str, **more: Any) -> Marginal:

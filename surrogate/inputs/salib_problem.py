@@ -1,6 +1,7 @@
 """Read a SALib problem dict, whose `bounds` mean something else for each entry of `dists`."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,18 @@ _KEYS = {
     "triang": ("triangular", ("low", "high", "mode")),
     "weibull": ("weibull", ("shape", "scale", "location")),
 }
+_PROBLEM_KEYS = ("num_vars", "names", "bounds", "dists", "groups", "outputs")
+_LISTS = (list, tuple, np.ndarray)
+_CLOSE = 0.75  # difflib's ratio, which one slip in a key of five letters reaches
 
 
 def is_problem(spec: Mapping[str, Any]) -> bool:
-    return any(isinstance(spec.get(key), list | tuple | np.ndarray) for key in ("bounds", "names"))
+    return any(isinstance(spec.get(key), _LISTS) for key in ("bounds", "names"))
 
 
 def read_problem(problem: Mapping[str, Any]) -> tuple[list[str], list[Any], dict[str, list[str]]]:
     """Return the names, their distributions and the groups."""
+    _refuse_misspelt_keys(problem)
     if problem.get("bounds") is None:
         raise InputError("a SALib problem needs 'bounds'")
     count = len(problem["bounds"])
@@ -35,6 +40,7 @@ def read_problem(problem: Mapping[str, Any]) -> tuple[list[str], list[Any], dict
         "groups": [None] * count,
     }
     lists = {key: default if problem.get(key) is None else list(problem[key]) for key, default in defaults.items()}
+    lists["groups"] = lists["groups"] or defaults["groups"]
     sizes = {key: len(entries) for key, entries in lists.items()} | {"num_vars": problem.get("num_vars", count)}
     for key, size in sizes.items():
         if size != count:
@@ -45,6 +51,16 @@ def read_problem(problem: Mapping[str, Any]) -> tuple[list[str], list[Any], dict
         if group not in (None, "NA"):
             groups.setdefault(str(group), []).append(name)
     return names, list(map(_distribution, names, lists["dists"], problem["bounds"])), groups
+
+
+def _refuse_misspelt_keys(problem: Mapping[str, Any]) -> None:
+    """Users keep notes of their own in a problem, so only a key that is close to an absent one is refused."""
+    absent = [key for key in _PROBLEM_KEYS if problem.get(key) is None]
+    for key in problem.keys() - set(_PROBLEM_KEYS):
+        word = str(key).strip().lower()
+        longer = [known for known in absent if known.removesuffix("s") in word and isinstance(problem[key], _LISTS)]
+        for meant in get_close_matches(word, absent, 1, _CLOSE) or longer:
+            raise InputError(f"the SALib problem has the key {key!r}, which SALib does not know; write {meant!r}")
 
 
 def _distribution(name: str, dist: str, bounds: Any) -> Any:

@@ -1,6 +1,7 @@
 """Turn a SciPy or chaospy distribution, a category or a number into a Marginal."""
 
 import warnings
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,12 +12,14 @@ from scipy.special import ndtr
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
 from surrogate.inputs.categorical import Categorical
-from surrogate.inputs.marginal import Marginal, Quantile, listed
+from surrogate.inputs.marginal import Marginal, Quantile, listed, middle_scores, pooled
+from surrogate.inputs.quadrature import SCORES, quadrature
 
-# The trapezoid rule in the normal score integrates in probability, and converges fast whatever the density does.
-SCORES = np.linspace(-8, 8, 801)
 MOST_LISTED = 2048
 _TAIL = 1e-14
+_NO_VARIANCE = "{} has no finite variance, so Sobol indices may not exist; truncate it"
+_MOST_SUMMED = 2**20  # whole numbers on each side of the median
+_LUMPY = 1e-3  # a probability of one value, from which on its quantiles are too coarse a staircase to integrate
 
 
 def tabulate(name: str, law: Any) -> Marginal:
@@ -82,16 +85,53 @@ def _from_scipy(law: Any) -> Marginal:
     if hasattr(family, "xk"):
         values = family.xk + (law.support()[0] - family.xk[0])
         return _discrete(values, family.pk, text)
-    whole = hasattr(law, "pmf") and bool(law.pmf(median) > 0)
-    if whole:
-        first, last = float(lower(_TAIL)), float(upper(_TAIL))
-        if last - first < MOST_LISTED:
-            values = np.arange(first, last + 0.5)
-            return _discrete(values, law.pmf(values), text)
-    half = ndtr(SCORES[: len(SCORES) // 2 + 1])
-    nodes = np.concatenate([lower(half), upper(half[-2::-1])])
+    # A new-style variable has a pmf even if it is continuous, and calling that may never return.
+    whole = hasattr(law, "pmf") and (not hasattr(law, "pdf") or bool(np.isinf(law.pdf(median))))
+    whole = whole and median % 1 == 0 and bool(law.pmf(median) > 0)
+    if whole and (marginal := _whole_numbers(law, median.item(), lower, upper, text)):
+        return marginal
+
+    def at_score(scores: FloatArray) -> FloatArray:
+        values, left = np.empty(len(scores)), scores <= 0
+        values[left], values[~left] = lower(ndtr(scores[left])), upper(ndtr(-scores[~left]))
+        return values
+
     low, high = map(float, law.support())
-    return _continuous(nodes, low, high, lower, whole, text)
+    return _continuous(at_score(SCORES), at_score, low, high, lower, whole, text)
+
+
+def _whole_numbers(law: Any, median: float, lower: Quantile, upper: Quantile, text: str) -> Marginal | None:
+    """None for so many values, each so unlikely, that they integrate as a continuum."""
+    far = _MOST_SUMMED * (abs(median) + 1)
+    if np.isinf(law.support()[1]) and law.pmf(2 * far) > 0.99 * law.pmf(far) / 2**3:  # it falls no faster than k^-3
+        raise InputError(_NO_VARIANCE.format(text))
+    if law.pmf(median) > _LUMPY and law.pmf(median + MOST_LISTED) > _TAIL**2:
+        return _summed(law, median, text)
+    try:
+        first, last = lower(np.array([_TAIL]))[0], upper(np.array([_TAIL]))[0]
+    except RuntimeError:  # SciPy's search for a far quantile gave up
+        return _summed(law, median, text)
+    if last - first >= MOST_LISTED:
+        return None
+    values = np.arange(first, last + 0.5)
+    return _discrete(values, law.pmf(values), text)
+
+
+def _summed(law: Any, median: float, text: str) -> Marginal:
+    """Whole numbers with a long tail, from their probabilities: SciPy's quantiles of such a law fail or take hours."""
+    low, high = map(float, law.support())
+    values = np.arange(max(low, median - _MOST_SUMMED), min(high, median + _MOST_SUMMED) + 0.5)
+    weights = law.pmf(values)
+    if (weights > _TAIL).sum() <= MOST_LISTED:
+        return _discrete(values, weights, text)
+    values, weights = values[weights > _TAIL**2], weights[weights > _TAIL**2] / weights.sum()
+    nodes, masses = pooled(values, weights)
+    steps = np.cumsum(weights)[:-1]
+
+    def quantile(unit: FloatArray) -> FloatArray:
+        return values[np.searchsorted(steps, unit)]
+
+    return Marginal("integer", nodes, masses, middle_scores(masses), low, high, text, exact_quantile=quantile)
 
 
 def _has_zero_width(law: Any) -> bool:
@@ -118,27 +158,48 @@ def from_chaospy(law: Any, j: int = 0) -> Marginal:
     """Variable j of a chaospy law whose variables are independent."""
     whole, text = law.interpret_as_integer, repr(law) if len(law) == 1 else f"variable {j + 1} of a joint law"
 
-    def inverse(unit: FloatArray) -> FloatArray:
-        points = np.full((len(law), len(unit)), 0.5)
-        points[j] = unit
-        return law.inv(points).reshape(points.shape)[j]
+    def along(function: Quantile, rest: FloatArray, values: FloatArray) -> FloatArray:
+        points = np.repeat(np.reshape(rest, (-1, 1)), len(values), axis=1)
+        points[j] = values
+        return function(points).reshape(points.shape)[j]
 
+    def inverse(unit: FloatArray) -> FloatArray:
+        return along(law.inv, middle, below + unit * (1 - below - above))
+
+    middle, below, above = np.full(len(law), 0.5), 0.0, 0.0
     try:
+        low, high = float(law.lower[j]), float(law.upper[j])
+        if "Trunc(" in repr(law) and not whole:
+            below, above = _lost_at_ends(partial(along, law.fwd, law.inv(middle)), low, high)
         nodes = np.asarray(inverse(ndtr(SCORES)), float)
     except (AssertionError, ValueError) as error:  # chaospy checks parameters by assertion, on first use
         raise InputError(f"the parameters of {text} are invalid: {error}") from None
+    except AttributeError as error:
+        raise InputError(f"chaospy cannot evaluate {text} ({error}); do the arithmetic inside the model") from None
     if whole and np.ptp(nodes) < MOST_LISTED:
         values = np.arange(np.round(nodes[0]), np.round(nodes[-1]) + 0.5)
-        below, above = np.zeros(len(values)), np.ones(len(values))
-        for _ in range(50):  # its discrete CDFs are smoothed, so find the steps of the rounded quantile
-            middle = (below + above) / 2
-            reached = np.round(inverse(middle)) > values
-            below, above = np.where(reached, below, middle), np.where(reached, middle, above)
-        return _discrete(values, np.diff(below, prepend=0), text)
+        return _discrete(values, _steps(inverse, values), text)
     if not nodes[len(nodes) // 4] <= nodes[-len(nodes) // 4]:
         raise InputError(f"the parameters of {text} are invalid; a scale must be positive, and low below high")
-    low, high = float(law.lower[j]), float(law.upper[j])
-    return _continuous(nodes, low, high, inverse, whole, text)
+    return _continuous(nodes, lambda scores: inverse(ndtr(scores)), low, high, inverse, whole, text)
+
+
+def _lost_at_ends(cdf: Quantile, low: float, high: float) -> tuple[float, float]:
+    """The jumps of a CDF at its ends. chaospy scales a two-sided Trunc wrongly, so that its CDF stops short of 1."""
+    inward = (high - low) * np.array([1e-10, 1e-8])
+    # A density that is only infinite at an end has far less probability at the nearer point.
+    below, above = (near if far < 1.01 * near else 0.0 for near, far in (cdf(low + inward), 1 - cdf(high - inward)))
+    return below, above
+
+
+def _steps(inverse: Quantile, values: FloatArray) -> FloatArray:
+    """The probability of each value. chaospy's discrete CDFs are smoothed, so find where the rounded quantile steps."""
+    below, above = np.zeros(len(values)), np.ones(len(values))
+    for _ in range(50):
+        middle = (below + above) / 2
+        reached = np.round(inverse(middle)) > values
+        below, above = np.where(reached, below, middle), np.where(reached, middle, above)
+    return np.diff(below, prepend=0)
 
 
 def _discrete(values: FloatArray, weights: FloatArray, text: str) -> Marginal:
@@ -148,18 +209,19 @@ def _discrete(values: FloatArray, weights: FloatArray, text: str) -> Marginal:
     return listed("discrete" if (values % 1).any() else "integer", values, weights, text)
 
 
-def _continuous(nodes: FloatArray, low: float, high: float, quantile: Quantile, whole: bool, text: str) -> Marginal:
-    usable = np.isfinite(nodes)
-    if not usable[np.abs(SCORES) < 5].all():
+def _continuous(
+    nodes: FloatArray, at_score: Quantile, low: float, high: float, quantile: Quantile, whole: bool, text: str
+) -> Marginal:
+    if not np.isfinite(nodes[np.abs(SCORES) < 5]).all():
         raise InputError(f"the quantiles of {text} cannot be computed; check its parameters")
     if _lacks_variance(nodes) or _lacks_variance(nodes[::-1]):
-        raise InputError(f"{text} has no finite variance, so Sobol indices may not exist; truncate it")
-    values, position = np.unique(np.clip(nodes[usable], low, high), return_inverse=True)
+        raise InputError(_NO_VARIANCE.format(text))
+    nodes, density, scores = quadrature(nodes, None if whole else at_score)
+    values, position = np.unique(np.clip(nodes, low, high), return_inverse=True)
     if len(values) == 1:
         return _marginal(float(values[0]))
-    density = np.exp(-(SCORES[usable] ** 2) / 2)
     weights = np.bincount(position, density)
-    scores = np.sort(np.bincount(position, density * SCORES[usable]) / weights)
+    scores = np.sort(np.bincount(position, density * scores) / weights)
     scores += 1e-13 * np.arange(len(scores))  # rounding in a far tail can make two of them equal
     kind = "integer" if whole else "continuous"
     return Marginal(kind, values, weights / weights.sum(), scores, low, high, text, exact_quantile=quantile)

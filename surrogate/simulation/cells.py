@@ -7,21 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surrogate.errors import InputError
 from surrogate.inputs import Marginal
-
-_NO_VALUE = {"", "-", "na", "n/a", "nan", "none", "null", "error", "fail", "failed", "crash", "crashed", "timeout"}
-
-
-def as_number(cell: Any) -> float | None:
-    if isinstance(cell, str) and (cell.strip().lower() in _NO_VALUE or cell.startswith("#")):
-        return math.nan
-    if np.ndim(cell):
-        raise InputError("a cell holds several numbers; give each its own column, named as in y[0], y[1]")
-    try:
-        return math.nan if pd.isna(cell) else float(cell)
-    except (TypeError, ValueError):
-        return None
+from surrogate.runs.tables.cells import as_number, is_no_value
 
 
 def same_inputs(cells: list[Any], stored: list[Any], law: Marginal) -> np.ndarray:
@@ -50,7 +37,7 @@ def _same_label(cell: Any, label: Any, labels: tuple[Any, ...]) -> bool:
     if str(cell) in map(str, labels):
         return str(cell) == str(label)
     if pd.isna(cell):  # pandas reads the labels None and NA so
-        return label is None or str(label).strip().lower() in _NO_VALUE
+        return label is None or is_no_value(str(label).strip())
     number, wanted = as_number(cell), as_number(label)
     if number is not None and wanted is not None and not math.isnan(number):
         return math.isclose(number, wanted, rel_tol=1e-9)

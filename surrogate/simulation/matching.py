@@ -9,7 +9,9 @@ import pandas as pd
 
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.simulation.cells import as_number, same_inputs, same_output
+from surrogate.inputs.frames import as_pandas
+from surrogate.runs.tables.cells import as_number
+from surrogate.simulation.cells import same_inputs, same_output
 from surrogate.simulation.ledger import Run
 from surrogate.simulation.outcome import SINGLE_OUTPUT, Outcome
 from surrogate.simulation.table import listed, tabulate
@@ -20,7 +22,7 @@ NOTHING_STORED = "Nothing was stored"
 
 def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple[list[tuple[Run, Outcome]], list[str]]:
     """Each row's run and outcome, and the names of the columns that were left out as holding no numbers."""
-    frame = _with_plain_names(frame, inputs)
+    frame = _with_plain_names(as_pandas(frame), inputs)
     frame = frame[frame.notna().any(axis=1)]
     told = [_find_run(cell, runs, row) for row, cell in frame[RUN_COLUMN].items()]
     check_inputs(frame, inputs, told)

@@ -8,7 +8,7 @@ from scipy.stats import qmc
 import surrogate
 from surrogate.cli.main import main
 from surrogate.cli.output import RESULT_FILES
-from surrogate.cli.tables import read_table
+from surrogate.runs.tables import read_table
 
 RUNS = pd.DataFrame(qmc.Sobol(2, rng=1).random(32), columns=["a", "b"]).assign(y=lambda runs: runs.a + 2 * runs.b)
 SHARES = pytest.approx([0.2, 0.8], abs=0.002)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from surrogate.cli.tables import read_table, write_table
 from surrogate.errors import InputError
+from surrogate.runs.tables import read_table, write_table
 
 ROWS = [[0.5, "S235", 1200.5], [0.25, "S355", -3.25], [0.125, "S235", 4.0], [0.75, "S355", 12.5], [0.3, "S235", 7.0]]
 BODY = "".join(f"{a},{steel},{y}\n" for a, steel, y in ROWS)
@@ -140,8 +140,7 @@ def test_a_bad_cell_in_the_first_row_is_not_taken_for_a_name(read, header):
         (CLEAN.replace("0.25,S355", '0.25,"S355').replace("S235", "1"), "line 3 opens a quotation mark"),
         ("run,a,y\n1,4,2,5\n2,3,1,5\n", "line 1 has 3 column names"),
         ("1,5\n2,25\n", "decimal comma or two whole numbers"),
-        ("Länge,y\n1,2\n".encode("cp1252"), "UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "Save it as UTF-8"),
     ],
 )
 def test_a_table_that_cannot_be_read_names_the_cause(read, text, message):

@@ -9,9 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from surrogate.cli.cells import is_number
-from surrogate.cli.text_file import open_text
 from surrogate.errors import InputError
+from surrogate.runs.tables.cells import is_number
+from surrogate.runs.text_file import read_text
 
 SAMPLE_LINES = 300  # enough to see past any title
 SPACES, ONE_COLUMN = " ", "\n"
@@ -23,6 +23,7 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     separator: str = ""
+    text: str = ""  # the line of a spaced row, whose names may have to be split another way
 
     @property
     def spaced(self) -> bool:
@@ -43,7 +44,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == SPACES:
         for number, line in enumerate(lines, 1):
             words = [quoted or bare for quoted, bare in _WORD.findall(line)] if '"' in line else line.split()
-            yield Row(number, words, SPACES)
+            yield Row(number, words, SPACES, line.strip())
     elif separator == ONE_COLUMN:
         yield from (Row(number, [line.strip().strip('"')]) for number, line in enumerate(lines, 1))
     else:
@@ -62,17 +63,16 @@ def _holds_rows(cell: str, separator: str) -> bool:
 
 
 def _text_rows(path: Path) -> Iterator[Row]:
-    with open_text(path) as file:
-        lines = ("\n" if line.startswith("```") else line for line in file)
-        sample = list(islice(lines, SAMPLE_LINES))
-        if sample and (declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0])):
-            sample[0], separator = "\n", declared[1]
-        else:
-            separator = _separator([line for line in sample if line.strip() and not line.startswith("# ")])
-        try:
-            yield from split_lines(chain(sample, lines), separator)
-        except csv.Error as error:
-            raise InputError(f"{error}. Check the quotation marks.") from None
+    lines = ("\n" if line[0].startswith("```") else line[0] for line in re.finditer(r".*\n|.+", read_text(path)))
+    sample = list(islice(lines, SAMPLE_LINES))
+    if sample and (declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0])):
+        sample[0], separator = "\n", declared[1]
+    else:
+        separator = _separator([line for line in sample if line.strip() and not line.startswith(("# ", "% "))])
+    try:
+        yield from split_lines(chain(sample, lines), separator)
+    except csv.Error as error:
+        raise InputError(f"{error}. Check the quotation marks.") from None
 
 
 def _separator(lines: list[str]) -> str:

@@ -4,30 +4,35 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from surrogate.cli.cells import COMMA, MISSING_OR_LABEL, POINT, is_number, is_text, number, unprotect
-from surrogate.cli.rows import Row
 from surrogate.errors import InputError
+from surrogate.runs.tables.cells import COMMA, POINT, is_no_value, is_number, is_text, number, unprotect
+from surrogate.runs.tables.rows import SPACES, Row, split_lines
 
 _UNIT = re.compile(r"[\[(].*[\])]|-?|%|°.|[kMGmµnc]?(m|g|s|N|Pa|W|J|V|A|K|Hz|l|L)([23²³]|\^?-?\d|/\w+)?|deg|rad|bar")
+_COMMENT_SIGNS = ("#", "%")
+_RULE = re.compile(r"[-=:#%*_+| ]*")
+_DETAIL = re.compile(r"[^:=]*(:(\s|$)|=)")  # Version: 6.1
+_WIDE_GAP = re.compile(r"\s{2,}|\t")
+_GAP_BEFORE_NO_UNIT = re.compile(r"\s+(?![\s(\[])")
 
 
 def is_comment(row: Row, width: int) -> bool:
     """'# text' always is. A row that starts with '#N/A' or '#1' and fills the columns is data."""
     first = row.cells[0]
-    return first.startswith(("#", "%")) and (first[1:2] in ("", " ") or len(row.cells) != width)
+    return first.startswith(_COMMENT_SIGNS) and (first[1:2] in ("", " ") or len(row.cells) != width)
 
 
-def find_header(rows: list[Row]) -> tuple[list[str] | None, int, int]:
+def find_header(rows: list[Row], notes: list[str]) -> tuple[list[str] | None, int, int]:
     """The column names (None without a header), the position of the first row of data, and the number of columns.
 
-    rows: the top of the table.
+    rows: the top of the table. A line that may have been meant as the header, and is not, is added to `notes`.
     """
     lower = [row for row in rows[len(rows) // 2 :] if not is_comment(row, len(row.cells))] or rows
     width = _usual([len(row.cells) for row in lower])
     filled = _usual([_filled(row) for row in lower])
     numeric = [column for column in range(max(len(row.cells) for row in lower)) if _is_numeric(lower, column)]
     if not numeric:
-        return _names(rows[0]), 1, len(rows[0].cells)
+        return _names(rows[0], width), 1, len(rows[0].cells)
 
     named = _last_names_row(rows, numeric, width, filled)
     first = 0 if named is None else named + 1
@@ -37,18 +42,25 @@ def find_header(rows: list[Row]) -> tuple[list[str] | None, int, int]:
     if named is None and _counts_columns(rows[start:]):
         return rows[start].cells, start + 1, len(rows[start].cells)
     if start >= len(rows):
-        return _names(rows[-1]), start, width
-    header = _choose(rows[:start], rows[start:], width, filled)
+        return _names(rows[-1], width), start, width
+    above = [row for row in rows[:start] if not _RULE.fullmatch("".join(row.cells))]
+    numbered = _has_row_names(rows[start:], width)
+    header = _choose(above, rows[start].line, width, filled, numbered)
+    if above and above[-1] is not header and not _are_units(_names(above[-1], width)):
+        shown = (above[-1].separator or " ").join(above[-1].cells)[:80]
+        notes.append(f"line {above[-1].line} ({shown!r}) was not taken for the names of the {width} columns.")
     if header is None:
         return None, start, width
-    names = _names(header)
-    if len(names) == width - 1 and _has_row_names(rows[start:], width):
-        names = ["", *names]  # R writes no name over its row numbers
+    names = _names(header, width)
+    if len(names) == width - 1 and numbered and (header.separator != COMMA or is_comment(header, width)):
+        names = ["", *names]  # R writes no name over its row numbers. Between commas, suspect a decimal comma instead
+    elif len(names) == width + 1 and names[0] in _COMMENT_SIGNS and not numbered:
+        names = names[1:]
     if len(names) < filled or (header.spaced and len(names) != width):
         raise InputError(
             f"line {header.line} has {len(names)} column names, but the rows below have {width} cells. "
             + (
-                "Put names that hold spaces in quotation marks."
+                "Put two spaces between the names, or quotation marks around those that hold spaces."
                 if header.spaced
                 else "Name every column; if the numbers hold commas, separate the columns with semicolons."
             )
@@ -73,7 +85,7 @@ def _last_names_row(rows: list[Row], numeric: list[int], width: int, filled: int
 def _count(row: Row, numeric: list[int], below_names: bool) -> tuple[int, int]:
     """The numbers and the words in the columns of numbers. Below the names, 'error' is a failed run and no name."""
     cells = [row.cells[column] for column in numeric if column < len(row.cells)]
-    words = [cell for cell in cells if is_text(cell) and not (below_names and cell.lower() in MISSING_OR_LABEL)]
+    words = [cell for cell in cells if is_text(cell) and not (below_names and is_no_value(cell))]
     return sum(map(is_number, cells)), len(words)
 
 
@@ -103,52 +115,64 @@ def _counts_columns(rows: list[Row]) -> bool:
     return cells == [str(count) for count in range(len(cells))] and len(rows) > 1 and not whole and len(cells) > 1
 
 
-def _choose(above: list[Row], data: list[Row], width: int, filled: int) -> Row | None:
+def _choose(above: list[Row], data_line: int, width: int, filled: int, numbered: bool) -> Row | None:
     """The row of names among titles, group names and units."""
-    wide = [
-        row
-        for row in above
-        if (_filled(row) * 2 > filled or (len(row.cells) == width and row.cells[-1] and not row.cells[0]))
-        and not (is_comment(row, width) and len(_names(row)) != width)
-    ]
+
+    def may_be_names(row: Row) -> bool:
+        names = _names(row, width)
+        if not is_comment(row, width):
+            return _filled(row) * 2 > filled or (len(names) == width and bool(names[-1]) and not names[0])
+        if row is not above[-1]:
+            return len(names) == width and not _DETAIL.match(" ".join(names))
+        # Where the last comment is laid out as a header, a wrong count is a fault to report.
+        laid_out = len(_WIDE_GAP.findall(row.text[1:].strip())) > 1 if row.spaced else row.cells[0] in _COMMENT_SIGNS
+        is_detail = names[0].endswith(":") or "=" in names
+        return not is_detail and (width - numbered <= len(names) <= width or laid_out)
+
+    wide = list(filter(may_be_names, above))
     if not wide:
         # Too few names right above the numbers are a fault to report, not a title.
-        touching = [row for row in above[-1:] if row.line + 1 == data[0].line and not is_comment(row, width)]
+        touching = [row for row in above[-1:] if row.line + 1 == data_line and not is_comment(row, width)]
         return next((row for row in touching if _filled(row) > 1 and not row.spaced), None)
-    if wide[-1].spaced and len(_names(wide[-1])) != width and data[0].line > wide[-1].line + 1:
+    last, rival = wide[-1], wide[max(len(wide) - 2, 0)]
+    names, rivals = _names(last, width), _names(rival, width)
+    if last.spaced and len(names) != width and data_line > last.line + 1 and not is_comment(last, width):
         return None  # a title, set off by an empty line
-    last = wide[-1]
-    rival = wide[-2] if len(wide) > 1 else None
-    if rival is None or rival.line != last.line - 1 or len(_names(rival)) != len(_names(last)):
+    if rival.line != last.line - 1 or len(rivals) != len(names) or not _are_names(rivals):
         return last
-    if is_comment(rival, width) and not all(map(_UNIT.fullmatch, _names(last))):
-        return last
-    if _are_names(rival) and (not _are_names(last) or all(_UNIT.fullmatch(cell) for cell in _names(last))):
+    if _are_units(names) or not (_are_names(names) or is_comment(rival, width)):
         return rival
-    if not _are_names(rival) or filled == 1:
+    if is_comment(rival, width) or filled == 1:
         return last
     raise InputError(f"lines {rival.line} and {last.line} both look like column names. Delete one of them.")
 
 
-def _names(row: Row) -> list[str]:
+def _names(row: Row, width: int) -> list[str]:
     """The cells, without the comment sign that NumPy and many solvers put before a header."""
     cells = row.cells
-    if row.spaced and cells[0] in ("#", "%"):
-        cells = cells[1:]
-    elif cells[0].startswith(("# ", "% ")) or (row.spaced and cells[0].startswith("#")):
+    if row.spaced:
+        text = row.text[1:].strip() if row.text.startswith(_COMMENT_SIGNS) else row.text
+        (words,) = split_lines([text], SPACES)
+        # Names that hold spaces are set apart by wider gaps, or end in a unit.
+        splits = [gap.split(text) for gap in (_WIDE_GAP, _GAP_BEFORE_NO_UNIT) if '"' not in text]
+        cells = next((split for split in (words.cells, *splits) if len(split) == width), words.cells or [""])
+    elif cells[0].startswith(("# ", "% ")):
         cells = [cells[0][1:].strip(), *cells[1:]]
     return [unprotect(" ".join(cell.split("\n"))) for cell in cells]
 
 
-def _are_names(row: Row) -> bool:
-    names = "\n".join(_names(row)).strip("\n").split("\n")
+def _are_names(cells: list[str]) -> bool:
+    names = "\n".join(cells).strip("\n").split("\n")
     return all(names) and len(set(names)) == len(names)
 
 
+def _are_units(cells: list[str]) -> bool:
+    return all(map(_UNIT.fullmatch, cells))
+
+
 def _has_row_names(rows: list[Row], width: int) -> bool:
-    """Between commas, one cell too many is more likely a decimal comma."""
     numbered = all(len(row.cells) == width and row.cells[0].isdigit() and row.cells[-1] for row in rows)
-    return numbered and rows[0].separator != COMMA and len({row.cells[0] for row in rows}) == len(rows)
+    return numbered and len({row.cells[0] for row in rows}) == len(rows)
 
 
 def _is_numeric(rows: list[Row], column: int) -> bool:

@@ -5,35 +5,44 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from surrogate.cli.columns import is_row_number
-from surrogate.cli.tables import read_table
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
+from surrogate.runs.tables.columns import is_row_number, names_runs, plain_name
+from surrogate.runs.tables.reading import read_table
 
 
-def read_data(data: Path, outputs: Path | None, declared: Inputs | None) -> tuple[pd.DataFrame, list[str]]:
-    """The table, indexed by the lines of `data`, and those of its columns that came from `outputs`."""
+def read_data(
+    data: Path, outputs: Path | None, declared: Inputs | None
+) -> tuple[pd.DataFrame, list[str], dict[str, str]]:
+    """The table, indexed by the lines of `data`; its columns that came from `outputs`; and what they were joined on."""
     laws = {} if declared is None else dict(zip(declared.names, declared.marginals, strict=True))
     worded = [name for name, law in laws.items() if any(isinstance(label, str) for label in law.labels)]
     table = read_table(data, text=worded)
     if _has_no_header(table):
         table = _name_columns(table, declared, with_outputs=outputs is None, source=data)
     if outputs is None:
-        return table, []
+        return table, [], {}
     second = read_table(outputs, text=worded)
     if _has_no_header(second):
         second = _renamed(second, _measured(second), _output_names(len(_measured(second))))
-    attrs = {key: table.attrs[key] + second.attrs[key] for key in ("unnamed", "notes")}
-    second = _aligned(table, second, data, outputs)
+    attrs = {key: table.attrs[key] + second.attrs[key] for key in table.attrs}
+    keys = _keys(table, second)
+    # A whole number that is repeated with other inputs may be one itself.
+    alone = len(second.columns.intersection(table.columns)) < 2
+    aside = {keys[0]: "joins the files"} if keys and alone else {}
+    if keys:
+        table, second = _joined(table, second, *keys, data, outputs)
+    else:
+        second = _in_order(table, second, data, outputs)
     for column in second.columns.intersection(table.columns):
-        if not second[column].equals(table[column]):
+        if (second[column].notna() & (second[column] != table[column])).any():
             raise InputError(f"{data} and {outputs} both have a column {column!r}, with other values. Rename one.")
     second = second.drop(columns=table.columns, errors="ignore")
     if second.columns.empty:
         raise InputError(f"{outputs} has no column that {data} lacks, so it holds no output")
     joined = pd.concat([table, second], axis=1)
     joined.attrs = attrs
-    return joined, list(second.columns)
+    return joined, list(second.columns), aside
 
 
 def _has_no_header(table: pd.DataFrame) -> bool:
@@ -49,6 +58,8 @@ def _counter(table: pd.DataFrame) -> str | None:
     first = table.iloc[:, 0]
     if table.shape[1] == 2 and _has_no_header(table) and first.dtype == float and (np.diff(first) == 1).all():
         counters.append(table.columns[0])
+    # PEST++ numbers its own runs, and gives the user's numbers beside them as input_run_id.
+    counters.sort(key=lambda column: not plain_name(column).startswith("input"))
     return counters[0] if counters and table.shape[1] > 1 else None
 
 
@@ -81,17 +92,47 @@ def _renamed(table: pd.DataFrame, columns: list[str], names: list[str]) -> pd.Da
     return renamed
 
 
-def _aligned(table: pd.DataFrame, second: pd.DataFrame, data: Path, outputs: Path) -> pd.DataFrame:
-    """The outputs in the order of the inputs: by row number where both files have one, else by position."""
+def _keys(table: pd.DataFrame, second: pd.DataFrame) -> tuple[str, str] | None:
+    """The column of each file that says which run a row is: one of labels that both have, or their row numbers."""
+
+    def is_label(column: str) -> bool:
+        cells = table[column]
+        if not cells.is_unique or cells.hasnans:
+            return False
+        whole = not any(isinstance(cell, float) and not cell.is_integer() for cell in cells)
+        return whole and (cells.dtype != float or names_runs(column) or column == table.columns[0])
+
     ours, theirs = _counter(table), _counter(second)
-    if ours and theirs and table[ours].is_unique and second[theirs].is_unique:
-        unknown = second.loc[~second[theirs].isin(table[ours]), theirs]
-        if len(unknown):
-            raise InputError(
-                f"{outputs}, line {unknown.index[0]}: {theirs} {unknown.iloc[0]:.0f} is not in {data}. "
-                "Number the rows of both files alike, or delete the numbers from one to match the rows in order."
-            )
-        return second.set_index(theirs).reindex(table[ours]).set_axis(table.index)
+    shared = [column for column in table.columns if column in second and is_label(column)]
+    # Each file may count its own rows, so any other label is the better witness.
+    if others := [column for column in shared if column != ours]:
+        return others[0], others[0]
+    if ours and table[ours].is_unique and (theirs or shared):
+        return ours, theirs or ours
+    return None
+
+
+def _joined(
+    table: pd.DataFrame, second: pd.DataFrame, ours: str, theirs: str, data: Path, outputs: Path
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both files row for row. A run that the outputs lack has failed, and one with several rows is repeated."""
+    labels, told = (
+        cells.map(lambda cell: f"{cell:.17g}" if isinstance(cell, float) else cell)
+        for cells in (table[ours], second[theirs])
+    )
+    if len(unknown := told[~told.isin(labels)]):
+        raise InputError(
+            f"{outputs}, line {unknown.index[0]}: {theirs} {unknown.iloc[0]} is not in {data}. "
+            "Label the rows of both files alike, or delete the labels from one to match the rows in order."
+        )
+    pairs = labels.reset_index(name="label").merge(told.reset_index(name="label"), on="label", how="left")
+    table = table.loc[pairs["line_x"]]
+    return table, second.drop(columns=theirs).reindex(pairs["line_y"]).set_axis(table.index)
+
+
+def _in_order(table: pd.DataFrame, second: pd.DataFrame, data: Path, outputs: Path) -> pd.DataFrame:
+    """The outputs, matched to the inputs by position."""
+    theirs = _counter(second)
     if theirs:
         if len(second) > 1 and not second[theirs].is_monotonic_increasing:
             raise InputError(f"{outputs} is not in the order of its column {theirs!r}, and {data} has none to match it")

@@ -2,17 +2,28 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from surrogate.errors import InputError
 
 POINT, COMMA = ".", ","
 MOST_LABELS = 12  # a column that repeats this few values may be a category, even if some look like numbers
 
-_MISSING = re.compile(r"|[+-]?nan(\(\w*\))?|n/?a|<na>|#(n/a|nv|[\w/]+[!?])|err:\d+", re.IGNORECASE)
+_MISSING = re.compile(
+    r"|[+-]?nan(\(\w*\))?|n/?a|<na>|#(n/a|nv|[\w/]+[!?])|err:\d+|-?1[.,]#(ind|inf|[qs]nan)\d*", re.IGNORECASE
+)
 # These are also plausible labels, so they mean 'no value' only among measurements.
-MISSING_OR_LABEL = {"-", "--", "\u2013", "\u2014", "?", "none", "null", "missing", "fail", "failed", "error"}
+_MISSING_OR_LABEL = re.compile(
+    r"--?|[\u2013\u2014?.]|#.*|none|null|missing|err(or)?|fail(ed|ure)?|crash(ed)?|timed?[ _-]?out|killed|aborted"
+    r"|diverged",
+    re.IGNORECASE,
+)
+_REAL = r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
+_COMPLEX = re.compile(rf"\(?([+-]?{_REAL} ?[+-] ?|[+-])?{_REAL}\*?(i|j|im)\)?|\( ?[+-]?{_REAL}, ?[+-]?{_REAL}\)")
+_BARE_EXPONENT = re.compile(r"([+-]?\d\.\d+)([+-]\d{3})")  # Fortran drops the E to make room for a third digit
 _GAPS = " \u00a0\u202f\u2009'\u2019"
 
 
@@ -32,6 +43,8 @@ def number(cell: str, mark: str) -> float | None:
         return float(cell.translate(_TO_PYTHON[mark]))
     if cell.endswith("%") and _NUMBER[mark].fullmatch(percent := cell[:-1].rstrip()):
         return float(percent.translate(_TO_PYTHON[mark])) / 100
+    if bare := mark == POINT and _BARE_EXPONENT.fullmatch(cell):
+        return float("e".join(bare.groups()))
     if cell.lower().lstrip("+-") in ("inf", "infinity"):
         return -np.inf if cell.startswith("-") else np.inf
     return None
@@ -39,6 +52,31 @@ def number(cell: str, mark: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     return number(cell, POINT) is not None or number(cell, COMMA) is not None
+
+
+def is_complex(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_COMPLEX.fullmatch(cell))
+
+
+def is_no_value(cell: str) -> bool:
+    """Whether this says 'no value' where a number belongs."""
+    return bool(_MISSING.fullmatch(cell) or _MISSING_OR_LABEL.fullmatch(cell))
+
+
+def as_number(cell: Any) -> float | None:
+    """One cell of any type where a number belongs: NaN for 'no value', and None for other text or for 1,234."""
+    if isinstance(cell, str):
+        cell = cell.strip()
+        with_point, with_comma = number(cell, POINT), number(cell, COMMA)
+        if with_point is None:
+            return np.nan if is_no_value(cell) else with_comma
+        return None if COMMA in cell and with_comma is not None else with_point
+    if np.ndim(cell):
+        raise InputError("a cell holds several numbers; give each its own column, named as in y[0], y[1]")
+    try:
+        return np.nan if pd.isna(cell) else float(cell)
+    except (TypeError, ValueError):
+        return None
 
 
 def is_text(cell: str) -> bool:
@@ -56,15 +94,11 @@ def proven_mark(cells: np.ndarray) -> str | None:
     return None
 
 
-def column_values(cells: np.ndarray, marks: set[str], name: str, lines: np.ndarray) -> np.ndarray:
+def column_values(cells: np.ndarray, mark: str) -> np.ndarray:
     """Floats, or objects where there is text. Empty cells are NaN either way.
 
-    marks: the decimal marks that the column proves or, failing that, the rest of its table.
     Text among measurements stays text beside floats, so that whoever needs the column can name the cell.
     """
-    mark = COMMA if marks == {COMMA} else POINT
-    if len(marks) != 1:
-        _refuse_ambiguous(cells, name, lines)
     plain = _plain_floats(cells, mark)
     if plain is not None:
         return plain
@@ -73,7 +107,7 @@ def column_values(cells: np.ndarray, marks: set[str], name: str, lines: np.ndarr
     numbers = {cell: value for cell in distinct if (value := number(cell, mark)) is not None}
     missing = {cell for cell in distinct - numbers.keys() if _MISSING.fullmatch(cell)}
     if len(numbers) > MOST_LABELS or any(not value.is_integer() for value in numbers.values()):
-        missing |= {cell for cell in distinct if cell.lower() in MISSING_OR_LABEL}
+        missing |= set(filter(is_no_value, distinct))
     text = distinct - numbers.keys() - missing
     if not text:
         return np.array([numbers.get(cell, np.nan) for cell in cells.tolist()])
@@ -113,13 +147,19 @@ def _plain_floats(cells: np.ndarray, mark: str) -> np.ndarray | None:
     return None
 
 
-def _refuse_ambiguous(cells: np.ndarray, name: str, lines: np.ndarray) -> None:
-    """Stop at 1,234 where nothing says what the comma means. Without commas about, 1.234 is an ordinary number."""
-    for position in np.flatnonzero(np.strings.find(cells, COMMA) >= 0):
+def refuse_ambiguous(cells: np.ndarray, separator: str, name: str, lines: np.ndarray) -> None:
+    """Stop at 1,234 or 1.234 in a column where nothing shows the decimal mark.
+
+    A point is in doubt only where it may well mark thousands: between semicolons, or beside whole numbers.
+    """
+    doubtful = np.strings.find(cells, COMMA) >= 0
+    if separator == ";" or (separator != COMMA and np.strings.isdigit(np.strings.lstrip(cells, "-0")).any()):
+        doubtful |= np.strings.find(cells, POINT) >= 0
+    for position in np.flatnonzero(doubtful):
         cell = cells[position]
         with_point, with_comma = number(cell, POINT), number(cell, COMMA)
-        if with_point is not None and with_comma is not None:
+        if with_point is not None and with_comma is not None and with_point != with_comma:
             raise InputError(
                 f"line {lines[position]}, column {name!r}: {cell!r} may mean {with_point:g} or {with_comma:g}. "
-                "Save the numbers with decimal points and no thousands separators."
+                "Save the numbers without thousands separators or, if these are decimals, with a fourth decimal."
             )

@@ -1,0 +1,1 @@
+"""Runs of a model, and the files in which users keep them."""

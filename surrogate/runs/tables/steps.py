@@ -1,0 +1,70 @@
+"""Tables with a row for each step of each run, as NetLogo and Mesa write them."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import pandas as pd
+
+from surrogate.errors import InputError
+from surrogate.runs.tables.columns import names_runs, plain_name
+
+_STEP_NAME = re.compile(r"(time)?steps?|ticks?|t|time(s|ms|h|d|min)?|hour|day|date|month|year|freq(uency)?(hz)?")
+_LEAST_FILLED = 0.25  # of runs times steps. Runs that end early leave gaps, and runs with steps of their own far more
+
+
+class Steps(NamedTuple):
+    run: str
+    step: str
+    changing: list[str]  # the other columns that change within a run
+
+
+def find_steps(table: pd.DataFrame, inputs: Collection[str]) -> Steps | None:
+    """A run number that repeats, with a column that counts the steps of each run. Neither is a declared input."""
+    free = [column for column in table.columns if column not in inputs]
+    for run in filter(names_runs, free):
+        if table[run].is_unique or table[run].hasnans or table[run].nunique() == 1:
+            continue
+        most = table.groupby(run).nunique().max()
+        changing = [column for column in most.index if most[column] > 1]
+        # Batches that were each numbered from 1 also repeat their numbers, but with other inputs.
+        steady = [column for column in most.index if most[column] == 1 and table[column].nunique() > 1]
+        if not steady or set(changing) & set(inputs):
+            continue
+        steps = [column for column in changing if _counts_steps(table, run, column)]
+        if steps and len(changing) > 1:
+            step = next((column for column in steps if _STEP_NAME.fullmatch(plain_name(column))), steps[0])
+            return Steps(run, step, [column for column in changing if column != step])
+    return None
+
+
+def _counts_steps(table: pd.DataFrame, run: str, column: str) -> bool:
+    if _STEP_NAME.fullmatch(plain_name(column)):
+        return True
+    return table[column].nunique() == table[run].value_counts().max() and not table.duplicated([run, column]).any()
+
+
+def as_series(table: pd.DataFrame, steps: Steps, outputs: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The first row of each run, and its outputs with a column for each step, named as in y[10]."""
+    runs = table.drop_duplicates(steps.run)
+    table = table.dropna(subset=steps.step).drop_duplicates([steps.run, steps.step, *outputs])
+    if (twice := table.duplicated([steps.run, steps.step])).any():
+        raise InputError(
+            f"line {twice.idxmax()} gives a second output for the same {steps.run!r} and {steps.step!r}; "
+            "keep one row for each step of a run"
+        )
+    count = table[steps.step].nunique()
+    if len(table) < _LEAST_FILLED * len(runs) * count:
+        raise InputError(
+            f"the {len(runs)} runs have {count} different values of {steps.step!r}, and share few of them; "
+            "export every run at the same steps, or keep one row for each run"
+        )
+    columns = {}
+    for output in outputs:
+        if output not in steps.changing:
+            columns[output] = runs[output].to_numpy()
+            continue
+        wide = table.pivot(index=steps.run, columns=steps.step, values=output).reindex(runs[steps.run])
+        for step, values in wide.items():
+            columns[f"{output}[{format(step, '.15g' if isinstance(step, float) else '')}]"] = values.to_numpy()
+    return runs, pd.DataFrame(columns, index=runs.index)
