@@ -83,8 +83,10 @@ def _decimal_mark(rows: list[Row]) -> str:
     if any(number(cell, POINT) is None for _, cell in bounds):
         return COMMA
     for line, cell in bounds:
-        if COMMA in cell:
-            raise InputError(f"line {line}: the comma in {cell!r} may mark decimals or thousands; write a plain number")
+        if COMMA in cell or (POINT in cell and rows[0].separator == ";"):
+            raise InputError(
+                f"line {line}: the mark in {cell!r} may be for decimals or thousands; write a plain number"
+            )
     return POINT
 
 

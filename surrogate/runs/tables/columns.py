@@ -24,7 +24,7 @@ _JOB_RECORD = re.compile(
     r"((run|wall|wallclock|clock|cpu|exec|execution|elapsed|solver?|sim|compute|computation|user|start|end)time"
     r"|wall(clock)?|elapsed|duration|timetaken|timestamp|seconds|secs|cpu(hours)?|mem(ory)?|rss"
     r"|(exit|return|ret|error|err|status)(code|status|flag)|exit|rc|ierr|status|ok|success|converged|fail(ed)?(flag)?"
-    r"|iter(s|ations?)?|nfev|retries|attempts?|pid|worker|host)"
+    r"|iter(s|ations?)?|nfev|retries|attempts?|seed|pid|worker|host)"
     r"(s|secs?|seconds|ms|min|h|kb|mb|gb)?"
 )
 _REMARKS = re.compile(r"remarks?|comments?|notes?|status|message|description", re.IGNORECASE)
@@ -110,7 +110,7 @@ def is_row_number(table: pd.DataFrame, column: str) -> bool:
     distinct = len(np.unique(values)) == len(values)
     if unnamed and len(table.attrs["unnamed"]) < table.shape[1]:
         return first
-    if names_runs(column) and (distinct or plain_name(column) in ("run", "unnamed0")):
+    if names_runs(column) and (distinct or plain_name(column).startswith(("run", "unnamed"))):
         return True
     counts = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
     return first and table.shape[1] > 2 and (counts or (unnamed and distinct and np.ptp(values) == len(values) - 1))

@@ -56,7 +56,7 @@ def _measured(table: pd.DataFrame) -> list[str]:
 def _counter(table: pd.DataFrame) -> str | None:
     counters = [column for column in table.columns if is_row_number(table, column)]
     first = table.iloc[:, 0]
-    if table.shape[1] == 2 and _has_no_header(table) and first.dtype == float and (np.diff(first) == 1).all():
+    if table.shape[1] == 2 and _has_no_header(table) and first.dtype == float and (np.diff(np.sort(first)) == 1).all():
         counters.append(table.columns[0])
     # PEST++ numbers its own runs, and gives the user's numbers beside them as input_run_id.
     counters.sort(key=lambda column: not plain_name(column).startswith("input"))
@@ -103,13 +103,14 @@ def _keys(table: pd.DataFrame, second: pd.DataFrame) -> tuple[str, str] | None:
         return whole and (cells.dtype != float or names_runs(column) or column == table.columns[0])
 
     ours, theirs = _counter(table), _counter(second)
-    shared = [column for column in table.columns if column in second and is_label(column)]
-    # Each file may count its own rows, so any other label is the better witness.
-    if others := [column for column in shared if column != ours]:
-        return others[0], others[0]
-    if ours and table[ours].is_unique and (theirs or shared):
-        return ours, theirs or ours
-    return None
+    labelled = list(filter(is_label, table.columns))
+    # Each file may count its own rows, so any other label is the better witness: by its name, or else by its texts.
+    pairs = [(column, column) for column in labelled if column in second and column != ours]
+    texts = [column for column in second.columns if second[column].dtype != float]
+    pairs += [(one, other) for one in labelled for other in texts if second[other].isin(table[one]).mean() > 0.5]
+    if ours and table[ours].is_unique and (theirs or ours in second):
+        pairs.append((ours, theirs or ours))
+    return pairs[0] if pairs else None
 
 
 def _joined(
@@ -127,7 +128,8 @@ def _joined(
         )
     pairs = labels.reset_index(name="label").merge(told.reset_index(name="label"), on="label", how="left")
     table = table.loc[pairs["line_x"]]
-    return table, second.drop(columns=theirs).reindex(pairs["line_y"]).set_axis(table.index)
+    counters = [column for column in second.columns if column in table and is_row_number(second, column)]
+    return table, second.drop(columns=[theirs, *counters]).reindex(pairs["line_y"]).set_axis(table.index)
 
 
 def _in_order(table: pd.DataFrame, second: pd.DataFrame, data: Path, outputs: Path) -> pd.DataFrame:

@@ -13,13 +13,21 @@ _COMMENT_SIGNS = ("#", "%")
 _RULE = re.compile(r"[-=:#%*_+| ]*")
 _DETAIL = re.compile(r"[^:=]*(:(\s|$)|=)")  # Version: 6.1
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
-_GAP_BEFORE_NO_UNIT = re.compile(r"\s+(?![\s(\[])")
+# Names that hold spaces are set apart by wider gaps, or each ends in a unit, or each is one word and any unit.
+_NAME_GAPS = (_WIDE_GAP, re.compile(r"\s{2,}|\t|(?<=[)\]]) "), re.compile(r"\s+(?![\s(\[])"))
+_LEADING_SIGN = re.compile(r"^(#+|%+|!|//)\s*")
 
 
 def is_comment(row: Row, width: int) -> bool:
     """'# text' always is. A row that starts with '#N/A' or '#1' and fills the columns is data."""
     first = row.cells[0]
     return first.startswith(_COMMENT_SIGNS) and (first[1:2] in ("", " ") or len(row.cells) != width)
+
+
+def reorders(row: Row, header: list[str]) -> bool:
+    """Whether a row holds the header's names in another order, as where unlike files were joined."""
+    names = _names(row, len(header))
+    return names != header and sorted(names) == sorted(header)
 
 
 def find_header(rows: list[Row], notes: list[str]) -> tuple[list[str] | None, int, int]:
@@ -46,9 +54,12 @@ def find_header(rows: list[Row], notes: list[str]) -> tuple[list[str] | None, in
     above = [row for row in rows[:start] if not _RULE.fullmatch("".join(row.cells))]
     numbered = _has_row_names(rows[start:], width)
     header = _choose(above, rows[start].line, width, filled, numbered)
-    if above and above[-1] is not header and not _are_units(_names(above[-1], width)):
-        shown = (above[-1].separator or " ").join(above[-1].cells)[:80]
-        notes.append(f"line {above[-1].line} ({shown!r}) was not taken for the names of the {width} columns.")
+    for row in above[-2:]:
+        names = _names(row, width)
+        rivals = is_comment(row, width) and len(names) == width and not _DETAIL.match(" ".join(names))
+        if row is not header and (row is above[-1] or rivals) and not _are_units(names):
+            shown = (row.separator or " ").join(row.cells)[:80]
+            notes.append(f"line {row.line} ({shown!r}) was not taken for the names of the {width} columns.")
     if header is None:
         return None, start, width
     names = _names(header, width)
@@ -75,11 +86,20 @@ def _last_names_row(rows: list[Row], numeric: list[int], width: int, filled: int
         if is_comment(row, width) and row.cells[0] != "#":
             continue
         numbers, words = _count(row, numeric, named is not None)
-        if numbers and not words and _filled(row) >= filled:
+        if numbers and not words and _filled(row) >= filled and not _is_detail_of_names(rows, position):
             break
         if words and not numbers and _filled(row) * 2 > filled:
             named = position
     return named
+
+
+def _is_detail_of_names(rows: list[Row], position: int) -> bool:
+    """One row of numbers between two rows of other names, as where NetLogo gives the size of its world."""
+    if not 0 < position < len(rows) - 2:
+        return False
+    above, below = rows[position - 1].cells, rows[position + 1].cells
+    words = all(is_text(cell) and not is_no_value(cell) for cell in above + below)
+    return words and len(below) > 1 and _are_names(above + below)
 
 
 def _count(row: Row, numeric: list[int], below_names: bool) -> tuple[int, int]:
@@ -150,11 +170,10 @@ def _choose(above: list[Row], data_line: int, width: int, filled: int, numbered:
 def _names(row: Row, width: int) -> list[str]:
     """The cells, without the comment sign that NumPy and many solvers put before a header."""
     cells = row.cells
-    if row.spaced:
-        text = row.text[1:].strip() if row.text.startswith(_COMMENT_SIGNS) else row.text
+    if row.spaced or (len(cells) == 1 < width and is_comment(row, width)):
+        text = _LEADING_SIGN.sub("", row.text or cells[0])
         (words,) = split_lines([text], SPACES)
-        # Names that hold spaces are set apart by wider gaps, or end in a unit.
-        splits = [gap.split(text) for gap in (_WIDE_GAP, _GAP_BEFORE_NO_UNIT) if '"' not in text]
+        splits = [gap.split(text) for gap in _NAME_GAPS if '"' not in text]
         cells = next((split for split in (words.cells, *splits) if len(split) == width), words.cells or [""])
     elif cells[0].startswith(("# ", "% ")):
         cells = [cells[0][1:].strip(), *cells[1:]]
@@ -171,8 +190,8 @@ def _are_units(cells: list[str]) -> bool:
 
 
 def _has_row_names(rows: list[Row], width: int) -> bool:
-    numbered = all(len(row.cells) == width and row.cells[0].isdigit() and row.cells[-1] for row in rows)
-    return numbered and len({row.cells[0] for row in rows}) == len(rows)
+    firsts = {row.cells[0] for row in rows if len(row.cells) == width and row.cells[-1]}
+    return len(firsts) == len(rows) and all(cell.isdigit() or is_text(cell) for cell in firsts)
 
 
 def _is_numeric(rows: list[Row], column: int) -> bool:

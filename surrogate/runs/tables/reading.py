@@ -11,8 +11,8 @@ import pandas as pd
 
 from surrogate.errors import InputError
 from surrogate.inputs.limits import check_size
-from surrogate.runs.tables.cells import COMMA, POINT, column_values, labels, proven_mark, refuse_ambiguous
-from surrogate.runs.tables.header import find_header, is_comment
+from surrogate.runs.tables.cells import COMMA, POINT, column_values, is_number, labels, proven_mark, refuse_ambiguous
+from surrogate.runs.tables.header import find_header, is_comment, reorders
 from surrogate.runs.tables.rows import SAMPLE_LINES, Row, read_rows
 
 _BLOCK_CELLS = 200_000  # held as Python strings at a time
@@ -43,7 +43,7 @@ def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
         width = width if top[start].spaced else max(len(row.cells) for row in top[start:])
     reached = max((len(row.cells) for row in top[start:]), default=width)
     repeats = [row.cells for row in top[:start] if header and len(row.cells) > 1]
-    lines, cells = _grid(_data_rows(chain(top[start:], rows), width, repeats))
+    lines, cells = _grid(_data_rows(chain(top[start:], rows), width, header or [], repeats))
     lines, cells = _without_summaries(lines, cells, notes)
 
     given = (header or []) + [""] * (width - len(header or []))
@@ -68,10 +68,13 @@ def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
     return frame
 
 
-def _data_rows(rows: Iterable[Row], width: int, headers: list[list[str]]) -> Iterator[Row]:
+def _data_rows(rows: Iterable[Row], width: int, header: list[str], repeats: list[list[str]]) -> Iterator[Row]:
     """Rows of `width` cells, without comments or the headers that joining files leaves in the middle."""
     for row in rows:
-        if row.cells in headers or is_comment(row, width) or not "".join(row.cells).strip("-=:"):
+        comment = is_comment(row, width)
+        if (comment or row.cells[0] in header) and reorders(row, header) and not any(map(is_number, header)):
+            raise InputError(f"line {row.line} names the columns again in another order. Give all rows one order.")
+        if comment or row.cells in repeats or not "".join(row.cells).strip("-=:"):
             continue
         missing = width - len(row.cells)
         if any(row.cells[width:]) or (missing and row.spaced):

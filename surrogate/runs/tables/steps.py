@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 import pandas as pd
@@ -25,23 +26,21 @@ def find_steps(table: pd.DataFrame, inputs: Collection[str]) -> Steps | None:
     for run in filter(names_runs, free):
         if table[run].is_unique or table[run].hasnans or table[run].nunique() == 1:
             continue
-        most = table.groupby(run).nunique().max()
+        runs = table.groupby(run)
+        most = runs.nunique().max()
         changing = [column for column in most.index if most[column] > 1]
         # Batches that were each numbered from 1 also repeat their numbers, but with other inputs.
         steady = [column for column in most.index if most[column] == 1 and table[column].nunique() > 1]
         if not steady or set(changing) & set(inputs):
             continue
-        steps = [column for column in changing if _counts_steps(table, run, column)]
-        if steps and len(changing) > 1:
-            step = next((column for column in steps if _STEP_NAME.fullmatch(plain_name(column))), steps[0])
+        named = [column for column in changing if _STEP_NAME.fullmatch(plain_name(column))]
+        # A column of another name counts the steps if it has the same values in every run, or else if it rises.
+        distinct = [column for column in changing if not table.duplicated([run, column]).any()]
+        shared = [column for column in distinct if table[column].nunique() == runs.size().max()]
+        rising = (column for column in distinct if runs[column].is_monotonic_increasing.all())
+        if len(changing) > 1 and (step := next(chain(named, shared, rising), None)):
             return Steps(run, step, [column for column in changing if column != step])
     return None
-
-
-def _counts_steps(table: pd.DataFrame, run: str, column: str) -> bool:
-    if _STEP_NAME.fullmatch(plain_name(column)):
-        return True
-    return table[column].nunique() == table[run].value_counts().max() and not table.duplicated([run, column]).any()
 
 
 def as_series(table: pd.DataFrame, steps: Steps, outputs: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
