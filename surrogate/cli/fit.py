@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.DataFrame, pd.DataFrame, Roles]:
     """The inputs and the outputs, with a row for each run. Says how the columns were understood."""
-    from surrogate.runs.tables.columns import assign_roles, checked_column
+    from surrogate.runs.tables.columns import assign_roles, checked_column, crashed_rows
     from surrogate.runs.tables.data_files import read_data
     from surrogate.runs.tables.steps import as_series, find_steps
 
@@ -87,6 +87,10 @@ def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.Da
     for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
         source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
         table[column] = checked_column(table, column, roles.roles[column], source)
+    for column, crashed in crashed_rows(table, roles).items():
+        if crashed.any():
+            say(f"{crashed.sum()} rows count as failed, as {column!r} is not 0. To keep them: --ignore {column!r}")
+            table.loc[crashed.to_numpy(), roles.outputs] = float("nan")
     table, y = as_series(table, steps, roles.outputs) if steps else (table, table[roles.outputs])
     return table[list(roles.inputs)].rename(columns=roles.inputs), y.squeeze(axis=1), roles
 

@@ -14,7 +14,8 @@ from surrogate.fitting.expansion import Expansion, Training, predict_all
 from surrogate.fitting.scaling import Scaling
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.empirical import empirical_inputs
-from surrogate.inputs.encoding import as_frame, has_header
+from surrogate.inputs.frames import as_frame, as_pandas, has_header
+from surrogate.inputs.given import named_by_columns
 from surrogate.inputs.limits import check_size
 
 
@@ -33,12 +34,13 @@ class Estimator(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        X, y = as_pandas(X), as_pandas(y)
         inputs = None if self.inputs is None else as_inputs(self.inputs)
         if isinstance(X, pd.DataFrame) or _has_labels(inputs):
             y = validate_data(self, y=y, multi_output=True, y_numeric=True)
         else:
             X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, dtype=np.float64)
-        inputs = inputs or empirical_inputs(as_frame(X))
+        inputs = named_by_columns(inputs, as_frame(X)) if inputs else empirical_inputs(as_frame(X))
         x = _complete(inputs.encode(X))
         if len(x) != len(y):
             raise InputError(f"x has {len(x)} rows and y has {len(y)}; both need one row for each run")
@@ -48,7 +50,7 @@ class Estimator(RegressorMixin, BaseEstimator):
             raise InputError(f"y must hold numbers: {error}") from None
         self.fit_codes(inputs, x, y)
         if isinstance(X, pd.DataFrame) and has_header(X):
-            self.feature_names_in_ = np.array(inputs.names, dtype=object)
+            self.feature_names_in_ = np.array([name for name in map(str, X) if name in inputs.names], dtype=object)
         return self
 
     def fit_codes(self, inputs: Inputs, x: FloatArray, y: FloatArray) -> Self:
@@ -77,11 +79,15 @@ class Estimator(RegressorMixin, BaseEstimator):
         return predict_all(refits, x, len(self.scaling_.scale)), None
 
     def encode(self, X: Any) -> FloatArray:
-        """Codes of rows in the user's units. A DataFrame's columns are matched by name."""
+        """Codes of rows in the user's units. A frame is matched by name, and an array has the columns of the fit."""
         check_is_fitted(self)
+        X = as_pandas(X)
         if not (isinstance(X, pd.DataFrame | dict) or _has_labels(self.inputs_)):
             X = validate_data(self, X, reset=False, dtype=np.float64)
-        return _complete(self.inputs_.encode(X))
+        frame, names = as_frame(X), getattr(self, "feature_names_in_", ())
+        if not has_header(frame) and frame.shape[1] == len(names):
+            frame = frame.set_axis(names, axis=1)
+        return _complete(self.inputs_.encode(frame))
 
     def predict(self, X: Any) -> FloatArray:
         """Outputs at rows X (n, d), both in the user's units."""

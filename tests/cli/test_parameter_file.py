@@ -43,6 +43,11 @@ def test_groups_may_be_numbers(read):
     assert read("a,0,1,1\nb,0,1,1\nc,0,1,2,norm\n").groups == {"1": (0, 1), "2": (2,)}
 
 
+def test_a_weibull_in_a_group_that_is_a_number(read):
+    inputs = read("a,2,5,1,weibull\nb,0,1,2,unif\n")
+    assert (list(inputs.groups), inputs.marginals[0].mean) == (["1", "2"], pytest.approx(2.5 * 3.14159265**0.5))
+
+
 def test_a_distribution_with_more_than_two_values(read):
     law = read("a 1 3 2 0.5 NA truncnorm\n").marginals[0]
     assert (law.low, law.high, law.mean) == (1, 3, pytest.approx(2))
@@ -64,6 +69,7 @@ def test_a_study_file_under_any_name(read):
         ("layer 1 0 5\n", "three numbers"),
         ("a,1,3,0.5,triang\n", "'triang' stands in the group column"),
         ("a;0;1,500\n", "decimals or thousands"),
+        ("a;0;1.500\n", "decimals or thousands"),
         ("name,mean,sd\na,1,2\n", "low and high"),
         ("a,0,1,NA,cauchy\n", "unknown SALib distribution"),
     ],

@@ -70,6 +70,11 @@ def test_a_row_that_was_left_out_is_named(read):
     assert "line 7 ('Total')" in read(FORMS["totals"]).attrs["notes"][0]
 
 
+def test_failure_codes_stay_numbers_and_are_not_taken_for_the_sums(read):
+    table = read("y,z\n1,2\n-1e+100,-0.1+101\n3,4\n5,6\n-1e+100,-1E100\n")
+    assert table.to_numpy()[[1, 4]].tolist() == [[-1e100, -1e100]] * 2
+
+
 @pytest.mark.parametrize("top", ["", "Beam runs\n"])
 def test_without_a_header_the_first_row_is_data(read, top):
     table = read(top + BODY)

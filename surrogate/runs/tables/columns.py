@@ -12,7 +12,7 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.runs.tables.cells import MOST_LABELS, as_number, is_complex
 
-INPUT, OUTPUT = "input", "output"
+INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
 # Names are matched in lower case, without spaces and punctuation.
 _RUN_NAME = re.compile(
     r"(input)?(run|row|case|sample|trial|sim|simulation|eval|experiment|job|real|reali[sz]ation|member)?"
@@ -27,6 +27,7 @@ _JOB_RECORD = re.compile(
     r"|iter(s|ations?)?|nfev|retries|attempts?|seed|pid|worker|host)"
     r"(s|secs?|seconds|ms|min|h|kb|mb|gb)?"
 )
+_EXIT_CODE = re.compile(r"(exit|return|ret)(code|status)|exit")
 _REMARKS = re.compile(r"remarks?|comments?|notes?|status|message|description", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w]{0,3}\d[\d.,\s]*([eE][+-]?\d+)?[^\d]{0,8}")  # (0.5), 12 mm, $3
 
@@ -75,7 +76,7 @@ def assign_roles(
         if column in roles:
             after_output |= roles[column] == OUTPUT
         elif (after_output or column in results) and _is_job_record(column):
-            roles[column] = "ignored (a record of the job)"
+            roles[column] = JOB_RECORD
         elif declared is not None or column in results:
             roles[column] = "ignored (no declared input)" if column not in results else "ignored"
         elif table[column].isna().all():
@@ -88,6 +89,12 @@ def assign_roles(
             f"no column is left as {'an input' if found.outputs else 'the output'}; the table has {_listed(columns)}"
         )
     return found
+
+
+def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """For each column of exit codes, where it is not 0. Such a job's outputs may be those of an unfinished run."""
+    records = [column for column, role in roles.roles.items() if role == JOB_RECORD and table[column].dtype == float]
+    return table[[column for column in records if _EXIT_CODE.fullmatch(plain_name(column))]].fillna(0) != 0
 
 
 def plain_name(column: str) -> str:

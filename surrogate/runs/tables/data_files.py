@@ -128,7 +128,7 @@ def _joined(
         )
     pairs = labels.reset_index(name="label").merge(told.reset_index(name="label"), on="label", how="left")
     table = table.loc[pairs["line_x"]]
-    counters = [column for column in second.columns if column in table and is_row_number(second, column)]
+    counters = [column for column in second.columns if is_row_number(second, column)]
     return table, second.drop(columns=[theirs, *counters]).reindex(pairs["line_y"]).set_axis(table.index)
 
 
