@@ -59,12 +59,7 @@ def analyze_data(
     _check_count(given.y)
     dependence = find_dependence(given.inputs, given.x)
     if dependence and given.inputs.empirical:
-        raise InputError(
-            f"the columns {', '.join(map(repr, dependence.names[:12]))} depend on each other, and Sobol indices need "
-            "independent inputs. If one of them is an output or is derived from others, name it with --output or "
-            "--ignore (in Python, leave it out of x). If all are inputs, declare their distributions with --inputs "
-            "(in Python, inputs=)"
-        )
+        raise InputError(dependence.refusal())
     fitted = as_estimator(method, given.inputs, seed).fit_codes(given.inputs, given.x, given.y)
     result = _result(fitted, given.output_names, None, given.rows, dependence)
     return announce(replace(result, warnings=[*result.warnings, *given.remarks]))

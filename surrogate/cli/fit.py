@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UnreliableResultWarning)  # `show` prints them
-            result = analyze_data(x, y, declared, seed=args.seed, method=args.method)
+            result = analyze_data(x, y, declared, seed=args.seed, method=args.method, missing=args.missing)
     except InputError as error:
         raise InputError(f"{error} ({args.data})") from None
 

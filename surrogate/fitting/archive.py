@@ -39,6 +39,7 @@ def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
         "method": estimator.name,
         "options": {name: value for name, value in options.items() if name in METHODS[estimator.name]().get_params()},
         "has_header": hasattr(estimator, "feature_names_in_"),
+        "columns": list(getattr(estimator, "feature_names_in_", ())),
         "state": state,
         "objects": packer.objects,
     }
@@ -103,7 +104,7 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, activation: Any) 
     inputs = estimator.inputs_
     estimator.n_features_in_ = len(inputs)
     if header["has_header"]:
-        estimator.feature_names_in_ = np.array(inputs.names, dtype=object)
+        estimator.feature_names_in_ = np.array(header.get("columns", inputs.names), dtype=object)
     # Parts that do not fit together should fail here, where the file can be named.
     predict_all(estimator.expansions_, inputs.from_unit(np.full((1, len(inputs)), 0.5)), len(estimator.scaling_.scale))
     return estimator

@@ -147,6 +147,14 @@ def test_the_narrower_of_output_and_ignore_wins(fit, output, ignore):
     assert (result["names"], result["output_names"]) == (["gap", "load"], ["out_1"])
 
 
+def test_dependent_columns_are_named_in_pairs(fit):
+    assert "'gap' and 'copy' are identical" in fit("gap,copy,load,y\n" + rows("{gap},{gap},{load},{y}"), status=2)
+    x = np.random.default_rng(0).random((80, 14))
+    with pytest.raises(surrogate.InputError) as refusal:
+        surrogate.analyze_data(np.hstack([x, x**2]), x.sum(axis=1))
+    assert all(f"'x{j}' and 'x{j + 14}'" in str(refusal.value) for j in range(1, 15))
+
+
 def test_a_job_that_exited_with_an_error_has_failed(fit):
     text = "gap,load,y,exit_code\n0.9,0.9,0,137\n" + rows("{gap},{load},{y},0")
     result = fit(text)

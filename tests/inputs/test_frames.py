@@ -63,6 +63,12 @@ def test_an_estimator_keeps_the_order_of_its_table(convert, inputs):
         np.testing.assert_allclose(fitted.predict(rows), Y, atol=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_a_saved_estimator_keeps_the_order_of_its_table(tmp_path):
+    surrogate.AdaptiveFeatures(inputs=INPUTS).fit(X, Y).save(tmp_path / "fit.npz")
+    np.testing.assert_allclose(surrogate.load(tmp_path / "fit.npz").predict(X.to_numpy()), Y, atol=0.01)
+
+
 def test_tell(convert, tmp_path):
     study = surrogate.Study(tmp_path, INPUTS)
     done = study.ask(8).assign(y=lambda runs: runs.a.mask(runs.run == 2))
