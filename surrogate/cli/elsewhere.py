@@ -1,7 +1,9 @@
 """`surrogate sample` and `surrogate tell`: runs that are done elsewhere."""
 
+import os
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from surrogate import records
@@ -15,12 +17,13 @@ from surrogate.inputs.limits import check_size
 from surrogate.options import FEWEST_RUNS, default_runs
 from surrogate.simulation.admission import admit
 from surrogate.simulation.command import Command
-from surrogate.simulation.folders import read_folders, write_folders
+from surrogate.simulation.folders import Finished, read_folders, write_folders
+from surrogate.simulation.job_state import STATUS_FILE
 from surrogate.simulation.ledger import Ledger, Run, open_ledger
 from surrogate.simulation.matching import DESIGN_COLUMN, RUN_COLUMN, merge, read_told
 from surrogate.simulation.model import check_model
 from surrogate.simulation.outcome import Outcome
-from surrogate.simulation.readers import as_readers
+from surrogate.simulation.readers import STDOUT, as_readers
 from surrogate.simulation.table import listed
 from surrogate.study import check_names
 
@@ -73,10 +76,13 @@ def tell(args: Namespace) -> None:
         with ledger.transaction():
             _admit(ledger, settings, None)
             runs = ledger.runs()
-            ended = (
-                _from_table(args.table, settings, runs) if args.table else _from_folders(args.folders, settings, runs)
-            )
-            news = merge(ended, runs)
+            if args.table:
+                ended = _from_table(args.table, settings, runs)
+                news = merge(ended, runs)
+            else:
+                finished = _from_folders(args.folders, settings, runs)
+                ended = [(job.run, job.outcome) for job in finished]
+                news = _merge_folders(finished, runs, ledger)
             ledger.record(news)
         runs = ledger.runs()
     if first := next(((run, outcome) for run, outcome in news if outcome.usable), None):
@@ -115,13 +121,60 @@ def _has_text_labels(inputs: Inputs, name: str) -> bool:
     return any(isinstance(label, str) for label in inputs.marginals[inputs.names.index(name)].labels)
 
 
-def _from_folders(root: Path, settings: Settings, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
+def _from_folders(root: Path, settings: Settings, runs: Sequence[Run]) -> list[Finished]:
     command = settings.model if isinstance(settings.model, Command) and not settings.options.keep_runs else None
-    ended, untouched = read_folders(root, as_readers(settings.file.outputs), settings.inputs, runs, command)
+    readers = as_readers(settings.file.outputs)
+    finished, running, untouched = read_folders(root, readers, settings.inputs, runs, command)
     if untouched:
-        files = sorted({reader.file for reader in as_readers(settings.file.outputs).values()}) or ["stdout.txt"]
+        files = sorted({reader.file for reader in readers.values()}) or [STDOUT]
         say(f"{len(untouched)} folders hold no {' or '.join(files)} yet, so their runs stay as they were.")
-    return ended
+    if running:
+        say(
+            f"{len(running)} jobs have not finished, so their runs stay as they were: "
+            f"{listed([folder.name for folder in running])}. Tell again later, and start again any that was killed."
+        )
+    if unsure := sum(not job.by_status and job.run.outcome is None for job in finished):
+        say(f"{unsure} folders hold no {STATUS_FILE}, and are taken as they stand. If a job goes on, tell again.")
+    return finished
+
+
+def _merge_folders(finished: Sequence[Finished], runs: Sequence[Run], ledger: Ledger) -> list[tuple[Run, Outcome]]:
+    """As `merge`, but a folder may take back the values that it gave before."""
+    sources = ledger.setting("told_from", {})
+    places = {job.folder: _place(job.folder, ledger.directory) for job in finished}
+    reopened: dict[int, Run] = {}
+    changes = []
+    for job in finished:
+        run, new = job.run, job.outcome
+        source = sources.get(str(run.number), places[job.folder] if job.version == 1 else None)
+        if run.outcome is None or source != places[job.folder] or not (new.usable or _has_printed(job.folder)):
+            continue
+        old, now = run.outcome.known, new.known
+        changed = [name for name in old if name in now and now[name] != old[name]] if new.usable else list(old)
+        if changed:
+            reopened[run.number] = replace(run, outcome=None)
+            shown = f"{now[changed[0]]:.10g}" if new.usable else f"a failure ({new.cause})"
+            changes.append(f"run {run.number}, {changed[0]} from {old[changed[0]]:.10g} to {shown}")
+    ended = [(reopened.get(job.run.number, job.run), job.outcome) for job in finished]
+    news = merge(ended, [reopened.get(run.number, run) for run in runs])
+    stored = {run.number for run, _ in news}
+    ledger.set(
+        told_from=sources | {str(job.run.number): places[job.folder] for job in finished if job.run.number in stored}
+    )
+    if changes:
+        say(f"{len(changes)} runs have changed in their folders, and replace what was stored: {listed(changes)}.")
+    return news
+
+
+def _place(folder: Path, study: Path) -> str:
+    """Seen from the study, so that the two may be moved together."""
+    folder, study = folder.resolve(), study.resolve()
+    return os.path.relpath(folder, study) if folder.drive == study.drive else str(folder)
+
+
+def _has_printed(folder: Path) -> bool:
+    """A log that was emptied or removed to save space is no sign of a failure."""
+    return (folder / STDOUT).is_file() and (folder / STDOUT).stat().st_size > 0
 
 
 def _check_target(path: Path, inputs: Inputs, runs: Sequence[Run]) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,22 @@ from surrogate.inputs import Inputs
 from surrogate.simulation.case import RUN_FILE
 from surrogate.simulation.command import Command
 from surrogate.simulation.command_job import fill_steps, remove_folder
+from surrogate.simulation.job_state import STATUS_FILE, ending, still_written, with_status
 from surrogate.simulation.ledger import Run
 from surrogate.simulation.matching import RUN_COLUMN, check_inputs
 from surrogate.simulation.outcome import Outcome
 from surrogate.simulation.readers import STDOUT, Reader, read_outputs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no exit status, and nothing recorded which folder a run was told from
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    run: Run
+    outcome: Outcome
+    version: int  # of the folder's format
+    by_status: bool  # or else it only looks finished
 
 
 def write_folders(root: Path, command: Command | None, inputs: Inputs, runs: Sequence[Run]) -> None:
@@ -43,15 +54,15 @@ def write_folders(root: Path, command: Command | None, inputs: Inputs, runs: Seq
         if case is not None:
             case.write(draft, values[folder])
         card = {"format": FORMAT_VERSION, RUN_COLUMN: run.number, "model": model, "inputs": values[folder]}
-        card["command"] = fill_steps(steps, values[folder])
+        card["command"] = with_status(draft, fill_steps(steps, values[folder]))
         (draft / RUN_FILE).write_text(json.dumps(card, indent=2) + "\n")
         os.replace(draft, folder)
 
 
 def read_folders(
     root: Path, readers: dict[str, Reader], inputs: Inputs, runs: Sequence[Run], command: Command | None
-) -> tuple[list[tuple[Run, Outcome]], list[Path]]:
-    """The outcomes in the folders under `root`, and the folders in which nothing has been written yet.
+) -> tuple[list[Finished], list[Path], list[Path]]:
+    """The folders under `root` whose jobs have finished, those whose jobs have not, and those with no output yet.
 
     command: if given, folders that were filled in from other templates or files are refused.
     """
@@ -70,13 +81,19 @@ def read_folders(
     told = [runs[card[RUN_COLUMN] - 1] for card in cards.values()]
     check_inputs(pd.DataFrame([card["inputs"] for card in cards.values()], dtype=object), inputs, told)
     files = [reader.file for reader in readers.values()] or [STDOUT]
-    ended, untouched = [], []
-    for folder, run in zip(cards, told, strict=True):
-        if any((folder / file).exists() for file in files):
-            ended.append((run, read_outputs(readers, folder)))
+    unmarked = {folder for folder in cards if not (folder / STATUS_FILE).exists()}
+    busy = still_written(sorted(unmarked), {STDOUT, *files})
+    finished, running, untouched = [], [], []
+    for (folder, card), run in zip(cards.items(), told, strict=True):
+        end = Outcome() if folder in unmarked else ending(folder, len(card.get("command", ())))
+        if end is None or folder in busy:
+            running.append(folder)
+        elif end.cause or any((folder / file).exists() for file in files):
+            outcome = end if end.cause else read_outputs(readers, folder)
+            finished.append(Finished(folder, run, outcome, card["format"], folder not in unmarked))
         else:
             untouched.append(folder)
-    return ended, untouched
+    return finished, running, untouched
 
 
 def _read_card(folder: Path) -> dict:
