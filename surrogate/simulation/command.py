@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from surrogate.errors import InputError, StudyError
@@ -17,6 +18,7 @@ from surrogate.simulation.templates import inputs_used
 
 OUTPUTS_PART = "how outputs are read"
 _SCRIPTS = (".py", ".sh", ".jl", ".m", ".r", ".pl", ".rb", ".js", ".jar", ".tcl", ".lua", ".awk")
+_WINDOWS_PROGRAMS = (".exe", ".com", ".bat", ".cmd", ".ps1", ".vbs")
 
 
 class Command:
@@ -104,7 +106,7 @@ class Command:
                 Path(argument) for argument in step[1:] if os.path.isabs(argument) and os.path.isfile(argument)
             ):
                 # Any other file may as well be a log that the program writes to.
-                if path.suffix.lower() in _SCRIPTS or os.access(path, os.X_OK):
+                if path.suffix.lower() in _SCRIPTS or _is_program(path):
                     in_place[str(path)] = path
                 else:
                     opaque.append(f"{path} (not listed under files)")
@@ -115,10 +117,12 @@ class Command:
         """The steps, with each program as it is reached from a run's folder."""
         steps: list[list[str]] = []
         for program, *arguments in self.steps:
-            if os.path.dirname(program) or not shutil.which(program):
-                if os.path.normpath(program) in {**case.files, **case.templates}:
-                    program = os.path.join(".", os.path.normpath(program))
-                elif (self.base / program).is_file() and (not steps or not program.startswith("./")):
+            # Windows also searches the current folder, where it would find the template and not its filled copy.
+            if os.path.dirname(program) or not os.path.isabs(shutil.which(program) or ""):
+                place = PureWindowsPath(os.path.normpath(program)).as_posix()  # as places are written
+                if place in {**case.files, **case.templates}:
+                    program = f"./{place}"
+                elif (self.base / program).is_file() and (not steps or not program.startswith(("./", ".\\"))):
                     program = str(self.base / program)  # but a later ./program may be built by an earlier step
             steps.append([program, *arguments])
         return steps
@@ -132,6 +136,12 @@ class Command:
         steps = self.located_steps(case)
         copy = case.snapshot(active / "case")
         return CommandJob(tuple(names), steps, copy, self.readers, self.keep, timeout, self.base, active, kept)
+
+
+def _is_program(path: Path) -> bool:
+    if sys.platform == "win32":  # where every file passes for executable
+        return path.suffix.lower() in _WINDOWS_PROGRAMS
+    return os.access(path, os.X_OK)
 
 
 def _as_steps(command: Any) -> list[list[str]]:

@@ -1,12 +1,16 @@
 """Running an outside program, each time in a folder of its own."""
 
+import errno
 import os
 import shlex
 import shutil
 import signal
+import stat
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from surrogate.errors import InputError, StudyError
@@ -17,6 +21,7 @@ from surrogate.simulation.readers import STDERR, STDOUT, Reader, read_outputs
 from surrogate.simulation.templates import fill
 
 _SENT_FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
+_MACHINE_IS_FULL = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)  # no fault of the run
 _LOG_TAIL = 2000  # bytes
 
 
@@ -50,34 +55,41 @@ class CommandJob:
         folder = self.active / f"{number}-{os.urandom(4).hex()}"
         folder.mkdir()
         self.case.write(folder, values)
-        outcome = self._execute(folder, values) or read_outputs(self.readers, folder)
+        failure = self._execute(folder, values)
         if not folder.is_dir():
             return Outcome(cause="its folder was removed while it ran", lost=True)
         home = self.kept / str(number)
-        remove_folder(home)
-        if not outcome.cause and not self.keep:
-            remove_folder(folder)
-            return outcome
-        self.kept.mkdir(exist_ok=True)
-        folder.rename(home)
-        return replace(outcome, detail=self._explain(home)) if outcome.cause else outcome
+        try:
+            outcome = failure or read_outputs(self.readers, folder)
+        finally:  # out of `active`, which is cleared whether or not the run was stored
+            remove_folder(home)
+            self.kept.mkdir(exist_ok=True)
+            folder.rename(home)
+        if outcome.cause:
+            return replace(outcome, detail=self._explain(home))
+        return outcome if self.keep else replace(outcome, scratch=home)
 
     def _execute(self, folder: Path, values: Mapping[str, object]) -> Outcome | None:
         """Run the steps, and return the failure if there is one."""
         deadline = deadline_after(self.timeout)
-        with ProcessGroup() as group, open(folder / STDOUT, "ab") as out, open(folder / STDERR, "ab") as err:
+        study = str(self.kept.parent.resolve())
+        with ProcessGroup(study) as group, open(folder / STDOUT, "ab") as out, open(folder / STDERR, "ab") as err:
             for program, *arguments in fill_steps(self.steps, values):
                 name = os.path.basename(program)
+                path = str(folder / program) if program.startswith(".") else program
                 try:
+                    # Windows finds solver.bat for `which`, but starts only solver.exe by the bare name.
                     status = group.run(
-                        [str(folder / program) if program.startswith(".") else program, *arguments],
+                        [os.path.abspath(found) if (found := shutil.which(path)) else path, *arguments],
                         give_up=lambda: time.monotonic() > deadline or not folder.is_dir(),
                         cwd=folder,
-                        env={**os.environ, "PWD": str(folder)},
+                        env={"PWD": str(folder)},
                         stdout=out,
                         stderr=err,
                     )
                 except OSError as error:
+                    if error.errno in _MACHINE_IS_FULL:
+                        raise StudyError(f"{name} could not be started: {error.strerror}; use fewer workers") from None
                     return Outcome(cause=f"{name} could not be started: {error.strerror}")
                 if status is None:
                     return timed_out(self.timeout or 0)
@@ -107,6 +119,13 @@ def fill_steps(steps: Sequence[Sequence[str]], values: Mapping[str, object]) -> 
 
 def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        # Windows removes no read-only file, and POSIX nothing from a read-only folder.
+        for path in chain([folder], folder.rglob("*")):
+            with suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _why_no_program(program: str) -> str:

@@ -1,65 +1,161 @@
-"""A timeout for a Python model on someone else's executor.
+"""A Python model on someone else's executor, in a process of its own.
 
-A thread cannot be stopped, and Dask's workers may not use `multiprocessing`, so each run gets a plain subprocess.
+There it can be timed out, a crash costs no worker, and runs on a worker's threads share no globals.
+Dask's workers may not use `multiprocessing`, so it is a plain subprocess, which serves one run after another.
 """
 
-import faulthandler
 import os
 import pickle
+import subprocess
 import sys
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
 
-from surrogate.errors import InputError
-from surrogate.simulation.outcome import Outcome, timed_out
-from surrogate.simulation.processes import ProcessGroup
-from surrogate.simulation.tasks import Task, unpack, worker_died
+from surrogate.simulation.outcome import Outcome, timed_out, worker_died
+from surrogate.simulation.processes import CHECK_EVERY, ProcessGroup, deadline_after
+from surrogate.simulation.tasks import GRACE, Task, check_packed, run_packed
+
+_LONGEST_IDLE = 30  # seconds; outlasts the choice of a batch, and frees the memory of a study that has gone
+
+_children: dict["_Child", threading.Timer | None] = {}  # an idle one has a timer, which dismisses it
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class IsolatedJob:
     packed: bytes
-    timeout: float
+    timeout: float | None
+    study: str
+    token: bytes = field(default_factory=lambda: os.urandom(8))
 
     def check(self) -> None:
         """The job is loaded and checked in each subprocess."""
 
     def run(self, numbers: Sequence[int], rows: Sequence[Sequence[object]]) -> list[Outcome]:
-        task = Task(list(numbers), list(rows))
-        with tempfile.TemporaryDirectory(prefix="surrogate-") as name, ProcessGroup() as group:
-            question, answer, stack = (Path(name, file) for file in ("question", "answer", "stack"))
-            question.write_bytes(pickle.dumps((self.packed, self.timeout, task)))
-            status = group.run(
-                [sys.executable, "-m", __name__, str(question), str(answer), str(stack)],
-                give_up=lambda: False,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            )
-            if status == 0 and answer.exists():
-                outcomes = pickle.loads(answer.read_bytes())
-                if isinstance(outcomes, InputError):
-                    raise outcomes
-                return outcomes
-            if stack.exists() and (where := stack.read_text()):
-                return [timed_out(self.timeout, where)] * len(rows)
-        return worker_died(task, f"It left with status {status}.")
+        child = self._child()
+        try:
+            if not child.loaded:  # first, so that imports do not count against the timeout
+                child.ask(self.packed, None)
+                child.loaded = True
+            outcomes = child.ask(Task(list(numbers), list(rows)), self.timeout and self.timeout * len(rows))
+        except BaseException as error:
+            _dismiss(lambda other, timer: other is child)
+            if isinstance(error, _Overdue):
+                return [timed_out(self.timeout or 0)]
+            if isinstance(error, _Died):
+                return [worker_died(f"It left with status {child.process.wait()}.")]
+            raise
+        rest: threading.Timer = threading.Timer(_LONGEST_IDLE, _dismiss, [lambda other, timer: timer is rest])
+        rest.daemon = True
+        with _lock:
+            if child in _children:
+                _children[child] = rest
+                rest.start()
+        return outcomes
+
+    def _child(self) -> "_Child":
+        with _lock:
+            for child, timer in _children.items():
+                if timer is not None and child.token == self.token and child.process.poll() is None:
+                    timer.cancel()
+                    break
+            else:
+                child = _Child(self.token, self.study)
+            _children[child] = None
+            return child
 
 
-def _serve(question: Path, answer: Path, stack: Path) -> None:
-    packed, timeout, task = pickle.loads(question.read_bytes())
-    try:
-        job = unpack(packed)
-        job.check()
-        with open(stack, "w") as log:
-            # This timer needs no interpreter lock, so it also ends a loop in compiled code.
-            faulthandler.dump_traceback_later(timeout * len(task.numbers), file=log, exit=True)
-            outcomes = job.run(task.numbers, task.rows)
-            faulthandler.cancel_dump_traceback_later()
-        answer.write_bytes(pickle.dumps(outcomes))
-    except InputError as error:
-        answer.write_bytes(pickle.dumps(error))
+def dismiss_children(token: bytes) -> None:
+    """End the subprocesses that serve one job in this process."""
+    _dismiss(lambda child, timer: child.token == token)
+
+
+def _dismiss(is_meant: Callable[["_Child", threading.Timer | None], bool]) -> None:
+    with _lock:
+        leaving = {child: _children.pop(child) for child, timer in list(_children.items()) if is_meant(child, timer)}
+    for child, timer in leaving.items():
+        if timer is not None:
+            timer.cancel()
+        child.close(idle=timer is not None)
+
+
+class _Overdue(Exception):
+    pass
+
+
+class _Died(Exception):
+    pass
+
+
+class _Child:
+    def __init__(self, token: bytes, study: str) -> None:
+        self.token, self.loaded = token, False
+        self.group = ProcessGroup(study)
+        self.process: Any = self.group.start(
+            [sys.executable, "-m", __name__],
+            env={"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._answers: SimpleQueue[Any] = SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def ask(self, question: object, seconds: float | None) -> Any:
+        deadline = deadline_after(seconds)
+        with suppress(OSError, ValueError):  # it has died or been dismissed, which the wait below finds
+            pickle.dump(question, self.process.stdin)
+            self.process.stdin.flush()
+        while True:
+            try:
+                answer = self._answers.get(timeout=CHECK_EVERY)
+            except Empty:
+                if self.process.poll() is not None:
+                    raise _Died from None
+                if time.monotonic() > deadline:
+                    raise _Overdue from None
+            else:
+                if isinstance(answer, BaseException):
+                    raise answer
+                return answer
+
+    def close(self, idle: bool) -> None:
+        with suppress(OSError, subprocess.TimeoutExpired):
+            self.process.stdin.close()
+            self.process.wait(GRACE if idle else 0)
+        if not idle or self.process.returncode is None:
+            self.group.kill()
+        self.group.close()
+        self.process.wait()
+
+    def _listen(self) -> None:
+        with self.process.stdout, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self._answers.put(pickle.load(self.process.stdout))
+
+
+def _serve() -> None:
+    # The pipes are moved aside, out of reach of a model that prints or reads.
+    with open(os.dup(0), "rb") as questions, open(os.dup(1), "wb") as answers, suppress(EOFError):
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        packed = pickle.load(questions)
+        call: Callable[[], object] = partial(check_packed, packed)
+        while True:
+            try:
+                answer = call()
+            except (Exception, KeyboardInterrupt) as error:
+                answer = error
+            answers.write(pickle.dumps(answer))
+            answers.flush()
+            call = partial(run_packed, packed, pickle.load(questions))
 
 
 if __name__ == "__main__":
-    _serve(*map(Path, sys.argv[1:]))
+    _serve()

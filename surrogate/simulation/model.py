@@ -11,9 +11,11 @@ from surrogate.simulation.executors import Borrowed, shares_memory
 from surrogate.simulation.fingerprint import Fingerprint
 from surrogate.simulation.function_fingerprint import fingerprint_function
 from surrogate.simulation.isolation import IsolatedJob
+from surrogate.simulation.packing import is_unsafe_on_threads, pack
+from surrogate.simulation.processes import kill_orphans
 from surrogate.simulation.python_job import PythonJob
 from surrogate.simulation.source_model import SourceModel
-from surrogate.simulation.tasks import Job, Pool, pack
+from surrogate.simulation.tasks import Job, Pool
 from surrogate.simulation.workers import InProcess, LocalWorkers
 
 Model = Callable[..., Any] | Command | SourceModel
@@ -55,6 +57,8 @@ def open_pool(
     timeout: float | None,
     user_modules: list[str],
 ) -> Pool:
+    study = str(directory.resolve())
+    kill_orphans(study)
     job: Job
     if isinstance(model, Command):
         job = model.job(inputs.names, timeout, directory / ACTIVE_FOLDERS, directory / RUN_FOLDERS)
@@ -63,15 +67,15 @@ def open_pool(
             job.check()
     else:
         job = _python_job(model, inputs, vectorized)
+        if executor is not None and (timeout is not None or not shares_memory(executor) or is_unsafe_on_threads(job)):
+            job = IsolatedJob(pack(job, user_modules), timeout, study)
     if executor is not None:
-        if timeout is not None:
-            job = IsolatedJob(pack(job, user_modules), timeout)
-        return Borrowed(executor, job if shares_memory(executor) else pack(job, user_modules))
+        return Borrowed(executor, job)
     # A study file's model always gets a process of its own: it may crash, print, or change directory.
     from_file = isinstance(model, SourceModel)
     if workers == 1 and timeout is None and not from_file:
-        return InProcess(job)
-    return LocalWorkers(pack(job, user_modules), workers, timeout, divert_stdout=from_file)
+        return InProcess(job, study)
+    return LocalWorkers(pack(job, user_modules), workers, timeout, study, divert_stdout=from_file)
 
 
 def _python_job(model: Callable[..., Any] | SourceModel, inputs: Inputs, vectorized: bool) -> PythonJob:

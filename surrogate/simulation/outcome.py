@@ -4,6 +4,7 @@ import math
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 SINGLE_OUTPUT = "y"
@@ -16,6 +17,7 @@ class Outcome:
     cause: str = ""  # one line on what went wrong
     detail: str = ""  # a traceback, or the end of a log
     lost: bool = False  # ended from outside, so perhaps through no fault of its inputs
+    scratch: Path | None = field(default=None, compare=False)  # a folder to remove once this is stored
 
     @property
     def known(self) -> dict[str, float]:
@@ -26,8 +28,12 @@ class Outcome:
         return not all(map(math.isnan, self.values.values()))
 
 
-def timed_out(seconds: float, detail: str = "") -> Outcome:
-    return Outcome(cause=f"timed out after {seconds:g} s", detail=detail)
+def timed_out(seconds: float) -> Outcome:
+    return Outcome(cause=f"timed out after {seconds:g} s")
+
+
+def worker_died(detail: str) -> Outcome:
+    return Outcome(cause="its worker process died", detail=detail, lost=True)
 
 
 def as_mapping(returned: Any) -> Mapping | None:

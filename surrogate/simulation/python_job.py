@@ -42,14 +42,14 @@ class PythonJob:
             ) from None
 
     def run(self, numbers: Sequence[int], rows: Sequence[Sequence[object]]) -> list[Outcome]:
-        """One outcome for each row. A vectorized call that raises fails all its rows."""
+        """One outcome for each row. A vectorized call that raises gives one for them all."""
         function = self._function()
         if not self.vectorized:
             called = [self._call(function, list(row), row) for row in rows]
             return [value if isinstance(value, Outcome) else to_outcome(value) for value in called]
         returned = self._call(function, self._columns(rows) if self.by_name else [], rows)
         if isinstance(returned, Outcome):
-            return [returned] * len(rows)
+            return [returned]
         return [to_outcome(value) for value in _by_row(returned, len(rows))]
 
     def _function(self) -> Callable[..., Any]:

@@ -5,6 +5,7 @@ import math
 import re
 import reprlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -13,6 +14,8 @@ from surrogate.errors import InputError
 from surrogate.simulation.outcome import Outcome, to_outcome
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
+_BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
+_LONGEST_MATCH = 2**20  # blocks overlap by this much, so that no match is cut in two
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,42 @@ class Reader:
         path = folder / self.file
         if not path.is_file():
             raise ValueError(f"{self.file} was not written")
-        text = path.read_text(encoding="utf-8-sig", errors="replace").strip()
-        if self.pattern is not None:
-            matches = re.findall(self.pattern, text, flags=re.MULTILINE)
-            if not matches:
-                raise ValueError(f"nothing in {self.file} matches its pattern")
-            return _parse(matches[-1])
+        return self._last_line(path) if self.pattern is None else _parse(self._last_match(path, self.pattern))
+
+    def _last_line(self, path: Path) -> Any:
+        with open(path, "rb") as stream:
+            skipped = stream.seek(max(0, path.stat().st_size - _BLOCK))
+            text = stream.read(_BLOCK).decode("utf-8-sig", errors="replace").strip()
         if not text:
             raise ValueError(f"{self.file} is empty")
-        try:
-            return json.loads(text)  # perhaps spread over many lines
-        except ValueError:
-            return _parse(text.splitlines()[-1])
+        if not skipped:
+            with suppress(ValueError):
+                return json.loads(text)  # perhaps spread over many lines
+        start = max(text.rfind("\n"), text.rfind("\r")) + 1
+        if skipped and not start:
+            raise ValueError(f"the last line of {self.file} is longer than {_BLOCK} bytes")
+        return _parse(text[start:])
+
+    def _last_match(self, path: Path, pattern: str) -> str:
+        search, last, start = re.compile(pattern, re.MULTILINE), None, 0
+        with open(path, encoding="utf-8-sig", errors="replace") as stream:
+            text = stream.read(_BLOCK).lstrip()
+            while more := stream.read(_BLOCK):
+                text += more[:_LONGEST_MATCH]
+                border = len(text) - _LONGEST_MATCH
+                for match in search.finditer(text, start):
+                    if match.start() >= border:
+                        break
+                    if match.end() - match.start() > _LONGEST_MATCH:
+                        raise ValueError(f"a match in {self.file} spans over {_LONGEST_MATCH} characters; narrow it")
+                    last, start = match[search.groups], match.end()
+                cut = max(0, border - _LONGEST_MATCH)  # `^` and lookbehinds see what came before
+                text, start = text[cut:] + more[_LONGEST_MATCH:], max(start, border) - cut
+        for match in search.finditer(text.rstrip(), start):
+            last = match[search.groups]
+        if last is None:
+            raise ValueError(f"nothing in {self.file} matches its pattern")
+        return last
 
 
 def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, Reader]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from surrogate.simulation.command_job import remove_folder
 from surrogate.simulation.outcome import Outcome
 from surrogate.simulation.tasks import Ended, Pool, Task
 
@@ -28,7 +29,7 @@ def run_all(
         final: dict[int, Outcome] = {}
         for task, outcomes in ended:
             flying.discard(task)
-            if len(outcomes) > 1 and not any(outcome.usable for outcome in outcomes) and _call_failed(outcomes):
+            if len(outcomes) < len(task.numbers):
                 # One bad row fails a whole vectorized call, so find it.
                 singles = [Task([number], [row]) for number, row in zip(task.numbers, task.rows, strict=True)]
                 waiting.extendleft(reversed(singles))
@@ -38,6 +39,9 @@ def run_all(
                 final.update(zip(task.numbers, outcomes, strict=True))
         if final:
             keep(final)
+        for outcome in final.values():
+            if outcome.scratch is not None:
+                remove_folder(outcome.scratch)
 
     try:
         while waiting or suspects or flying:
@@ -54,8 +58,3 @@ def run_all(
         with suppress(Exception):  # the first error is the one to report
             settle(pool.collect(block=False))
         raise
-
-
-def _call_failed(outcomes: Sequence[Outcome]) -> bool:
-    """A call that raised or hung gives one outcome for all its rows; a row of NaN has its own."""
-    return outcomes[0] is outcomes[-1]

@@ -4,16 +4,14 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib import import_module
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 from surrogate.errors import InputError
 from surrogate.simulation.case import PathLike, gather
 from surrogate.simulation.fingerprint import Fingerprint, file_digest, stamp, text_digest
-from surrogate.simulation.user_modules import ModuleFile, imported_names, user_modules
+from surrogate.simulation.user_modules import ModuleFile, imported_names, serve_modules, user_modules
 
 _MODULE_NAME = "__model__"
 _loading = threading.Lock()
@@ -74,38 +72,11 @@ class SourceModel:
 
     def _import(self) -> None:
         sources = {name: module for name, module in self.helpers.items() if module.is_source}
-        finder = _HeldSources({**sources, _MODULE_NAME: self.main})
-        sys.meta_path[:] = [finder, *(other for other in sys.meta_path if not isinstance(other, _HeldSources))]
+        serve_modules({**sources, _MODULE_NAME: self.main})
         sys.path.insert(0, str(self.main.path.parent))
-        for name in sources:
-            sys.modules.pop(name, None)
-        spec = finder.find_spec(_MODULE_NAME)
-        assert spec is not None and spec.loader is not None
-        sys.modules[_MODULE_NAME] = module = module_from_spec(spec)
         try:
-            spec.loader.exec_module(module)
+            import_module(_MODULE_NAME)
         except (Exception, SystemExit) as error:
-            frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if frame.filename[0] != "<"]
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__)[2:] if frame.filename[0] != "<"]
             story = "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()
             raise InputError(f"{self.main.path} cannot be imported:\n{story}") from None
-
-
-class _HeldSources:
-    """An import hook that serves modules from the text held."""
-
-    def __init__(self, modules: dict[str, ModuleFile]) -> None:
-        self.modules = modules
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if (module := self.modules.get(name)) is None:
-            return None
-        return spec_from_file_location(name, module.path, loader=_HeldLoader(name, module))
-
-
-class _HeldLoader(SourceFileLoader):
-    def __init__(self, name: str, module: ModuleFile) -> None:
-        super().__init__(name, str(module.path))
-        self.content = module.content
-
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(self.content, self.path, "exec", dont_inherit=True)

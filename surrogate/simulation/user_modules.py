@@ -1,4 +1,4 @@
-"""Finding the user's own modules, as opposed to installed libraries, without running any of them."""
+"""Finding the user's own modules, as opposed to installed libraries, and importing them from text that is held."""
 
 import ast
 import site
@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
+from types import CodeType
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,34 @@ def user_modules(names: Iterable[str], folders: Sequence[str] = ()) -> dict[str,
                         package = name if path.stem == "__init__" else name.rpartition(".")[0]
                         waiting.extend(imported_names(module.content, package))
     return dict(sorted(found.items()))
+
+
+def serve_modules(modules: dict[str, ModuleFile]) -> None:
+    """From now on these modules are imported from the text given, whatever is on this machine's disk."""
+    sys.meta_path[:] = [_HeldSources(modules), *(old for old in sys.meta_path if not isinstance(old, _HeldSources))]
+    for name in modules:
+        sys.modules.pop(name, None)
+
+
+class _HeldSources:
+    def __init__(self, modules: dict[str, ModuleFile]) -> None:
+        self.modules = modules
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+        if (module := self.modules.get(name)) is not None:
+            return spec_from_file_location(name, module.path, loader=_HeldLoader(name, module))
+        if any(held.startswith(f"{name}.") for held in self.modules):  # a folder without __init__.py
+            return PathFinder.find_spec(name, path) or ModuleSpec(name, None, is_package=True)
+        return None
+
+
+class _HeldLoader(SourceFileLoader):
+    def __init__(self, name: str, module: ModuleFile) -> None:
+        super().__init__(name, str(module.path))
+        self.content = module.content
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.content, self.path, "exec", dont_inherit=True)
 
 
 def _files_along(dotted: str, folders: Sequence[str]) -> Iterator[tuple[str, Path]]:

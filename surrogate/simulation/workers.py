@@ -6,42 +6,57 @@ import sys
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 
-from surrogate.simulation.outcome import Outcome, timed_out
+import psutil
+
+from surrogate.errors import InputError
+from surrogate.simulation.outcome import Outcome, timed_out, worker_died
 from surrogate.simulation.processes import ProcessGroup, deadline_after
-from surrogate.simulation.tasks import Ended, Job, Task, run_packed, unpack, worker_died
+from surrogate.simulation.tasks import GRACE, Ended, Job, Task, check_packed, run_packed
 
-_GRACE = 5  # seconds for an idle worker to flush its files and leave
+_FILES_PER_WORKER = 10  # eight for its pipes, and two while it is replaced
+_SPARE_FILES = 32  # for the stored runs, imports and the start of a process
 _packed = b""  # in a worker, the job that it serves
 
 
 class InProcess:
     capacity = 1
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, study: str) -> None:
         self._job = job
+        self._group = ProcessGroup(study)
         self._ended: Ended = []
 
     def width(self) -> int:
         return 1
 
     def start(self, task: Task) -> None:
-        self._ended.append((task, self._job.run(task.numbers, task.rows)))
+        os.environ.update(self._group.mark)  # for the programs that the model starts
+        try:
+            self._ended.append((task, self._job.run(task.numbers, task.rows)))
+        except BaseException:
+            self._group.kill()
+            raise
+        finally:
+            for name in self._group.mark:
+                os.environ.pop(name, None)
 
     def collect(self, block: bool) -> Ended:
         ended, self._ended = self._ended, []
         return ended
 
     def close(self) -> None:
-        """Nothing is ever left in flight."""
+        self._group.close()
 
 
 class LocalWorkers:
     """Each worker has a loky pool to itself, since one death fails every task of a pool."""
 
-    def __init__(self, packed: bytes, count: int, timeout: float | None, divert_stdout: bool) -> None:
+    def __init__(self, packed: bytes, count: int, timeout: float | None, study: str, divert_stdout: bool) -> None:
+        allow_open_files(count)
         self.capacity = count
-        self._settings = (packed, timeout, divert_stdout)
+        self._settings = (packed, timeout, study, divert_stdout)
         self._workers: list[_Worker] = []
 
     def width(self) -> int:
@@ -78,7 +93,7 @@ class LocalWorkers:
             thread.start()
         for worker in [worker for worker in self._workers if worker.task is not None]:
             self._dismiss(worker)
-        deadline = deadline_after(_GRACE)
+        deadline = deadline_after(GRACE)
         for thread in leaving:
             thread.join(max(0, deadline - time.monotonic()))
         for worker in self._workers:
@@ -87,17 +102,18 @@ class LocalWorkers:
 
     def _dismiss(self, worker: "_Worker") -> None:
         self._workers.remove(worker)
+        worker.group.kill()
         worker.pool.shutdown(kill_workers=True)
         worker.group.close()
 
 
 class _Worker:
-    def __init__(self, packed: bytes, timeout: float | None, divert_stdout: bool, task: Task) -> None:
+    def __init__(self, packed: bytes, timeout: float | None, study: str, divert_stdout: bool, task: Task) -> None:
         from loky import ProcessPoolExecutor
 
-        self.group = ProcessGroup()
+        self.group = ProcessGroup(study)
         self.pool = ProcessPoolExecutor(
-            1, initializer=_begin, initargs=(packed, os.getpid(), self.group.id, divert_stdout)
+            1, initializer=_begin, initargs=(packed, os.getpid(), self.group.id, divert_stdout), env=self.group.mark
         )
         self.task: Task | None = task
         self.timeout = timeout
@@ -114,15 +130,35 @@ class _Worker:
         """The outcomes, once there are any. A worker that still holds its task then is dead or stuck."""
         if not self.future.done():
             overdue = self.timeout is not None and time.monotonic() > self.deadline
-            return [timed_out(self.timeout or 0)] * len(task.numbers) if overdue else None
+            return [timed_out(self.timeout or 0)] if overdue else None
         try:
             if (outcomes := self.future.result()) is None:
                 self.start(task)
             else:
                 self.task = None
         except BrokenExecutor as error:
-            return worker_died(task, str(error))
+            return [worker_died(str(error))]
         return outcomes
+
+
+def allow_open_files(workers: int) -> None:
+    """Raise this process's limit on open files to what so many workers need."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    others = psutil.Process().num_fds() + _SPARE_FILES
+    needed = others + _FILES_PER_WORKER * workers
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft != resource.RLIM_INFINITY and soft < needed:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
+        except (ValueError, OSError):
+            limit = soft if hard == resource.RLIM_INFINITY else hard
+            raise InputError(
+                f"{workers} workers need {needed} open files, but `ulimit -n` allows {limit}. "
+                f"Use at most {max(1, (limit - others) // _FILES_PER_WORKER)} workers, or have that limit raised"
+            ) from None
 
 
 def _begin(packed: bytes, owner: int, group: int | None, divert_stdout: bool) -> None:
@@ -139,17 +175,18 @@ def _begin(packed: bytes, owner: int, group: int | None, divert_stdout: bool) ->
 
 def _leave_with(owner: int, group: int | None) -> None:
     """For a worker that joins its group after the guard has struck, or has no group."""
-    import psutil
-
     while os.getppid() == owner if group is not None else psutil.pid_exists(owner):
         time.sleep(0.2)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
     if group is not None:
         os.killpg(group, signal.SIGKILL)
     os._exit(1)
 
 
 def _check() -> None:
-    unpack(_packed).check()
+    check_packed(_packed)
 
 
 def _run(task: Task) -> list[Outcome]:

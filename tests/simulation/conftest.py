@@ -1,4 +1,5 @@
 import time
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -47,3 +48,17 @@ def is_gone():
             return True
 
     return gone
+
+
+@pytest.fixture
+def dask_client(tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    @contextmanager
+    def connect(**options):
+        where = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path, "silence_logs": 50}
+        where["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        with distributed.LocalCluster(**where, **options) as cluster, distributed.Client(cluster) as client:
+            yield client
+
+    return connect

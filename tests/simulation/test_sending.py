@@ -1,0 +1,173 @@
+"""A model gives the same values in a worker as it does here, or is refused."""
+
+import importlib
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import surrogate
+from surrogate import InputError
+from surrogate.cli.main import main
+
+INPUTS = {"a": stats.uniform(), "b": stats.uniform()}
+LEGACY = """
+import dataclasses, functools, sqlite3, threading, time
+import numpy as np
+
+RATE = SCALE = 1.0
+LOCK = threading.Lock()
+SETTINGS = {"lock": LOCK, "offset": 0.0}
+STATE = np.zeros(3)
+FRONT = STATE[:2]
+DATABASE = None
+UNSET = object()
+
+@dataclasses.dataclass
+class Solver:
+    steps: list = dataclasses.field(default_factory=list)
+    gain = 1.0
+
+def run(load, rate=UNSET):
+    time.sleep(0.002)
+    with LOCK:
+        return load + 3 * (RATE if rate is UNSET else rate)
+
+@functools.cache
+def scaled(x):
+    return SCALE * x
+
+def query():
+    return DATABASE.execute("select 1").fetchone()[0]
+
+def pair():
+    held = 0
+    def put(x):
+        nonlocal held
+        held = x
+    return put, lambda: held
+
+put, get = pair()
+"""
+
+
+@pytest.fixture
+def legacy(tmp_path):
+    """A module that was found by `sys.path.insert`, and that a worker cannot find by itself."""
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/legacy.py").write_text(LEGACY)
+    sys.path.insert(0, str(tmp_path / "lib"))
+    yield importlib.import_module("legacy"), sys.path.pop(0)
+    del sys.modules["legacy"]
+
+
+def notebook(source, **names):
+    """The model of a notebook's cell. One defined here would have each worker import this file."""
+    exec(textwrap.dedent(source), names := {"__name__": "__main__", **names})
+    return names["model"]
+
+
+def sets_a_global(module):
+    return notebook("def model(a, b):\n legacy.RATE = b\n return legacy.run(a)", legacy=module)
+
+
+def assert_serial(model, **options):
+    result = surrogate.analyze(model, INPUTS, runs=16, **options)
+    expected = [model(*row) for row in result.x.tolist()]
+    assert result.y.tolist() == expected
+    assert len({str(value) for value in expected}) == 16
+
+
+@pytest.mark.parametrize("options", [{"workers": 2}, {"timeout": 60}])
+def test_a_model_that_sets_a_modules_global(legacy, options):
+    assert_serial(sets_a_global(legacy[0]), **options)
+
+
+def test_a_model_that_sets_a_global_is_kept_apart_from_other_threads(legacy):
+    with ThreadPoolExecutor(2) as executor:
+        assert_serial(sets_a_global(legacy[0]), executor=executor)
+
+
+def test_dask_threads_that_cannot_import_the_module(legacy, tmp_path, dask_client):
+    with dask_client(n_workers=1, threads_per_worker=2) as client:
+        assert_serial(sets_a_global(legacy[0]), executor=client)
+
+
+def test_a_module_arrives_as_it_is_in_memory(legacy, tmp_path):
+    module = legacy[0]
+    module.SCALE, module.SETTINGS["offset"], module.Solver.gain = 5.0, 7.0, 11.0
+    module.DATABASE = threading.Lock()  # cannot be sent, and is not used
+    (tmp_path / "lib/legacy.py").write_text(LEGACY.replace("3 *", "4 *").replace("SCALE * x", "0"))
+    source = """
+        def model(a, b):
+            import legacy
+            legacy.FRONT[:] = a, b
+            legacy.put(b)
+            state = legacy.STATE.sum(), legacy.get(), legacy.scaled(a), legacy.run(a, b)
+            return [*state, a * legacy.SETTINGS["offset"], b * legacy.Solver().gain]
+    """
+    assert_serial(notebook(source), timeout=60)
+
+
+def test_a_global_that_cannot_be_sent_is_refused_when_it_is_used(legacy):
+    module = legacy[0]
+    module.DATABASE = module.sqlite3.connect(":memory:")
+    source = "def model(a, b):\n try: return a + legacy.query()\n except Exception: return a"
+    with pytest.raises(InputError, match=r"legacy.DATABASE \(Connection\)"):
+        surrogate.analyze(notebook(source, legacy=module), INPUTS, runs=16, timeout=60)
+    module.DATABASE.close()
+
+
+def test_a_normal_variable_keeps_its_parameters():
+    model = notebook("def model(a, b): return a + noise.icdf(b)", noise=stats.Normal(mu=0, sigma=3))
+    assert_serial(model, timeout=60)
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [
+        "class Thing(np.ndarray): gain = 1\nthing = np.ones(2).view(Thing)",
+        "class Thing:\n gain = 1\n def __reduce__(self): return Thing, ()\nthing = Thing()",
+    ],
+)
+def test_an_object_whose_copy_differs_is_refused(thing):
+    model = notebook(f"{thing}\nthing.gain = 9\ndef model(a, b): return a + thing.gain * b", np=np)
+    with pytest.raises(InputError, match="copy of its Thing has another gain"):
+        surrogate.analyze(model, INPUTS, runs=16, timeout=60)
+
+
+@pytest.mark.parametrize("start", [["study.py"], ["-c", "import study"]])
+def test_a_script_that_sets_its_own_globals_is_not_run_again(tmp_path, start):
+    (tmp_path / "study.py").write_text(
+        textwrap.dedent("""
+        import sys, numpy as np, surrogate
+        from scipy import stats
+        print("started", flush=True)
+        RATE, OFFSET = 1, 2
+        class Solver:
+            def run(self, load): return load + 3 * RATE + eval("OFFSET")
+        def model(a, b):
+            sys.modules[__name__].RATE = b
+            return Solver().run(a)
+        result = surrogate.analyze(model, {"a": stats.uniform(), "b": stats.uniform()}, runs=16, workers=2)
+        print(np.allclose(result.y, result.x @ [1, 3] + 2))
+        """)
+    )
+    assert subprocess.check_output([sys.executable, *start], cwd=tmp_path, text=True).split() == ["started", "True"]
+
+
+def test_a_study_files_model_that_sets_a_modules_global(legacy, tmp_path):
+    (tmp_path / "model.py").write_text(
+        f"import sys\nsys.path.insert(0, {legacy[1]!r})\nimport legacy\n"
+        "def f(a, b):\n legacy.RATE = b\n return legacy.run(a)"
+    )
+    uniform = '{ distribution = "uniform", low = 0, high = 1 }'
+    (tmp_path / "study.toml").write_text(f'[model]\npython = "model.py:f"\n[inputs]\na = {uniform}\nb = {uniform}')
+    assert main(["run", str(tmp_path / "study.toml"), "--runs", "16", "--workers", "2"]) == 0
+    runs = surrogate.Study(tmp_path / "study.results").to_frame()
+    assert (runs.y == runs.a + 3 * runs.b).all()
