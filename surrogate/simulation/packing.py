@@ -5,6 +5,7 @@ have here. Functions travel as code, bound to those modules. A script is never r
 """
 
 import copyreg
+import decimal
 import dis
 import enum
 import functools
@@ -18,7 +19,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -44,7 +45,7 @@ def pack(job: object, modules: Iterable[str] = ()) -> bytes:
     settings = sorted(survey.settings, key=lambda item: not isinstance(item[1], (ModuleType, FunctionType, *PLAIN)))
     pickler = _Pickler(stream, survey)
     try:
-        pickler.dump(([_Call(unpacking.assign, *setting) for setting in settings], job))
+        pickler.dump(([_Call(unpacking.assign, *setting) for setting in settings], list(_modes(survey.libraries)), job))
         pickler.dump([(one, type(one), unpacking.attributes(one)) for one in pickler.self_made])
     except Exception as error:
         raise InputError(f"the model cannot be sent to another process ({error}). {unpacking.WAY_OUT}") from None
@@ -108,6 +109,8 @@ class _Home:
     sent: set[str] = field(default_factory=set)
 
     def __reduce__(self) -> tuple:
+        if self.imported:
+            return unpacking.trimmed_module, (self.name, list(self.members))
         return (unpacking.module, (self.name,)) if self.registered else (ModuleType, (self.name,))
 
     def unsent(self) -> list[str]:
@@ -128,15 +131,24 @@ class _Survey:
         self.sources: dict[str, ModuleFile] = {}
         self.settings: list[tuple[Place, Any]] = []
         self.left: dict[int, Place] = {}  # objects that the worker's own import makes
-        self._libraries: set[str] = set()
+        self.libraries: set[str] = set()
         self.codes: set[tuple[CodeType, _Home]] = set()
-        self.sendable = self.can_send(job)  # and so is all that it needs of a script
+        self._owners: dict[int, list[tuple[str, str]]] = {}
+        self.sendable = True  # the job, and all that it needs of a script
+        self.can_send(job)
         self.held = [code for code, _ in self.codes]  # by the job itself, and not through a global
         self.meet_imports(modules)
-        while waiting := [(home, name) for home in list(self.homes.values()) for name in home.unsent()]:
-            for home, name in waiting:
-                home.sent.add(name)
-                self._settle((home, name), home.members[name], home.imported)
+        self._settle_globals(scripts=True)
+        self.sendable &= self.can_send(job)
+
+    def owner_of(self, value: Any) -> tuple[str, str] | None:
+        """The library that has this among its globals, and its name there."""
+        if not self._owners:
+            for name, module in list(sys.modules.items()):
+                for key, member in list(vars(module).items()) if type(module) is ModuleType else ():
+                    self._owners.setdefault(id(member), []).append((name, key))
+        owners = self._owners.get(id(value), [])
+        return next((owner for owner in owners if not _is_users(owner[0], vars(sys.modules[owner[0]]))), None)
 
     def write(self, data: bytes) -> None:
         """Trial pickles go nowhere."""
@@ -154,7 +166,7 @@ class _Survey:
             return self.homes[id(members)]
         name, file = str(members.get("__name__")), members.get("__file__") or ""
         registered = getattr(sys.modules.get(name), "__dict__", None) is members
-        if registered and name != "__main__" and not (file.endswith(".py") and is_users_file(file)):
+        if registered and not _is_users(name, members):
             self._meet_library(name, members)
             return None
         # To import a module that is still being imported would start the study again.
@@ -201,14 +213,35 @@ class _Survey:
 
     def _meet_library(self, name: str, members: dict[str, Any]) -> None:
         """A library keeps its state to itself, but for plain settings such as `library.RATE = 2`."""
-        if name not in self._libraries and name.partition(".")[0] not in (*sys.stdlib_module_names, "surrogate"):
-            self._libraries.add(name)
-            if plain := {key: v for key, v in list(members.items()) if key[0] != "_" and type(v) in PLAIN}:
-                self.settings.append(((name,), plain))
+        if name not in self.libraries:
+            self.libraries.add(name)
+            own = name.partition(".")[0] in (*sys.stdlib_module_names, "surrogate")
+            plain = {key: v for key, v in list(members.items()) if not own and key[0] != "_" and _is_plain(v)}
+            self.settings.append(((name,), plain))
+
+    def _settle_globals(self, scripts: bool) -> None:
+        """Until no more are found. Each may lead to other modules."""
+        count = None
+        while count != (count := len(self.settings) + len(self.homes)):
+            for home in [home for home in self.homes.values() if scripts or home.imported]:
+                for name in home.unsent():
+                    if name not in home.sent:
+                        home.sent.add(name)
+                        self._settle((home, name), home.members[name], home.imported)
+            # `import a.b` leaves only `a` among the globals.
+            names = {name for home in self.homes.values() if not home.imported for name in home.named}
+            inner = (f"{package}.{name}" for package in list(self.libraries) for name in names)
+            self.meet_imports(name for name in inner if name in sys.modules)
 
     def _settle(self, place: Place, value: Any, imported: bool) -> None:
         """Send a value, or leave it to the worker's import and send what can be sent of its members."""
-        if id(value) in self.left or self.can_send(value):
+        if type(value) is str and value in sys.modules:  # perhaps for `import_module`
+            self.meet_imports([value])
+        sendable = self.can_send(value)
+        if not sendable and not imported:  # it may be what some module's import makes
+            self._settle_globals(scripts=False)
+            sendable = self.can_send(value)
+        if sendable:
             self.settings.append((place, value))
             # A class arrives by name, with its attributes as the import sets them.
             by_name = isinstance(value, type) and (value.__module__, value.__name__) == (place[0].name, place[-1])
@@ -227,11 +260,35 @@ class _Survey:
 def _members(value: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, dict | list):
         yield from list(value.items() if isinstance(value, dict) else enumerate(value))
-    elif isinstance(value, type) or unpacking.is_users_object(value):
+    elif isinstance(value, type | SimpleNamespace) or unpacking.is_users_object(value):
         for name, member in list(getattr(value, "__dict__", {}).items()):
             written = isinstance(member, FunctionType) and os.path.isfile(member.__code__.co_filename)
             if (written or not _is_dunder(name)) and not inspect.ismemberdescriptor(member) and name != "_abc_impl":
                 yield name, member
+
+
+def _is_users(name: str, members: dict[str, Any]) -> bool:
+    file = str(members.get("__file__"))
+    return name == "__main__" or (file.endswith(".py") and is_users_file(file))
+
+
+def _is_plain(value: Any) -> bool:
+    return all(type(item) in PLAIN for item in ([*value, *value.values()] if type(value) is dict else [value]))
+
+
+def _modes(libraries: set[str]) -> Iterator[_Call]:
+    """What a script may have set for the whole process, and that changes arithmetic."""
+    if "numpy" in libraries:
+        numpy = sys.modules["numpy"]
+        yield _Call(functools.partial(numpy.seterr, **numpy.geterr()))
+    if "decimal" in libraries:
+        yield _Call(decimal.setcontext, decimal.getcontext())
+
+
+def _is_bare(value: Any) -> bool:
+    return type(value).__mro__[1:] in ((), (object,)) and (
+        type(value) is object or getattr(value, "__dict__", None) == {}
+    )
 
 
 def _is_dunder(name: str) -> bool:
@@ -264,6 +321,8 @@ class _Pickler(cloudpickle.Pickler):
             return unpacking.cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, type):
             return self._class(value)
+        if kind is not FunctionType and _is_bare(value) and (owner := survey.owner_of(value)):
+            return unpacking.member_of, owner  # a library's sentinel, which is told by its identity
         if any(base.__module__ == "_ctypes" for base in kind.__mro__):
             raise TypeError(f"a {kind.__name__} may stand for memory in a C library")
         if (numpy := sys.modules.get("numpy")) and kind is numpy.ndarray:

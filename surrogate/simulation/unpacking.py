@@ -7,8 +7,9 @@ import pickle
 import re
 import sys
 import zlib
+from contextlib import suppress
 from importlib import import_module
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 from surrogate.errors import InputError
@@ -54,7 +55,7 @@ def unpack(packed: bytes) -> Any:
     sys.modules.update({name: ModuleType(name) for name in scripts})
     unpickler = _Unpickler(stream)
     try:
-        _, job = unpickler.load()
+        *_, job = unpickler.load()
         originals = unpickler.load()
     except (Exception, SystemExit) as error:
         raise InputError(
@@ -78,8 +79,7 @@ class _Unpickler(pickle.Unpickler):
 def assign(place: Place, value: Any) -> None:
     """Give a global, or a member of one, the value that it has in the user's process."""
     if len(place) == 1:
-        vars(module(place[0])).update(value)
-        return
+        return _set_up_library(place[0], value)
     holder, key = functools.reduce(_member, place[:-1]), place[-1]
     made = _member(holder, key)
     if made is value or type(holder) is Unsent or (type(value) is Unsent and value._looks == _looks(made)):
@@ -90,6 +90,16 @@ def assign(place: Place, value: Any) -> None:
         type.__setattr__(holder, key, value)
     else:
         vars(holder)[key] = value
+
+
+def _set_up_library(name: str, settings: dict[str, Any]) -> None:
+    with suppress(ImportError):  # the model says so itself, if it needs the library
+        members = vars(module(name))
+        for key, value in settings.items():
+            if isinstance(value, dict) and isinstance(members.get(key), dict):
+                members[key].update(value)
+            else:
+                members[key] = value
 
 
 def attributes(value: Any) -> dict[str, Any]:
@@ -131,7 +141,7 @@ def _outline(value: Any, depth: int = 0) -> Any:
 
 def _looks(value: Any) -> str:
     """Tells a handle to one file or library from a handle to another. Containers are mended member by member."""
-    if isinstance(value, dict | list) or is_users_object(value):
+    if isinstance(value, dict | list | SimpleNamespace) or is_users_object(value):
         return type(value).__name__
     return re.sub(r"0x\w+|handle \w+|(?:fd|owner)=\d+", "", repr(value))
 
@@ -147,6 +157,19 @@ def _member(holder: Any, key: Any) -> Any:
 
 def module(name: str) -> ModuleType:
     return sys.modules.get(name) or import_module(name)
+
+
+def trimmed_module(name: str, present: list[str]) -> ModuleType:
+    """Without the globals that the user has deleted."""
+    members = vars(found := module(name))
+    for key in members.keys() - present:
+        if not key.startswith("__") and not isinstance(members[key], ModuleType):
+            del members[key]
+    return found
+
+
+def member_of(library: str, name: str) -> Any:
+    return getattr(module(library), name)
 
 
 def same(value: Any) -> Any:

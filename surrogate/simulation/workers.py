@@ -1,5 +1,6 @@
 """Doing runs on this machine: in this process, or in worker processes."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -164,6 +165,8 @@ def allow_open_files(workers: int) -> None:
 def _begin(packed: bytes, owner: int, group: int | None, divert_stdout: bool) -> None:
     global _packed
     _packed = packed
+    # Under loky's own start method, a model's `multiprocessing.Pool` would not find a script's functions, and hang.
+    multiprocessing.set_start_method(multiprocessing.get_all_start_methods()[0], force=True)
     if group is not None:
         os.setpgid(0, group)
     threading.Thread(target=_leave_with, args=(owner, group), daemon=True).start()

@@ -1,6 +1,7 @@
 """A model gives the same values in a worker as it does here, or is refused."""
 
 import importlib
+import multiprocessing
 import subprocess
 import sys
 import textwrap
@@ -101,6 +102,7 @@ def test_dask_threads_that_cannot_import_the_module(legacy, tmp_path, dask_clien
 def test_a_module_arrives_as_it_is_in_memory(legacy, tmp_path):
     module = legacy[0]
     module.SCALE, module.SETTINGS["offset"], module.Solver.gain = 5.0, 7.0, 11.0
+    del module.query
     module.DATABASE = threading.Lock()  # cannot be sent, and is not used
     (tmp_path / "lib/legacy.py").write_text(LEGACY.replace("3 *", "4 *").replace("SCALE * x", "0"))
     source = """
@@ -109,7 +111,7 @@ def test_a_module_arrives_as_it_is_in_memory(legacy, tmp_path):
             legacy.FRONT[:] = a, b
             legacy.put(b)
             state = legacy.STATE.sum(), legacy.get(), legacy.scaled(a), legacy.run(a, b)
-            return [*state, a * legacy.SETTINGS["offset"], b * legacy.Solver().gain]
+            return [*state, a * hasattr(legacy, "query"), a * legacy.SETTINGS["offset"], b * legacy.Solver().gain]
     """
     assert_serial(notebook(source), timeout=60)
 
@@ -121,6 +123,24 @@ def test_a_global_that_cannot_be_sent_is_refused_when_it_is_used(legacy):
     with pytest.raises(InputError, match=r"legacy.DATABASE \(Connection\)"):
         surrogate.analyze(notebook(source, legacy=module), INPUTS, runs=16, timeout=60)
     module.DATABASE.close()
+
+
+def test_a_library_and_the_process_are_set_up_as_they_are_here(legacy, tmp_path, monkeypatch):
+    (tmp_path / "site-packages/installed").mkdir(parents=True)
+    (tmp_path / "site-packages/installed/__init__.py").write_text("")
+    (tmp_path / "site-packages/installed/laws.py").write_text("RATE, TABLE, UNSET = 1, {'k': 1}, object()")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    source = """
+        import numpy as np, installed.laws
+        installed.laws.RATE, installed.laws.TABLE["k"] = 2, 3
+        def model(a, b, given=installed.laws.UNSET):
+            with lock:
+                legacy.put(a)
+                modes = given is installed.laws.UNSET, np.geterr()["over"] == "ignore"
+            return [a * installed.laws.RATE, b * installed.laws.TABLE["k"], a * sum(modes)]
+    """
+    with np.errstate(over="ignore"):
+        assert_serial(notebook(source, lock=legacy[0].LOCK, legacy=legacy[0]), timeout=60)
 
 
 def test_a_normal_variable_keeps_its_parameters():
@@ -141,11 +161,12 @@ def test_an_object_whose_copy_differs_is_refused(thing):
         surrogate.analyze(model, INPUTS, runs=16, timeout=60)
 
 
+@pytest.mark.skipif(multiprocessing.get_all_start_methods()[0] != "fork", reason="the script has no guard")
 @pytest.mark.parametrize("start", [["study.py"], ["-c", "import study"]])
 def test_a_script_that_sets_its_own_globals_is_not_run_again(tmp_path, start):
     (tmp_path / "study.py").write_text(
         textwrap.dedent("""
-        import sys, numpy as np, surrogate
+        import multiprocessing, sys, numpy as np, surrogate
         from scipy import stats
         print("started", flush=True)
         RATE, OFFSET = 1, 2
@@ -153,7 +174,9 @@ def test_a_script_that_sets_its_own_globals_is_not_run_again(tmp_path, start):
             def run(self, load): return load + 3 * RATE + eval("OFFSET")
         def model(a, b):
             sys.modules[__name__].RATE = b
-            return Solver().run(a)
+            with multiprocessing.Pool(1) as pool:
+                return Solver().run(a) + pool.apply(zero)
+        def zero(): return 0
         result = surrogate.analyze(model, {"a": stats.uniform(), "b": stats.uniform()}, runs=16, workers=2)
         print(np.allclose(result.y, result.x @ [1, 3] + 2))
         """)
