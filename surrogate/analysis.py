@@ -43,8 +43,8 @@ def analyze(
     batch_size: the fewest runs that are chosen together, and so can run at the same time.
     workers: processes on this machine. `executor`, a `concurrent.futures.Executor` or Dask client, takes their place.
     timeout: seconds after which a run is ended, and counts as failed.
-    directory: where every run is kept, and reused from.
-    keep_runs: reuse the stored runs although the model or the inputs were edited.
+    directory: where every run is kept, and reused from once a repeat has shown that the model still gives it.
+    keep_runs: reuse the stored runs without repeating any, even if the model or the inputs were edited.
     retry_failed: do again the stored runs that lack a value.
 
     An interrupt or an error carries the finished runs as `.runs`, `.x` and `.y`, and their place as `.directory`.

@@ -99,15 +99,22 @@ def compare_on(driver: Driver, blocks: int) -> Comparison:
     unit = _saltelli_sample(problem, blocks, driver.seed)
     # A larger N only extends the sample, so its first block names it. Other groups give another series.
     series = f"{SALIB_SERIES} {text_digest(unit[: len(unit) // blocks].tobytes())[:8]} {_laws(driver.inputs)}"
-    stored = driver.ledger.runs(series)[: len(unit)]
-    x = driver.inputs.from_unit(unit)[len(stored) :]
-    planned = [*stored, *driver.ledger.plan(series, x.tolist(), [False] * len(x))]
+    x = driver.inputs.from_unit(unit).tolist()
+    # The sample says where a run lies even if its record is damaged.
+    stored = [replace(run, x=row) for run, row in zip(driver.ledger.runs(series), x, strict=False)]
+    said = len(driver.notes)
+    driver.check(stored)
+    result = replace(result, checks=driver.simulator.repeats, notes=[*result.notes, *driver.notes[said:]])
+    planned = [*stored, *driver.ledger.plan(series, x[len(stored) :], [False] * (len(x) - len(stored)))]
     reused = driver.resume(planned, len(unit), "SALib runs")
 
     # Beside our own runs, so that both answers take the outputs to have the same names and shapes.
     own = driver.ledger.runs()[: result.runs]
     table = tabulate([run.outcome for run in (*own, *driver.ledger.runs(series)[: len(unit)])])
-    y = table.y[len(own) :]
+    # Between its two base points a block has a run for each group. These go in the order of the result.
+    order = [0, *(1 + list(driver.inputs.groups).index(group) for group in driver.listed.groups), -1]
+    y = table.y[len(own) :].reshape(blocks, len(order), -1)[:, order].reshape(len(unit), -1)
+    problem = _unit_problem(driver.listed)
     columns = dict(zip(table.names, y.T, strict=True))
     nothing = np.full(len(y), np.nan)
     answers = {name: _analyze(problem, columns.get(name, nothing), blocks, driver.seed) for name in result.output_names}

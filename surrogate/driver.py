@@ -1,10 +1,15 @@
 """Taking a study from what is stored to its result: plan a batch, run it, and decide whether to go on."""
 
+import tempfile
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+
+import numpy as np
 
 from surrogate import records
 from surrogate.fitting.methods import as_estimator
@@ -15,22 +20,34 @@ from surrogate.options import FEWEST_RUNS, Options, default_runs
 from surrogate.planning.batches import batch_bounds
 from surrogate.result import Result
 from surrogate.simulation.admission import admit, note_model_state
+from surrogate.simulation.code_digests import fingerprint_files
 from surrogate.simulation.command import Command
 from surrogate.simulation.command_job import remove_folder
-from surrogate.simulation.ledger import Run
+from surrogate.simulation.input_order import as_listed, in_stored_order
+from surrogate.simulation.ledger import MAIN, Run
 from surrogate.simulation.model import ACTIVE_FOLDERS, Model, check_model, describe, fingerprint, open_pool
 from surrogate.simulation.outcome import Outcome
+from surrogate.simulation.recheck import keep_unchecked, recheck
 from surrogate.simulation.reporter import Reporter
 from surrogate.simulation.simulator import PATIENCE, Simulator
 from surrogate.simulation.source_model import SourceModel
 from surrogate.simulation.table import listed, tabulate
 
+_WORTH_KEEPING = 2.0  # seconds of runs, after which a study without a directory says where they are
+
 
 class Driver:
-    def __init__(self, simulator: Simulator, options: Options, seed: int, provenance: dict[str, str]) -> None:
+    """`inputs` are in the order of the stored runs, and `listed` in that of the user and of the result."""
+
+    def __init__(
+        self, simulator: Simulator, listed: Inputs, options: Options, seed: int, provenance: dict[str, str]
+    ) -> None:
         self.simulator, self.options, self.seed, self.provenance = simulator, options, seed, provenance
         self.ledger, self.inputs, self.reporter = simulator.ledger, simulator.inputs, simulator.reporter
+        self.listed = listed
         self.notes: list[str] = []
+        self._place_told = options.directory is not None
+        self._seconds_run = 0.0
         self._idleness_told = False
 
     def remark(self, note: str) -> None:
@@ -45,6 +62,8 @@ class Driver:
         if len(stored) > ceiling:
             self.remark(f"The first {ceiling} of {len(stored)} stored runs are used; raise runs to use them all.")
         runs = stored[:ceiling]
+        self._check_size(ceiling, [run.outcome for run in runs])
+        self.check(runs)
         reused = self.resume(runs, ceiling, "runs")
         while True:
             runs = self.ledger.runs()[:ceiling]
@@ -54,9 +73,11 @@ class Driver:
                 last = True
             if last or (options.tolerance is not None and records.status_of(runs).done >= FEWEST_RUNS):
                 self._show("fitting", runs, ceiling)
-                result = records.result_of(runs, self.inputs, seed=self.seed, method=options.method, notes=())
+                shown = as_listed(runs, self.inputs, self.listed)
+                result = records.result_of(shown, self.listed, seed=self.seed, method=options.method, notes=())
                 if last or records.meets(result, options.tolerance):
                     return self._finish(result, reused)
+            self.ledger.check_writable()
             start, end = batch_bounds(len(runs), self.inputs, options.batch_size)
             self._mind_idle_workers(end - start)
             self._show("choosing runs", runs, ceiling)
@@ -65,6 +86,23 @@ class Driver:
                 self.ledger, self.inputs, count, seed=self.seed, batch_size=options.batch_size, method=options.method
             )
             self.run(batch, [*runs, *batch], ceiling, "runs")
+
+    def check(self, runs: Sequence[Run]) -> None:
+        """Repeat some of these stored runs, and refuse them all if the model now gives something else."""
+        if self.options.keep_runs or not any(run.usable for run in runs):
+            return
+        self.reporter.say("Repeating a stored run, to check that the model is unchanged.")
+        for note in recheck(self.simulator, runs, self._predict):
+            self.remark(note)
+
+    def _predict(self, left_out: Run) -> dict[str, tuple[float, float]]:
+        others = [run for run in self.ledger.runs() if left_out.series != MAIN or run.number != left_out.number]
+        if records.status_of(others).done < FEWEST_RUNS:
+            return {}
+        result = records.result_of(others, self.inputs, seed=self.seed, method=self.options.method, notes=())
+        guess = np.ravel(result.surrogate.predict(self.inputs.to_frame(np.array([left_out.x]))))
+        error = np.ravel(result.error) * np.sqrt(np.ravel(result.variance))
+        return dict(zip(result.output_names, zip(guess, error, strict=True), strict=True))
 
     def resume(self, runs: Sequence[Run], total: int, label: str) -> int:
         """Do what is pending among stored runs, and what failed if so asked. Returns how many are reused."""
@@ -87,14 +125,30 @@ class Driver:
         numbers = {run.number for run in to_do}
         others = [run for run in planned if run.number not in numbers]
         ended, failed = len(others), sum(not run.usable for run in others)
+        began = time.monotonic() - self._seconds_run
 
         def on_end(run: Run, outcome: Outcome) -> None:
             nonlocal ended, failed
             ended, failed = ended + 1, failed + (not outcome.usable)
             self.reporter.progress(label, ended, total, failed)
+            self._check_size(total, [outcome])
+            self._seconds_run = time.monotonic() - began
+            self._tell_place()
 
         self.reporter.progress(label, ended, total, failed)
         self.simulator.run(to_do, on_end)
+
+    def _check_size(self, total: int, outcomes: Sequence[Outcome | None]) -> None:
+        check_size(total, len(self.inputs), max((len(outcome.values) for outcome in outcomes if outcome), default=1))
+
+    def _tell_place(self) -> None:
+        """Said while the study runs, since a process that is killed can say nothing."""
+        if not self._place_told and self._seconds_run > _WORTH_KEEPING:
+            self._place_told = True
+            self.reporter.say(
+                f"Until the study ends its runs are kept in {self.ledger.directory}. "
+                "If it is killed, pass that as directory= to pick up from them."
+            )
 
     def _show(self, label: str, runs: Sequence[Run], total: int) -> None:
         self.reporter.progress(label, len(runs), total, sum(not run.usable for run in runs))
@@ -102,7 +156,7 @@ class Driver:
     def _finish(self, result: Result, reused: int) -> Result:
         notes = [*result.notes, *self.ledger.setting("remarks", []), *self.notes]
         provenance = {**result.provenance, **self.provenance, "batch_size": str(self.options.batch_size)}
-        result = replace(result, reused=reused, notes=notes, provenance=provenance)
+        result = replace(result, reused=reused, checks=self.simulator.repeats, notes=notes, provenance=provenance)
         return records.with_stopping(result, self.options.tolerance)
 
     def _mind_idle_workers(self, batch: int) -> None:
@@ -122,10 +176,13 @@ def open_driver(model: Model, inputs: Inputs, options: Options, reporter: Report
     check_size(options.runs or 0, len(inputs))
     as_estimator(options.method, inputs, options.seed or 0)
     remarks = check_model(model, inputs, options.vectorized)
-    before = fingerprint(model)
+    before = fingerprint_files(model) if isinstance(model, Command | SourceModel) else fingerprint(model)
     with ExitStack() as stack:
         ledger = stack.enter_context(open_home(options.directory, reporter))
-        seed = admit(ledger, inputs, options.seed, before, options.keep_runs)
+        stored = in_stored_order(ledger, inputs)
+        seed = admit(ledger, stored, options.seed, before, options.keep_runs)
+        if options.keep_runs:
+            keep_unchecked(ledger)
         if options.directory is not None:
             if before.opaque:
                 remarks.append(
@@ -137,21 +194,24 @@ def open_driver(model: Model, inputs: Inputs, options: Options, reporter: Report
                 )
         if not isinstance(model, Command | SourceModel):
             stack.callback(lambda: note_model_state(ledger, before, fingerprint(model)))
-        remove_folder(ledger.directory / ACTIVE_FOLDERS)
-        stack.callback(remove_folder, ledger.directory / ACTIVE_FOLDERS)
+        workplace = ledger.directory
+        if ledger.read_only:
+            workplace = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surrogate-")))
+        remove_folder(workplace / ACTIVE_FOLDERS)
+        stack.callback(remove_folder, workplace / ACTIVE_FOLDERS)
         where = {name: getattr(options, name) for name in ("vectorized", "workers", "executor", "timeout")}
         simulator = Simulator(
             ledger,
-            inputs,
+            stored,
             before,
-            partial(open_pool, model, inputs, ledger.directory, user_modules=before.modules, **where),
+            partial(open_pool, model, stored, workplace, user_modules=before.modules, **where),
             options.vectorized,
             reporter,
             echo=reporter.echoes_every_model or isinstance(model, Command),
             proven=any(run.usable for run in ledger.runs()),
         )
         stack.callback(simulator.close)
-        driver = Driver(simulator, options, seed, {"model": describe(model)})
+        driver = Driver(simulator, inputs, options, seed, {"model": describe(model)})
         for remark in remarks:
             driver.remark(remark)
         yield driver

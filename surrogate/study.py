@@ -16,6 +16,7 @@ from surrogate.options import check_count
 from surrogate.records import Status
 from surrogate.result import Result
 from surrogate.simulation.admission import admit, stored_inputs
+from surrogate.simulation.input_order import as_listed, in_stored_order
 from surrogate.simulation.ledger import Ledger, open_ledger
 from surrogate.simulation.matching import RUN_COLUMN, merge, read_told
 
@@ -50,7 +51,8 @@ class Study:
         with open_ledger(
             self.directory, write=given is not None or seed is not None, create=given is not None
         ) as ledger:
-            self.inputs = stored_inputs(ledger) if given is None else given
+            self._listed = stored_inputs(ledger) if given is None else given
+            self.inputs = in_stored_order(ledger, self._listed)
             if given is None and seed is None:
                 self.seed: int = ledger.setting("seed")
             else:
@@ -88,9 +90,9 @@ class Study:
         """The indices from every run that has ended."""
         from surrogate.estimation import announce
 
-        inputs = self.inputs.grouped(groups) if groups is not None else self.inputs
+        inputs = self._listed.grouped(groups) if groups is not None else self._listed
         with self._open(write=False) as ledger:
-            runs, remarks = ledger.runs(), ledger.setting("remarks", [])
+            runs, remarks = as_listed(ledger.runs(), self.inputs, inputs), ledger.setting("remarks", [])
         method = self.method if method is None else method
         result = records.result_of(runs, inputs, seed=self.seed, method=method, notes=remarks)
         announce(result)

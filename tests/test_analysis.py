@@ -46,11 +46,11 @@ def test_more_runs_add_only_the_difference(tmp_path):
     model, options = counting(lambda a, b: np.exp(a * b)), {"directory": tmp_path / "study", "batch_size": 60}
     first = analyze(model, INPUTS, runs=100, **options)
     second = analyze(model, INPUTS, runs=150, **options)
-    assert (model.calls, first.reused, second.reused, second.runs) == (150, 0, 100, 150)
+    assert (model.calls, first.reused, second.reused, second.runs) == (150 + second.checks, 0, 100, 150)
     np.testing.assert_array_equal(second.x, analyze(model, INPUTS, runs=150, batch_size=60).x)
     again = analyze(model, INPUTS, runs=100, **options)
     np.testing.assert_array_equal(again.total_order, first.total_order)
-    assert model.calls == 300
+    assert model.calls == 300 + second.checks + again.checks == 302
     assert "first 100 of 150" in " ".join(again.notes)
 
 
@@ -97,7 +97,7 @@ def test_an_interrupt_hands_back_the_finished_runs_without_a_directory():
     np.testing.assert_array_equal(error.y, line(*error.x.T))
     assert str(error.directory) in error.__notes__[0]
     assert analyze(model, INPUTS, runs=16, directory=error.directory).reused == 10
-    assert len(calls) == 17
+    assert len(calls) == 16 + 2  # the interrupted run, and the check
 
 
 def test_a_failed_fit_loses_no_run(monkeypatch):
@@ -105,14 +105,14 @@ def test_a_failed_fit_loses_no_run(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError) as raised:
         patch.setattr("surrogate.estimation.estimate", lambda *given, **options: 1 / 0)
         analyze(model, INPUTS, runs=16)
-    assert analyze(model, INPUTS, runs=16, directory=raised.value.directory).reused == model.calls == 16
+    assert analyze(model, INPUTS, runs=16, directory=raised.value.directory).reused == model.calls - 1 == 16
 
 
 def test_tolerance_stops_early_and_says_so(tmp_path):
     model = counting(line)
     for _ in range(2):
         result = analyze(model, INPUTS, runs=500, tolerance=0.01, directory=tmp_path / "study")
-        assert result.runs == model.calls == 32
+        assert result.runs == model.calls - result.checks == 32
         assert "tolerance of 0.01 was met" in str(result)
 
 

@@ -40,7 +40,8 @@ def test_salibs_runs_resume_and_extend(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         compare(interrupted, INPUTS, salib_runs=40, runs=16, directory=tmp_path)
     larger = compare(interrupted, INPUTS, salib_runs=80, runs=16, directory=tmp_path)
-    assert (len(calls), larger.result.reused, larger.salib_reused) == (16 + 80 + 1, 16, 13)
+    assert (len(calls), larger.result.reused, larger.salib_reused) == (16 + 80 + 1 + 2, 16, 13)
+    assert larger.result.checks == 2
     assert larger.to_frame().equals(compare(model, INPUTS, salib_runs=80, runs=16).to_frame())
 
 

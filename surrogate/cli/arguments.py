@@ -40,6 +40,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_running(compare)
     compare.add_argument("--salib-runs", type=int, required=True, metavar="N", help="the most runs to spend on SALib")
 
+    report = command("report", "run:report", "report the indices from the stored runs, without touching the model")
+    _add_study(report)
+    report.add_argument("--runs", type=int, metavar="N", help="use only the first N runs (default: all)")
+    _add_fitting(report)
+
     fit.add_arguments(command("fit", "fit:run", "report the indices from a table of runs"))
 
     sample = command("sample", "elsewhere:sample", "write out the runs that are still to do, to be done elsewhere")
@@ -69,16 +74,21 @@ def _add_study(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_keep_runs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keep-runs", action="store_true", help="reuse stored runs across an edit of the study")
+    parser.add_argument("--keep-runs", action="store_true", help="reuse stored runs unchecked, even across an edit")
+
+
+def _add_fitting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--method", metavar="M", help="auto (default), sw-elm, elm, rbf-elm, rvfl, rff, srfe, krr or network")
+    add("--group", action="append", metavar="NAME=A,B", help="one index for these inputs together; may be repeated")
 
 
 def _add_design(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--runs", type=int, metavar="N", help="the most runs in all, stored ones included (default: max(128, 10 d))")
     add("--seed", type=int, metavar="S", help="of the design and the fit (default: the stored study's, or 0)")
-    add("--method", metavar="M", help="auto (default), sw-elm, elm, rbf-elm, rvfl, rff, srfe, krr or network")
     add("--batch-size", type=int, metavar="N", help="the fewest runs that are chosen together (default: 16)")
-    add("--group", action="append", metavar="NAME=A,B", help="one index for these inputs together; may be repeated")
+    _add_fitting(parser)
     add("--retry-failed", action="store_true", help="do again the runs that lack a value")
     _add_keep_runs(parser)
 

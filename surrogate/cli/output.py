@@ -1,7 +1,8 @@
 """What the commands print, and the files that they leave in the results folder."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from surrogate.display.wording import verdict
 from surrogate.errors import InputError
 from surrogate.presentation import as_columns, plot, summarize
 from surrogate.result import Result
+from surrogate.simulation.command_job import remove_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,8 +51,6 @@ def check_directory(directory: Path, sources: Iterable[Path] = ()) -> None:
 
 def write_results(result: Result, directory: str | Path, run_numbers: Sequence[int] | None = None) -> None:
     """Write RESULT_FILES, the numbers before the pictures. run_numbers: of the rows of `result.x`; 1, 2... if None."""
-    directory = Path(directory)
-    directory.mkdir(parents=True, exist_ok=True)
     writers: list[Callable[[Path], object]] = [
         lambda path: path.write_text(json.dumps(result.to_dict(), allow_nan=False) + "\n", encoding="utf-8"),
         lambda path: write_table(result.to_frame().reset_index(), path),
@@ -59,19 +59,39 @@ def write_results(result: Result, directory: str | Path, run_numbers: Sequence[i
         lambda path: _save(plot(result, "indices", on_screen=False), path),
         result.report,
     ]
-    for name, write in zip(RESULT_FILES, writers, strict=True):
-        write(directory / name)
+    with _drafting(Path(directory)) as draft:
+        for name, write in zip(RESULT_FILES, writers, strict=True):
+            write(draft / name)
 
 
 def write_comparison(comparison: "Comparison", directory: str | Path) -> None:
     """Write the table and the chart of the comparison, which go beside the files of `write_results`."""
     from surrogate.display.plots import comparison_plot
 
-    directory = Path(directory)
-    directory.mkdir(parents=True, exist_ok=True)
     frame = comparison.to_frame()
-    write_table(frame.reset_index(), directory / "comparison.csv")
-    _save(comparison_plot(frame, on_screen=False), directory / "comparison.png")
+    with _drafting(Path(directory)) as draft:
+        write_table(frame.reset_index(), draft / "comparison.csv")
+        _save(comparison_plot(frame, on_screen=False), draft / "comparison.png")
+
+
+@contextmanager
+def _drafting(directory: Path) -> Iterator[Path]:
+    """A folder whose files are then moved into the directory, so that a kill leaves no torn file."""
+    draft = directory / ".results.new"
+    remove_folder(draft)
+    draft.mkdir(parents=True)
+    yield draft
+    # The JSON goes first: by it the folder is known as one of results.
+    for path in sorted(draft.iterdir(), key=lambda path: path.suffix != ".json"):
+        target, beside = directory / path.name, directory / f"{path.stem}.new{path.suffix}"
+        try:
+            path.replace(target)
+        except PermissionError:  # Windows replaces no file that another program has open
+            with suppress(PermissionError):
+                path.replace(beside)
+            instead = "Close it, and repeat the command" if path.exists() else f"The new one is {beside}"
+            say(f"warning: {target} is out of date: it cannot be replaced, as when it is open in Excel. {instead}")
+    remove_folder(draft)
 
 
 def _warn(result: Result) -> None:

@@ -9,7 +9,10 @@ from surrogate.cli.study_file import StudyFile, read_study
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.options import Options
+from surrogate.simulation.case import LEDGER_FILE
 from surrogate.simulation.command import Command
+from surrogate.simulation.input_order import in_stored_order
+from surrogate.simulation.ledger import open_ledger
 from surrogate.simulation.source_model import SourceModel
 
 _FLAGS = ("runs", "seed", "method", "tolerance", "batch_size", "workers", "timeout")
@@ -29,15 +32,20 @@ class Settings:
         return self.model is not None and (not isinstance(self.model, Command) or bool(self.model.steps))
 
 
-def read_settings(args: Namespace) -> Settings:
-    """A flag wins over the file."""
+def read_settings(args: Namespace, with_model: bool = True) -> Settings:
+    """A flag wins over the file. Without the model, none of its files is opened."""
     file = read_study(args.study)
     directory = directory_of(args)
     options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
-    inputs = _regrouped(file.inputs, getattr(args, "group", None) or [])
-    return Settings(file, inputs, _model(file), Options(**options, directory=directory), directory)
+    inputs = regrouped(file.inputs, args)
+    if (directory / LEDGER_FILE).exists():
+        with open_ledger(directory, write=False) as ledger:
+            inputs = in_stored_order(ledger, inputs)
+    return Settings(
+        file, inputs, _model(file) if with_model else None, Options(**options, directory=directory), directory
+    )
 
 
 def directory_of(args: Namespace) -> Path:
@@ -69,8 +77,8 @@ def _model(file: StudyFile) -> Command | SourceModel | None:
         raise InputError(f"{error} ({file.path})") from None
 
 
-def _regrouped(inputs: Inputs, flags: list[str]) -> Inputs:
-    if not flags:
+def regrouped(inputs: Inputs, args: Namespace) -> Inputs:
+    if not (flags := getattr(args, "group", None)):
         return inputs
     groups: dict[str, list[str]] = {}
     for flag in flags:

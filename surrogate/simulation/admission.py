@@ -10,7 +10,7 @@ from surrogate.simulation.ledger import MAIN, Ledger, Run
 from surrogate.simulation.table import listed
 
 _NEW_DIRECTORY = "a new directory (--directory, or directory= in Python)"
-_KEEP_RUNS = "--keep-runs (keep_runs=True in Python)"
+KEEP_RUNS = "--keep-runs (keep_runs=True in Python)"
 
 
 def stored_inputs(ledger: Ledger) -> Inputs:
@@ -47,7 +47,9 @@ def admit(ledger: Ledger, inputs: Inputs, seed: int | None, model: Fingerprint |
             old = ledger.setting("model")
             # A machine that lacks the program must not erase what is known of it.
             unseen = old["parts"] if old and not model_changes else {}
-            ledger.set(model={"kind": model.kind, "parts": {**unseen, **model.parts}})
+            parts, code = {**unseen, **model.parts}, {**ledger.setting("model_code", {}), **model.code}
+            code = {digest: code[digest] for digest in parts.values() if digest in code}
+            ledger.set(model={"kind": model.kind, "parts": parts}, model_code=code)
     return seed
 
 
@@ -60,7 +62,8 @@ def _model_changes(ledger: Ledger, runs: list[Run], model: Fingerprint | None) -
     stored = ledger.setting("model")
     if model is None or stored is None:
         return []
-    changes = model.changes(Fingerprint(**stored), ignore=ledger.setting("model_state", []))
+    before = Fingerprint(**stored, code=ledger.setting("model_code", {}))
+    changes = model.changes(before, ignore=ledger.setting("model_state", []))
     # Mending a pattern costs nothing while no output has been read with the old one.
     if changes == [OUTPUTS_PART] and any(run.handed_out for run in runs) and not any(run.usable for run in runs):
         return []
@@ -72,21 +75,26 @@ def _accept_changes(
 ) -> None:
     what = [*input_changes[:5], *([f"the model changed in: {listed(model_changes)}"] if model_changes else [])]
     own = [run for run in runs if run.series == MAIN]
-    problem = (
-        f"the {len(own)} runs in {ledger.directory} belong to an earlier version of this study: {'; '.join(what)}."
-    )
-    if input_changes and (obstacle := _obstacle(stored_inputs(ledger), inputs, own)):
-        raise InputError(
-            f"{problem} Use {_NEW_DIRECTORY}; {_KEEP_RUNS} cannot help, as {obstacle}. Nothing was deleted"
-        )
-    if not keep_runs:
-        raise InputError(
-            f"{problem} Use {_NEW_DIRECTORY}, or, if the edit leaves the outputs of those runs alone, {_KEEP_RUNS}. "
-            "Nothing was deleted"
-        )
+    obstacle = _obstacle(stored_inputs(ledger), inputs, own) if input_changes else ""
+    if obstacle or not keep_runs:
+        raise stale_runs(ledger, what, obstacle)
     if input_changes:
         ledger.mark_kept()
-    remark = f"Runs 1 to {len(own)} were kept, on request, across an edit: {'; '.join(what)}."
+    note_kept(ledger, what)
+
+
+def stale_runs(ledger: Ledger, changes: list[str], obstacle: str = "") -> InputError:
+    """obstacle: why the runs cannot be kept even on request."""
+    keeping = f", or, if the edit leaves the outputs of those runs alone, {KEEP_RUNS}"
+    return InputError(
+        f"the {len(ledger.runs())} runs in {ledger.directory} belong to an earlier version of this study: "
+        f"{'; '.join(changes)}. Use {_NEW_DIRECTORY}"
+        f"{f'; {KEEP_RUNS} cannot help, as {obstacle}' if obstacle else keeping}. Nothing was deleted"
+    )
+
+
+def note_kept(ledger: Ledger, changes: list[str]) -> None:
+    remark = f"Runs 1 to {len(ledger.runs())} were kept, on request, across an edit: {'; '.join(changes)}."
     ledger.set(remarks=[*ledger.setting("remarks", []), remark])
 
 

@@ -20,6 +20,7 @@ class Fingerprint:
     opaque: list[str] = field(default_factory=list)  # objects in which a change would go unseen
     modules: list[str] = field(default_factory=list)  # the user's own, which the model refers to
     stamps: dict[Path, Stamp] = field(default_factory=dict)  # files that runs read in place, so cannot be held fixed
+    code: dict[str, str] = field(default_factory=dict)  # a part's digest, to one that leaves out comments and layout
 
     def touched(self) -> list[str]:
         """The files that have been written to since this fingerprint was taken."""
@@ -29,7 +30,11 @@ class Fingerprint:
         if self.kind != other.kind:
             return [f"a {other.kind} became a {self.kind}"]
         shared = (name for name in self.parts if name in other.parts and name not in ignore)
-        return [name for name in shared if self.parts[name] != other.parts[name]]
+        edited = (name for name in shared if self.parts[name] != other.parts[name])
+        return [name for name in edited if self.code_of(name) != other.code_of(name)]
+
+    def code_of(self, name: str) -> str:
+        return self.code.get(self.parts[name], self.parts[name])
 
     @property
     def digest(self) -> str:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surrogate.simulation.code_digests import fingerprint_files, instructions, source_digest
 from surrogate.simulation.command import Command
 from surrogate.simulation.fingerprint import Fingerprint, text_digest
 from surrogate.simulation.user_modules import from_import, is_users_file, user_modules
@@ -28,18 +29,20 @@ _BOOKKEEPING = {"__dict__", "__doc__", "__firstlineno__", "__module__", "__slotn
 
 
 def fingerprint_function(model: Callable[..., Any]) -> Fingerprint:
-    walk = _Walk(model)
-    walk.part("model", model)
-    return Fingerprint("Python function", walk.parts, sorted(walk.opaque), sorted(walk.modules))
+    exact, loose = _Walk(model, exact=True), _Walk(model, exact=False)
+    code = {digest: loose.parts.get(name, digest) for name, digest in exact.parts.items()}
+    return Fingerprint("Python function", exact.parts, sorted(exact.opaque), sorted(exact.modules), code=code)
 
 
 class _Walk:
     """Names each variable, dict entry and attribute as a part of its own.
 
     A call counter then stays apart from the parameter that lies beside it.
+    exact: docstrings and layout count too, as in the digests that stored studies hold.
     """
 
-    def __init__(self, model: Callable[..., Any]) -> None:
+    def __init__(self, model: Callable[..., Any], exact: bool) -> None:
+        self._exact = exact
         self.parts: dict[str, str] = {}
         self.opaque: set[str] = set()
         self.modules: set[str] = set()
@@ -48,6 +51,7 @@ class _Walk:
         # The model's own package counts as the user's, even where it is installed.
         inner = model.func if isinstance(model, functools.partial) else model
         self._home = str(getattr(inner, "__module__", "")).partition(".")[0]
+        self.part("model", model)
 
     def part(self, name: str, value: Any) -> None:
         self.parts[name] = self._digest(name, value, split=True)
@@ -68,10 +72,12 @@ class _Walk:
 
     def _describe(self, name: str, value: Any, split: bool) -> object:
         if isinstance(value, Command):
-            return value.fingerprint().digest
+            files = fingerprint_files(value)
+            return files.digest if self._exact else sorted((part, files.code_of(part)) for part in files.parts)
         if isinstance(value, ModuleType):
             own = self._is_users(value.__name__) and user_modules([value.__name__])
-            return value.__name__, [module.content for module in (own or {}).values()]
+            sources = [module.content for module in (own or {}).values()]
+            return value.__name__, sources if self._exact else list(map(source_digest, sources))
         if isinstance(value, FunctionType):
             return self._function(name, value)
         if isinstance(value, type):
@@ -152,7 +158,7 @@ class _Walk:
             self.part(f"{name}.{attribute}", value)
         imports = [found for code in codes for found in _imports(code, function.__globals__.get("__package__") or "")]
         for module, file in user_modules(imports).items():
-            self.parts[f"the module {module}"] = text_digest(file.content)
+            self.parts[f"the module {module}"] = (text_digest if self._exact else source_digest)(file.content)
         for parameter in inspect.signature(function, follow_wrapped=False).parameters.values():
             if parameter.default is not parameter.empty:
                 self.part(f"the default of {parameter.name} in {name}", parameter.default)
@@ -171,11 +177,13 @@ class _Walk:
                     self._variable(member, vars(value)[attribute], attributes, (*above, value))
 
     def _code(self, code: CodeType) -> object:
-        constants = [
-            None if isinstance(item, CodeType) else self._digest("a constant", item) for item in code.co_consts
-        ]
-        variables = (code.co_names, code.co_varnames, code.co_freevars, code.co_argcount, code.co_kwonlyargcount)
-        return code.co_code, code.co_exceptiontable, constants, variables
+        def constant(item: object) -> str | None:
+            return None if isinstance(item, CodeType) else self._digest("a constant", item)
+
+        variables = (code.co_varnames, code.co_freevars, code.co_argcount, code.co_kwonlyargcount)
+        if not self._exact:
+            return instructions(code, constant), variables
+        return code.co_code, code.co_exceptiontable, list(map(constant, code.co_consts)), (code.co_names, *variables)
 
     def _class(self, name: str, kind: type) -> object:
         if not self._is_users(kind.__module__):

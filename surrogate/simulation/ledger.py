@@ -6,20 +6,24 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from surrogate.errors import InputError, StudyError
+from surrogate.inputs import Inputs
 from surrogate.simulation.case import LEDGER_FILE
+from surrogate.simulation.locks import is_writable, locked, why_no_locks
 from surrogate.simulation.outcome import Outcome
 
 FORMAT_VERSION = 1
 MAIN = "main"  # the series that trains the surrogate
 # How a run came about. A kept one is a Sobol' point of distributions that have since been edited.
 SOBOL, CHOSEN, KEPT = "sobol", "chosen", "kept"
-LOCK_FILE = "runs.lock"
+_DAMAGED = f"its record in {LEDGER_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -63,9 +67,17 @@ class Run:
 class Ledger:
     """Every change is one transaction, on disk before the call returns unless inside `transaction`."""
 
-    def __init__(self, connection: sqlite3.Connection, directory: Path) -> None:
+    def __init__(self, connection: sqlite3.Connection, directory: Path, read_only: bool = False) -> None:
         self._connection = connection
         self.directory = directory
+        self.read_only = read_only  # the connection is to a copy in memory, which takes settings but no runs
+
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise InputError(
+                f"the study in {self.directory} is read-only, so it can take no more runs. Copy it to a folder that "
+                "you may write to, or see its stored result with `surrogate report` (Study.result in Python)"
+            )
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -103,6 +115,7 @@ class Ledger:
                 Run(series, number, list(map(float, row)), CHOSEN if mark else SOBOL) for number, (row, mark) in rows
             ]
             for run in runs:
+                self.check_writable()
                 text = json.dumps(run.x)
                 self._connection.execute(
                     "INSERT INTO runs (series, number, x, design, checksum) VALUES (?, ?, ?, ?, ?)",
@@ -114,15 +127,16 @@ class Ledger:
         """Store outcomes. None makes a run pending again."""
         with self.transaction():
             for run, outcome in ended:
-                outputs, facts = None, outcome or Outcome()
+                self.check_writable()
+                x, outputs, facts = json.dumps(run.x), None, outcome or Outcome()
                 if outcome is not None:
                     outputs = json.dumps({name: None if math.isnan(v) else v for name, v in outcome.values.items()})
                 texts = [text.encode(errors="backslashreplace").decode() for text in (facts.cause, facts.detail)]
-                checksum = _checksum(run.number, json.dumps(run.x), outputs)
+                checksum = _checksum(run.number, x, outputs)
                 self._connection.execute(
-                    "UPDATE runs SET outputs = ?, several = ?, cause = ?, detail = ?, checksum = ?"
+                    "UPDATE runs SET x = ?, outputs = ?, several = ?, cause = ?, detail = ?, checksum = ?"
                     " WHERE series = ? AND number = ?",
-                    (outputs, facts.several, *texts, checksum, run.series, run.number),
+                    (x, outputs, facts.several, *texts, checksum, run.series, run.number),
                 )
 
     def hand_out(self, runs: Iterable[Run]) -> None:
@@ -139,13 +153,24 @@ class Ledger:
         self._connection.execute("DELETE FROM runs")
 
     def _read(self, series: str, number: int, x: str, design: str, handed_out: int, *ending: Any) -> Run:
-        outputs, several, cause, detail, _ = ending
+        outputs, several, cause, detail, checksum = ending
+        if checksum != _checksum(number, x, outputs):  # a bad sector may leave the structure sound
+            return Run(series, number, self._salvaged(x), design, bool(handed_out), Outcome(cause=_DAMAGED))
         outcome = None
         if outputs is not None:
             stored: Mapping[str, float | None] = json.loads(outputs)
             values = {name: math.nan if value is None else value for name, value in stored.items()}
             outcome = Outcome(values, bool(several), cause, detail)
         return Run(series, number, json.loads(x), design, bool(handed_out), outcome)
+
+    def _salvaged(self, x: str) -> list[float]:
+        """A damaged run's inputs if they can be a run at all, and otherwise the medians, to hold its place."""
+        inputs = Inputs.from_json(self.setting("inputs"))
+        with suppress(ValueError, TypeError):
+            codes = [float(code) for code in json.loads(x)]
+            if all(law.low <= code <= law.high for law, code in zip(inputs.marginals, codes, strict=True)):
+                return codes
+        return inputs.from_unit(np.full((1, len(inputs)), 0.5))[0].tolist()
 
 
 @contextmanager
@@ -154,44 +179,33 @@ def open_ledger(directory: Path, *, write: bool, create: bool = False, durable: 
     path = directory / LEDGER_FILE
     if not create and not path.exists():
         raise InputError(f"there is no study in {directory} yet")
+    read_only = write and path.exists() and not is_writable(directory, path)
+    # Only a writer of a lasting study cannot do without locks: nobody else knows a temporary directory.
+    unlocked = (read_only or not write or not durable) and bool(why_no_locks(directory))
     with ExitStack() as stack:
-        if write:
-            stack.enter_context(_locked(directory))
-            if not path.exists():
-                _create(path)
+        if write and not read_only and not unlocked:
+            stack.enter_context(locked(directory))
+        if not path.exists():
+            _create(path)
         try:
-            connection = stack.enter_context(closing(sqlite3.connect(path, timeout=120, isolation_level=None)))
+            address = f"{path.absolute().as_uri()}?nolock=1" if unlocked else path
+            connection = sqlite3.connect(address, timeout=120, isolation_level=None, uri=unlocked)
+            stack.enter_context(closing(connection))
             _check(connection, directory)
+            if read_only:
+                copy = stack.enter_context(closing(sqlite3.connect(":memory:", isolation_level=None)))
+                connection.backup(copy)
+                connection = copy
+            connection.text_factory = lambda text: text.decode(errors="replace")  # damage is for checksums to find
             if write:
                 # A rollback journal, since write-ahead logs do not work across the nodes of a network file system.
                 connection.execute("PRAGMA journal_mode = PERSIST")
                 connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
-            yield Ledger(connection, directory)
+            yield Ledger(connection, directory, read_only)
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise _damaged(directory, str(error)) from None
             raise StudyError(f"cannot use {path}: {error}. The runs stored so far are safe") from error
-
-
-@contextmanager
-def _locked(directory: Path) -> Iterator[None]:
-    """SQLite's own lock on an empty file: it is portable, and the system frees it however its holder dies."""
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        lock = sqlite3.connect(directory / LOCK_FILE, timeout=1, isolation_level=None)
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(f"cannot keep a study in {directory}: {error}. Choose another directory") from None
-    with closing(lock):
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorname != "SQLITE_BUSY":
-                raise StudyError(f"cannot lock the study in {directory}: {error}") from None
-            raise StudyError(
-                f"the study in {directory} is in use by another process. Wait for it to end, or use another "
-                "directory; `surrogate status` works meanwhile"
-            ) from None
-        yield
 
 
 def _create(path: Path) -> None:
@@ -217,10 +231,6 @@ def _check(connection: sqlite3.Connection, directory: Path) -> None:
     tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
     if verdict != "ok" or version < 1 or not {"runs", "settings"} <= tables:
         raise _damaged(directory, "its tables are not whole")
-    # Before anything is written: a bad sector may leave the structure sound.
-    for number, x, outputs, checksum in connection.execute("SELECT number, x, outputs, checksum FROM runs").fetchall():
-        if checksum != _checksum(number, x, outputs):
-            raise _damaged(directory, f"run {number} is not as it was stored")
 
 
 def _checksum(number: int, x: str, outputs: str | None) -> int:

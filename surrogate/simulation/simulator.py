@@ -17,6 +17,7 @@ from surrogate.simulation.table import listed
 from surrogate.simulation.tasks import Pool
 
 PATIENCE = 8  # failures in a row, from the start, after which the model counts as broken
+_REPEAT = 0  # repeats are numbered from here down, so that their folders never replace those of stored runs
 
 
 @dataclass
@@ -29,11 +30,12 @@ class Simulator:
     reporter: Reporter
     echo: bool  # show the values of the first good run
     proven: bool  # some run of this study has given a value
+    repeats: int = field(default=0, init=False)  # runs spent on checking stored ones
     _pool: Pool | None = field(default=None, init=False)
 
     @property
     def pool(self) -> Pool:
-        """Opened on first use: a finished study needs neither workers nor the program."""
+        """Opened on first use: a finished study that is not checked needs neither workers nor the program."""
         if self._pool is None:
             self._pool = self.open_pool()
         return self._pool
@@ -42,9 +44,8 @@ class Simulator:
         """Do these runs of one series, pending or failed."""
         if not runs:
             return
+        self.ledger.check_writable()
         by_number = {run.number: run for run in runs}
-        columns = self.inputs.columns(np.array([run.x for run in runs]))
-        rows = list(zip(*(column.tolist() for column in columns), strict=True))
         # Judged on the first runs by number, not on the first to end: in parallel, the crashes always come first.
         on_trial = {run.number for run in runs[: PATIENCE + sum(run.outcome is not None for run in runs)]}
         failures: dict[int, Outcome] = {}
@@ -68,11 +69,24 @@ class Simulator:
                 first = min(failures)
                 raise StudyError(self._broken(len(on_trial), by_number[first], failures[first]))
 
-        run_all(self.pool, list(by_number), rows, self.vectorized, keep)
+        run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep)
+
+    def repeat(self, run: Run, count: int) -> list[Outcome]:
+        """Do a stored run again, and store nothing."""
+        outcomes: dict[int, Outcome] = {}
+        numbers = [_REPEAT - k for k in range(count)]
+        self.reporter.progress("checking", self.repeats, self.repeats + count, 0)
+        run_all(self.pool, numbers, self._rows([run] * count), self.vectorized, outcomes.update)
+        self.repeats += count
+        return [outcomes[number] for number in numbers]
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
+
+    def _rows(self, runs: Sequence[Run]) -> list[tuple[object, ...]]:
+        columns = self.inputs.columns(np.array([run.x for run in runs]))
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
     def _echo(self, run: Run, outcome: Outcome) -> None:
         if self.echo:

@@ -69,6 +69,11 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     return f"{text} and {len(items) - most} more" if len(items) > most else text
 
 
+def output_of(name: str) -> str:
+    """'T' for the entry 'T[3]' of a series."""
+    return re.sub(r"\[\d+\]$", "", name)
+
+
 def _under_one_name(usable: dict[int, Outcome]) -> dict[int, dict[str, float]]:
     """A model's bare number and the only column of a table that was told are the same output."""
     names = {name for outcome in usable.values() for name in outcome.values}
@@ -82,6 +87,6 @@ def _under_one_name(usable: dict[int, Outcome]) -> dict[int, dict[str, float]]:
 def _shapes(names: tuple[str, ...]) -> Shapes:
     entries = defaultdict(list)
     for name in names:
-        entries[re.sub(r"\[\d+\]$", "", name)].append(name)
+        entries[output_of(name)].append(name)
     # Sorted by length first, so that y[10] follows y[9] however a table ordered its columns.
     return {output: tuple(sorted(found, key=lambda name: (len(name), name))) for output, found in entries.items()}

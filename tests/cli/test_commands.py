@@ -70,7 +70,7 @@ def test_a_noisy_model_cannot_spoil_the_json_and_an_edit_is_noticed(cli):
     np.testing.assert_allclose(result["total_order"], [0.2, 0.8], atol=1e-3)
     assert "loading" in err
     assert err.count("chatter") == 16
-    Path("model.py").write_text(Path("model.py").read_text() + "# tidied")
+    Path("model.py").write_text(Path("model.py").read_text().replace("a + 2 * b", "2 * b + a"))
     assert "--keep-runs" in cli("run study.toml", 2)[1]
     result, err = cli("run study.toml --runs 20 --keep-runs --group all=a,b --json")
     assert (result["runs"], result["names"], err.count("chatter")) == (20, ["all"], 4)
@@ -189,7 +189,7 @@ def test_a_study_killed_at_several_moments_ends_as_if_it_never_was(cli):
     expected, _ = cli("run study.toml --runs 40 --directory whole --json")
     Path("calls").unlink()
     in_flight = 0
-    for fatal_call, workers in ((5, 1), (33, 1), (38, 2)):
+    for fatal_call, workers in ((5, 1), (34, 1), (40, 2)):
         line = [sys.executable, "-c", LAUNCH, "run", "study.toml", "--runs", "40", "--workers", str(workers)]
         # Reading the pipes to their end also shows that no worker is left holding them.
         killed = subprocess.run(
@@ -203,4 +203,77 @@ def test_a_study_killed_at_several_moments_ends_as_if_it_never_was(cli):
     assert Path("study.results/runs.csv").read_text() == Path("whole/runs.csv").read_text()
     calls = Path("calls").read_text().split()
     assert len(set(calls)) == 40
-    assert len(calls) <= 40 + in_flight
+    assert len(calls) <= 40 + in_flight + 3  # each resume repeats a run
+
+
+def test_comments_docstrings_and_the_order_of_the_inputs_are_no_edit(cli):
+    Path("law.py").write_text("K = 2")
+    write_study("import law\ndef f(a, b): return a + law.K * b")
+    first, _ = cli("run study.toml --json")
+    Path("law.py").write_text('"""Constants."""\nK = 2  # slope')
+    Path("model.py").write_text('import law\n\n\ndef f(a, b):\n    """A line."""\n    return a + (law.K * b)\n')
+    *head, a, b = Path("study.toml").read_text().splitlines()
+    Path("study.toml").write_text("\n".join([*head, b, a]))
+    again, _ = cli("run study.toml --json")
+    assert (again["reused"], again["checks"]) == (16, 1)
+    assert (again["names"], again["total_order"]) == (first["names"], first["total_order"])
+
+
+def test_a_module_found_through_sys_path_and_a_repeat_that_hangs(cli):
+    Path("lib").mkdir()
+    Path("lib/law.py").write_text("def line(a, b): return a + 0.1 * b")
+    write_study("import sys\nsys.path.insert(0, 'lib')\nfrom law import line as f")
+    cli("run study.toml")
+    Path("lib/law.py").write_text("def line(a, b): return a + 10 * b")
+    assert "earlier version" in cli("run study.toml", 2)[1]
+    Path("lib/law.py").write_text("import time\ndef line(a, b): time.sleep(600)")
+    assert "timed out" in cli("run study.toml --timeout 0.1", 1)[1]
+
+
+def test_report_needs_no_model_and_changes_no_run(cli):
+    write_study()
+    assert "no study" in cli("report study.toml", 2)[1]
+    ran, _ = cli("run study.toml --runs 20 --directory kept --json")
+    Path("model.py").unlink()
+    Path("kept/report.html").unlink()
+    stored = Path("kept/runs.sqlite").read_bytes()
+    shown, _ = cli("report study.toml --directory kept --json")
+    assert (shown["total_order"], shown["runs"], shown["checks"]) == (ran["total_order"], 20, 0)
+    assert Path("kept/report.html").exists()
+    Path("study.toml").write_text(Path("study.toml").read_text().replace("high = 1", "high = 2"))
+    shown, _ = cli("report study.toml --directory kept --runs 18 --method elm --group all=a,b --json")
+    assert (shown["names"], shown["method"], shown["runs"]) == (["all"], "elm", 18)
+    assert "for the stored inputs" in " ".join(shown["notes"])
+    assert Path("kept/runs.sqlite").read_bytes() == stored
+
+
+def test_a_finished_study_in_a_read_only_folder_is_checked_and_printed(cli, monkeypatch):
+    Path("slope").write_text("2")
+    write_study("def f(a, b): return a + float(open('slope').read()) * b")
+    first, _ = cli("run study.toml --json")
+    files = {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path("study.results").iterdir()}
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda path, *how, **more: "results" not in str(path) and access(path, *how))
+    for command in ("run", "report"):
+        again, err = cli(f"{command} study.toml --json")
+        assert again["total_order"] == first["total_order"]
+        assert "read-only" in err
+    assert "can take no more runs" in cli("run study.toml --runs 20", 2)[1]
+    Path("slope").write_text("3")
+    assert "earlier version" in cli("run study.toml", 2)[1]
+    assert files == {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path("study.results").iterdir()}
+
+
+def test_a_result_that_is_open_in_excel_is_written_beside_it(cli, monkeypatch):
+    def replace(source, target, real=os.replace):
+        if Path(target).name == "runs.csv":
+            raise PermissionError(13, "Access is denied")
+        real(source, target)
+
+    write_study()
+    cli("run study.toml")
+    monkeypatch.setattr(os, "replace", replace)
+    result, err = cli("run study.toml --runs 20 --json")
+    assert "runs.csv is out of date" in err
+    assert len(pd.read_csv("study.results/runs.new.csv")) == result["runs"] == 20
+    assert json.loads(Path("study.results/indices.json").read_text())["runs"] == 20

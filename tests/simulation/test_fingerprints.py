@@ -184,13 +184,13 @@ def test_a_changed_model_keeps_its_runs_only_on_request(do_runs):
     [
         ({"a": stats.uniform(0, 0.5), "b": Categorical(["p", "q"])}, "values of 'a' can no longer occur"),
         ({"a": stats.uniform(), "b": Categorical(["q", "p"])}, "labels of 'b' changed"),
-        ({"b": Categorical(["p", "q"]), "a": stats.uniform()}, "other inputs"),
+        ({"a": stats.uniform(), "b": Categorical(["p", "q"]), "c": 1}, "other inputs"),
     ],
 )
 def test_runs_that_are_no_points_of_the_new_inputs_are_never_kept(do_runs, inputs, message):
-    do_runs(lambda a, b: a, inputs={"a": stats.uniform(), "b": Categorical(["p", "q"])})
+    do_runs(lambda **x: x["a"], inputs={"a": stats.uniform(), "b": Categorical(["p", "q"])})
     with pytest.raises(InputError, match=message):
-        do_runs(lambda a, b: a, inputs=inputs, keep_runs=True)
+        do_runs(lambda **x: x["a"], inputs=inputs, keep_runs=True)
 
 
 def test_runs_kept_under_other_laws_are_no_longer_a_sample(do_runs):

@@ -32,7 +32,6 @@ def foreign(path):
         (lambda path: path.write_bytes(b""), "damaged"),
         (lambda path: path.write_bytes(b"run,a,b\n" * 100), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-4096]), "damaged"),
-        (lambda path: path.write_bytes(path.read_bytes().replace(b'{"y": 1.', b'{"y": 7.')), "not as it was stored"),
     ],
 )
 def test_a_newer_or_damaged_file_is_refused_and_left_untouched(do_runs, tmp_path, harm, message):

@@ -29,6 +29,6 @@ def test_a_study_opens_whole_and_goes_on(tmp_path, capfd):
     shutil.copy(FOLDER / "runs.sqlite", tmp_path)
     assert main(["run", str(FOLDER / "study.toml"), "--directory", str(tmp_path), "--runs", "52", "--json"]) == 0
     result = json.loads(capfd.readouterr().out)
-    assert (result["reused"], result["runs"]) == (48, 52)
+    assert (result["reused"], result["runs"], result["checks"]) == (48, 52, 1)
     assert all("no convergence" in cause for cause in result["failures"].values()) and result["failures"]
     np.testing.assert_allclose(result["total_order"][0], np.array([12, 45, 56]) / 113, atol=1e-4)
