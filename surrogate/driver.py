@@ -101,8 +101,7 @@ class Driver:
             return {}
         result = records.result_of(others, self.inputs, seed=self.seed, method=self.options.method, notes=())
         guess = np.ravel(result.surrogate.predict(self.inputs.to_frame(np.array([left_out.x]))))
-        error = np.ravel(result.error) * np.sqrt(np.ravel(result.variance))
-        return dict(zip(result.output_names, zip(guess, error, strict=True), strict=True))
+        return dict(zip(result.output_names, zip(guess, np.ravel(result.error), strict=True), strict=True))
 
     def resume(self, runs: Sequence[Run], total: int, label: str) -> int:
         """Do what is pending among stored runs, and what failed if so asked. Returns how many are reused."""

@@ -13,6 +13,7 @@ from surrogate import Categorical, Command, InputError, Study, StudyError, analy
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.UnreliableResultWarning")
 INPUTS = {"a": stats.uniform(), "b": stats.uniform()}
 STALE = r"run \d+ gave .* and now gives.*--keep-runs"
+NOISE = np.random.default_rng(0)
 
 
 class Hidden:
@@ -203,16 +204,36 @@ def test_a_vectorized_model_that_seeds_its_noise_in_each_call_resumes(hidden):
         (lambda a, b: 1e9 + a + 0.1 * b, lambda a, b: 1e9 + a + 0.2 * b),
         (lambda a, b: 1e-30 * (a + 0.1 * b), lambda a, b: 1e-30 * edited(a, b)),
         (lambda a, b: max(0.4 - a, 0) * b, lambda a, b: max(0.4 - a, 0) * b**2),
+        (lambda a, b: a + 0.1 * b > 0.6, lambda a, b: edited(a, b) > 0.6),
         (lambda a, b: np.sin(40 * a * b), lambda a, b: np.sin(40 * a * b) + 0.2 * b),
         (lambda a, b: {"y": a, "z": b}, lambda a, b: {"y": a, "z": a}),
+        (lambda a, b: [a, NOISE.normal()], lambda a, b: [a + 0.3 * b, NOISE.normal()]),
         (lambda a, b: [a] * 9 + [b], lambda a, b: [a] * 9 + [a]),
+        (lambda a, b: [a, *NOISE.normal(size=15)], lambda a, b: [edited(a, b), *NOISE.normal(size=15)]),
     ],
-    ids=["offset", "tiny", "mostly zero", "rough", "one output", "one entry"],
+    ids=[
+        "offset",
+        "tiny",
+        "mostly zero",
+        "yes or no",
+        "rough",
+        "one output",
+        "beside noise",
+        "one entry",
+        "among noise",
+    ],
 )
 def test_an_edit_is_caught_whatever_the_outputs_look_like(hidden, before, after):
-    hidden.analyze(before)
+    hidden.analyze(before, method="elm")
     with pytest.raises(InputError, match=STALE):
-        hidden.analyze(after)
+        hidden.analyze(after, method="elm")
+
+
+def test_an_edit_of_one_region_is_met_in_a_few_resumes(hidden):
+    hidden.analyze()
+    with pytest.raises(InputError, match=STALE):
+        for _ in range(6):
+            hidden.analyze(lambda a, b: a + 0.1 * b + (b < 0.25))
 
 
 def test_rounding_is_no_edit(hidden):

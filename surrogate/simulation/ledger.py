@@ -188,7 +188,7 @@ def open_ledger(directory: Path, *, write: bool, create: bool = False, durable: 
         if not path.exists():
             _create(path)
         try:
-            address = f"{path.absolute().as_uri()}?nolock=1" if unlocked else path
+            address = f"{path.absolute().as_uri()}?vfs=unix-none" if unlocked else path
             connection = sqlite3.connect(address, timeout=120, isolation_level=None, uri=unlocked)
             stack.enter_context(closing(connection))
             _check(connection, directory)

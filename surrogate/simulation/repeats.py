@@ -24,6 +24,7 @@ _ROUNDING = 1e-5  # of an output's spread: it moves no index in the digits that 
 _TOLD_ROUNDING = 1e-2  # the same for runs done elsewhere, perhaps on inputs that a spreadsheet had rounded
 _FLOAT_ROUNDING = 1e-12  # of the value itself, as another order of summation leaves
 _FALSE_ALARM = 1e-3  # the chance that may remain of stopping an unchanged model
+_LUCK = _FALSE_ALARM / 10  # the same for one run's equal repeats, of which a check may meet several
 _MOST_RUNS = 8  # noise makes the stored value the odd one of three in this many runs once in 3**8 times
 _REPEATS = (1, 1, 2, 2, 2, 4)  # of one run, in turn, for as long as their agreement may be luck of discrete noise
 _ROWS_IN_A_CALL = 8  # repeats of a noisy vectorized model, whose seed may give each row of a call the same draw again
@@ -32,11 +33,13 @@ _NEUTRAL = 0.25  # the p-value that is evidence neither way; lower ones pass mor
 _LEAST_P = 0.02  # so that the outliers of heavy-tailed noise cannot convict: it takes four runs
 _TIED_P = 0.1  # for equal repeats of a model that has shown noise: suspect, but only a whole streak convicts
 _CONVINCING = 9.0  # summed log evidence; with _NEUTRAL and _MOST_RUNS it keeps to _FALSE_ALARM
+_FAR = 8  # standard deviations of the stored outputs, noise included, by which no repeats all miss by luck
+_SERIES = 9  # entries from which a vector is judged as a whole; a shorter one may hold unrelated outputs
 _COMMON = 0.1  # a value that more than this share of the other runs have too, such as 0, may outlast an edit
 _MOST_COMMON_VALUES = 3  # runs to repeat while all have such values
 _FAILURE_RATES = (0.1, 0.5)  # the least and most assumed, so a model is broken after three to ten failed repeats
 
-# From the stored runs but the one given: each output's prediction for that run, and the error of such predictions.
+# From the stored runs but the one given: each output's prediction for that run, and the relative error of predictions.
 Predict = Callable[[Run], dict[str, tuple[float, float]]]
 
 
@@ -77,6 +80,8 @@ class Repeats:
         # The median deviation, since one huge value must not make every difference look like rounding.
         known = np.ma.masked_invalid(self._y)
         self._spread = np.ma.median(abs(known - np.ma.median(known, axis=0)), axis=0).filled(0)
+        x = np.array([run.x for run in self.runs])
+        self._varying = x[:, np.ptp(x, axis=0) > 0]
         self._sd = known.std(axis=0).filled(0)
         self._patience = _patience(len(table.causes), len(self.runs))
         self._typical = self.runs[int(np.isfinite(self._y).sum(axis=1).argmax())].outcome
@@ -84,10 +89,12 @@ class Repeats:
 
     def mismatch(self, candidates: Sequence[int], turn: int) -> Mismatch | None:
         """Repeat some of the runs at these positions. Another `turn` begins with another run."""
-        order = self._order(candidates, turn)
+        order, telling = self._order(candidates, turn)
         trials: dict[str, _Trial] = {}
+        lengths = Counter(map(output_of, self._names))
         for j in np.flatnonzero(np.isfinite(self._y[order[0]])).tolist():
-            trials.setdefault(output_of(self._names[j]), _Trial([])).columns.append(j)
+            output = output_of(self._names[j])
+            trials.setdefault(output if lengths[output] >= _SERIES else self._names[j], _Trial([])).columns.append(j)
         many = math.log(len(trials))  # of many noisy outputs, some always look odd
         for k in islice(cycle(order), _MOST_RUNS * self._patience):
             asked = {name: trial for name, trial in trials.items() if np.isfinite(self._y[k, trial.columns]).any()}
@@ -99,24 +106,30 @@ class Repeats:
                 if changed:
                     j = max(trial.columns, key=lambda j: np.nan_to_num(abs(y[0, j] - self._y[k, j])))
                     return Mismatch(self.runs[k], outcomes[0], self._names[j], self._y[k, j], y[0, j])
-                if changed is not None:
+                if changed is None:
+                    continue
+                # A larger coefficient is lost in noise where its input is small, and never shows where that is 0.
+                if k in telling or k != order[0] or not (self._noisy or 0 in self._varying[k]):
                     del trials[name]
+                else:
+                    trials[name] = _Trial(trial.columns)
         return None
 
-    def _order(self, candidates: Sequence[int], turn: int) -> list[int]:
-        """Complete runs in which no input is near 0, where an edit of its coefficient would not show."""
-        x = np.abs([self.runs[k].x for k in candidates])
-        smallest = stats.rankdata(x, axis=0).min(axis=1) if len(x) > 1 else [0]
+    def _order(self, candidates: Sequence[int], turn: int) -> tuple[list[int], list[int]]:
+        """The runs in the order of repeating them, and the telling half: complete, and with no input near 0.
+
+        The first is each complete run in turn, so that an edit of one region is met in the end.
+        """
+        smallest = stats.rankdata(abs(self._varying[list(candidates)]), "min", axis=0).min(axis=1, initial=len(self._y))
         gaps = np.isnan(self._y[list(candidates)]).sum(axis=1)
-        ranked = [candidates[k] for k in np.lexsort((np.negative(smallest), gaps))]
-        best = min(max(_MOST_RUNS, len(ranked) // 2), int((gaps == gaps.min()).sum()))
-        order = np.roll(ranked[:best], -turn).tolist() + ranked[best:]
-        # Only the first is picked by its value: picking more so would pick the flukes of a noisy model.
-        ((plateau, count),) = Counter(self._y[k].tobytes() for k in order).most_common(1)
-        off = [k for k in ranked if self._y[k].tobytes() != plateau]
-        if count > 1 and off and self._y[order[0]].tobytes() == plateau:
-            order.insert(0, order.pop(order.index(off[turn % len(off)])))
-        return order
+        ranked = [candidates[k] for k in np.lexsort((-smallest, gaps))]
+        complete = [k for k, count in zip(candidates, gaps, strict=True) if count == gaps.min()]
+        first = complete[(complete.index(min(complete, key=ranked.index)) + turn) % len(complete)]
+        telling = np.roll(ranked[: (len(ranked) + 1) // 2], -turn).tolist()
+        # If the first has a common value, such as 0, the second has another. To pick more so would be to pick flukes.
+        rest = [*telling, *ranked]
+        second = next((k for k in rest if self._y[k].tobytes() != self._y[first].tobytes()), first)
+        return list(dict.fromkeys([first, second, *rest])), telling
 
     def _repeated(self, k: int, trials: list[_Trial]) -> tuple[list[Outcome], FloatArray]:
         """As few repeats of a run as settle what its outputs are now, and their values, shape (repeats, outputs)."""
@@ -145,11 +158,14 @@ class Repeats:
             trial.failures += 1
             return True if trial.failures >= self._patience else None
         trial.failures = 0
-        y = y[np.isfinite(y[:, columns]).all(axis=1)]
+        y = y[np.isfinite(y[:, columns]).any(axis=1)]
+        columns = [j for j in columns if np.isfinite(y[:, j]).all()]
+        if not columns:
+            return None
         if not self._differs(k, y, self._y[k])[:, columns].any(axis=1).all():
-            twins = (self._y[:, columns] == self._y[k, columns]).all(axis=1).sum() - 1
+            twins = (self._y == self._y[k]).all(axis=1).sum() - 1
             trial.common_values += 1
-            only_common = twins > _COMMON * len(self.runs) and (self._y == self._y[k]).all(axis=1).sum() > 1
+            only_common = twins > _COMMON * len(self.runs)
             if not trial.evidence:
                 return None if only_common and trial.common_values < _MOST_COMMON_VALUES else False
             p = 1.0
@@ -172,6 +188,9 @@ class Repeats:
     def _p_value(self, k: int, y: FloatArray, columns: list[int], noises: list[float]) -> float:
         """Student's test of the stored value. A series counts as one number, since its noise may be shared."""
         sd = self._sd[columns]
+        away = abs(y[:, columns] - self._y[k, columns]).min(axis=0)
+        if len(self.runs) >= _MOST_RUNS and ((away > _FAR * sd) & (sd > 0)).any():
+            return 0.0  # one entry is enough, which the rest of a long series would drown
         weights = (sd + sd.mean()) ** -2 if sd.any() else np.ones(len(sd))
         gap = weights @ (self._y[k, columns] - y[:, columns].mean(axis=0)) ** 2
         noises.append(weights @ y[:, columns].var(axis=0, ddof=1))
@@ -186,8 +205,10 @@ class Repeats:
         stored, now = self._y[k, columns], np.fmax.reduce(y[:, columns])
         if np.nansum(abs(now - guess)) < np.nansum(abs(stored - guess)):
             return False  # the stored value may be the fluke
-        # Noise is no larger than the error of predictions, so Chebyshev's inequality bounds the chance of this gap.
-        return True if (2 * error**2 < _FALSE_ALARM * (now - stored) ** 2).any() else None
+        # Noise is within the error of predictions, so Chebyshev's inequality bounds the chance of each such repeat.
+        chance = (_LUCK / len(columns)) ** (1 / np.isfinite(y[:, columns]).sum(axis=0).clip(1))
+        noise = np.where(self._sd[columns] > 0, error * self._sd[columns], 0)
+        return True if (noise < np.sqrt(chance) * np.minimum(abs(now - guess), abs(now - stored))).any() else None
 
     def _differs(self, k: int, y: FloatArray, reference: FloatArray) -> BoolArray:
         """Beyond rounding, entry by entry. A missing value differs from nothing."""
