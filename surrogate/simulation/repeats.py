@@ -37,6 +37,7 @@ _FAR = 8  # standard deviations of the stored outputs, noise included, by which 
 _SERIES = 9  # entries from which a vector is judged as a whole; a shorter one may hold unrelated outputs
 _COMMON = 0.1  # a value that more than this share of the other runs have too, such as 0, may outlast an edit
 _MOST_COMMON_VALUES = 3  # runs to repeat while all have such values
+_MOST_TWINS = 4  # other runs in which to look for the noise of an output that takes few values
 _FAILURE_RATES = (0.1, 0.5)  # the least and most assumed, so a model is broken after three to ten failed repeats
 
 # From the stored runs but the one given: each output's prediction for that run, and the relative error of predictions.
@@ -175,7 +176,7 @@ class Repeats:
             p = self._p_value(k, y, columns, trial.noises)
         else:
             verdict = self._by_the_other_runs(k, y, columns)
-            if verdict or (verdict is None and not self._noisy):
+            if verdict or (verdict is None and not self._noisy and not self._noisy_elsewhere(k, columns)):
                 return True
             p = _TIED_P
         trial.evidence += math.log(_NEUTRAL / max(p, _LEAST_P))
@@ -184,6 +185,16 @@ class Repeats:
         if trial.evidence > _CONVINCING + many or (last and all(trial.odd)):
             return True
         return False if last or trial.evidence <= (0 if p == _TIED_P else many / 2) else None
+
+    def _noisy_elsewhere(self, k: int, columns: list[int]) -> bool:
+        """A yes or no that is left to chance may be nearly sure at one run, so try others of the same value."""
+        twins = np.flatnonzero((self._y[:, columns] == self._y[k, columns]).all(axis=1))
+        for other in twins[twins != k][:_MOST_TWINS].tolist():
+            first, second = map(self._row, self.repeat(self.runs[other], 2))
+            if self._differs(other, first[None], second).any():
+                self._noisy = True
+                break
+        return self._noisy
 
     def _p_value(self, k: int, y: FloatArray, columns: list[int], noises: list[float]) -> float:
         """Student's test of the stored value. A series counts as one number, since its noise may be shared."""
