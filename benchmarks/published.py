@@ -17,7 +17,6 @@ from sklearn.linear_model import Ridge
 
 import surrogate
 from surrogate.sensitivity import products
-from surrogate.sensitivity.outputs import decompose_outputs
 
 ROOT = Path(__file__).parents[1]
 SEEDS = range(5)
@@ -49,7 +48,7 @@ def totals_without_intercept(method, x, y):
 
 
 def totals_with_intercept(method, x, y):
-    parts = decompose_outputs(method.fit(x, y), method.inputs_)
+    parts = method.fit(x, y).posterior_.decompose(method.inputs_)
     return parts.total[0] / parts.variance[0]
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from surrogate import records
-from surrogate.driver import open_driver
 from surrogate.inputs import as_inputs
-from surrogate.options import Options
-from surrogate.simulation.reporter import Reporter
+from surrogate.simulators.function_model import as_model
+from surrogate.studies.loop import open_loop
+from surrogate.studies.options import Options
+from surrogate.studies.reporter import Reporter
 
 INPUTS = as_inputs({name: stats.uniform() for name in "abcd"})
 WORKERS = 8
@@ -43,19 +43,19 @@ def rate(runs, workers, seconds, directory):
         return a + b * c + d**3
 
     watch, options = Stopwatch(), Options(runs=runs, workers=workers, directory=directory)
-    with open_driver(model, INPUTS, options, watch) as driver:
-        driver.analyze()
+    with open_loop(as_model(model), INPUTS, options, watch) as loop:
+        loop.finish()
     return runs / sum(watch.steps)
 
 
 def keeping(runs, directory):
     """Milliseconds a run for a model that takes no time: to plan it, and for each of the last 500 to run and store."""
     watch = Stopwatch()
-    with open_driver(lambda a, b, c, d: a, INPUTS, Options(directory=directory), watch) as driver:
+    with open_loop(as_model(lambda a, b, c, d: a), INPUTS, Options(directory=directory), watch) as loop:
         start = time.perf_counter()
-        planned = records.plan(driver.ledger, INPUTS, runs, seed=0, batch_size=runs, method=None)
+        planned = loop.study.plan(runs)
         planning = (time.perf_counter() - start) / runs
-        driver.run(planned, planned, runs, "runs")
+        loop.run(planned, planned, runs, "runs")
     return 1000 * planning, 1000 * np.array(watch.steps[-500:])
 
 

@@ -4,31 +4,31 @@ from importlib import import_module
 from typing import Any
 
 # Loaded on first use, so that `surrogate --help` and worker processes start at once.
-_HOMES = {
+_MODULES = {
     "analyze": "analysis",
-    "analyze_data": "estimation",
-    "sobol_indices": "estimation",
-    "compare": "comparison",
-    "Comparison": "comparison",
-    "Result": "result",
-    "Study": "study",
-    "Command": "simulation.command",
+    "analyze_data": "analysis",
+    "sobol_indices": "analysis",
+    "compare": "studies.comparison",
+    "Comparison": "studies.comparison",
+    "Result": "results.result",
+    "Study": "studies.study",
+    "Command": "simulators.command",
     "Categorical": "inputs.categorical",
     "InputError": "errors",
     "StudyError": "errors",
     "UnreliableResultWarning": "errors",
-    "load": "fitting.archive",
-    "AdaptiveFeatures": "fitting.adaptive",
-    "ELM": "fitting.neurons",
-    "SparseWeightELM": "fitting.neurons",
-    "RadialELM": "fitting.kernel_methods",
-    "RVFL": "fitting.neurons",
-    "RandomFourierFeatures": "fitting.kernel_methods",
-    "KernelRidge": "fitting.kernel_methods",
-    "SparseRandomFeatures": "fitting.sparse_random",
-    "TrainedNetwork": "fitting.network",
+    "load": "methods.registry",
+    "AdaptiveFeatures": "methods.default.adaptive",
+    "ELM": "methods.published.neurons",
+    "SparseWeightELM": "methods.published.neurons",
+    "RadialELM": "methods.published.kernel_methods",
+    "RVFL": "methods.published.neurons",
+    "RandomFourierFeatures": "methods.published.kernel_methods",
+    "KernelRidge": "methods.published.kernel_methods",
+    "SparseRandomFeatures": "methods.published.sparse_random",
+    "TrainedNetwork": "methods.published.network",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
@@ -36,8 +36,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("surrogate-gsa")
     if name == "salib":
         return import_module("surrogate.salib")
-    if name in _HOMES:
-        return getattr(import_module(f"surrogate.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"surrogate.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'surrogate' has no attribute {name!r}")
 
 

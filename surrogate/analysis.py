@@ -1,15 +1,20 @@
-"""The indices of a model that can be run."""
+"""The indices of a model that can be run, of runs that exist, or of a fitted estimator."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from surrogate.driver import open_driver
-from surrogate.estimation import announce
+from surrogate.checks import check_missing
+from surrogate.errors import InputError
 from surrogate.inputs import as_inputs
-from surrogate.options import Options
-from surrogate.result import Result
-from surrogate.simulation.reporter import Reporter
+from surrogate.methods.estimator import Estimator
+from surrogate.results.estimation import fitted_result, table_result
+from surrogate.results.result import Result, announce
+from surrogate.runs.given import read_runs
+from surrogate.simulators.function_model import as_model
+from surrogate.studies.loop import open_loop
+from surrogate.studies.options import Options
+from surrogate.studies.reporter import Reporter
 
 
 def analyze(
@@ -29,6 +34,7 @@ def analyze(
     directory: str | os.PathLike[str] | None = None,
     keep_runs: bool = False,
     retry_failed: bool = False,
+    missing: Iterable[float] | None = None,
 ) -> Result:
     """Choose runs, do them, fit a surrogate, and return its Sobol indices with intervals and a verdict.
 
@@ -46,6 +52,7 @@ def analyze(
     directory: where every run is kept, and reused from once a repeat has shown that the model still gives it.
     keep_runs: reuse the stored runs without repeating any, even if the model or the inputs were edited.
     retry_failed: do again the stored runs that lack a value.
+    missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
 
     An interrupt or an error carries the finished runs as `.runs`, `.x` and `.y`, and their place as `.directory`.
     """
@@ -63,8 +70,36 @@ def analyze(
         directory=directory,
         keep_runs=keep_runs,
         retry_failed=retry_failed,
+        missing=missing,
     )
-    with open_driver(model, as_inputs(inputs, groups), options, Reporter()) as driver:
-        result = driver.analyze()
-        announce(result)
-    return result
+    with open_loop(as_model(model), as_inputs(inputs, groups), options, Reporter()) as loop:
+        loop.finish()
+        return announce(loop.result())
+
+
+def analyze_data(
+    x: Any,
+    y: Any,
+    inputs: Any = None,
+    *,
+    seed: int = 0,
+    method: Any = None,
+    groups: Mapping[str, Iterable[str]] | None = None,
+    missing: Iterable[float] | None = None,
+) -> Result:
+    """Sobol indices from runs that you already have, in any order and from any design.
+
+    x: (runs, inputs), an array or a DataFrame, whose columns are matched to `inputs` by name.
+    y: (runs,) or (runs, outputs), or a dict of those. NaN marks a failed run.
+    Without `inputs`, each column's own distribution stands in, and the intervals include its sampling error.
+    missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
+    """
+    runs, dropped = read_runs(x, y, getattr(method, "inputs", None) if inputs is None else inputs, groups)
+    return announce(table_result(runs, method, seed, check_missing(missing), dropped))
+
+
+def sobol_indices(fitted: Estimator, inputs: Any = None) -> Result:
+    """The result for a fitted or loaded estimator. Under other inputs than those of the fit it is never reliable."""
+    if not isinstance(fitted, Estimator) or not hasattr(fitted, "posterior_"):
+        raise InputError(f"expected one of this package's estimators after fit(x, y), got {fitted!r}")
+    return announce(fitted_result(fitted, fitted.inputs_ if inputs is None else as_inputs(inputs)))

@@ -1,16 +1,14 @@
 """A stand-in for SALib's `sobol.analyze` that works on any design."""
 
 from collections.abc import Mapping
-from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from surrogate.arrays import FloatArray
+from surrogate.analysis import analyze_data
 from surrogate.errors import InputError
-
-if TYPE_CHECKING:
-    from surrogate.result import Result
+from surrogate.results.for_salib import as_salib
 
 
 def analyze(
@@ -33,9 +31,6 @@ def analyze(
     A Y with several columns gives a dict of results by output name. The options are those of SALib's `sobol.analyze`;
     `num_resamples`, `parallel` and `n_processors` steer its bootstrap, and have no effect here.
     """
-    import pandas as pd
-
-    from surrogate.estimation import analyze_data
     from surrogate.inputs.frames import as_frame, has_header
 
     if Y is None:
@@ -62,38 +57,3 @@ def analyze(
         for name, indices in converted.items() if result.several else [("", converted)]:
             print(*([f"{name}:"] if name else []), *indices.to_df(), sep="\n")
     return converted
-
-
-def as_salib(
-    result: "Result", problem: Mapping[str, Any] | None = None, *, second_order: bool = True, conf_level: float = 0.95
-) -> Any:
-    """A `ResultDict` as `sobol.analyze` builds it, or a dict of them where there are several outputs."""
-    from SALib.analyze.sobol import to_df
-    from SALib.util import ResultDict, extract_group_names
-    from scipy.special import ndtri
-
-    # SALib's `to_df` reads the names from the problem, and would take an "NA" among the groups for a name.
-    if problem is None or list(extract_group_names(problem)[0]) != result.names:
-        problem = {"num_vars": len(result.names), "names": list(result.names)}
-    stretch = ndtri(0.5 + conf_level / 2) / ndtri(0.975)
-    keys = {"S1": "first_order", "ST": "total_order"}
-    if second_order and len(result.names) > 1:
-        keys["S2"] = "second_order"
-
-    def one_output(position: int) -> Any:
-        def pick(values: FloatArray) -> FloatArray:
-            values = np.array(values[position] if result.several else values, float)
-            return np.where(np.tri(len(values), dtype=bool), np.nan, values) if values.ndim == 2 else values
-
-        indices = ResultDict()
-        for key, name in keys.items():
-            low, high = map(pick, getattr(result, f"{name}_interval"))
-            indices[key] = value = pick(getattr(result, name))
-            indices[f"{key}_conf"] = stretch * np.maximum(high - value, value - low)
-        indices.problem, indices.result = problem, result
-        indices.to_df = MethodType(to_df, indices)
-        return indices
-
-    if not result.several:
-        return one_output(0)
-    return {name: one_output(position) for position, name in enumerate(result.output_names)}

@@ -1,11 +1,14 @@
 """Models on which a surrogate can be sure and wrong. Each result must be right, or say that it is not."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from surrogate import Categorical, InputError, analyze, analyze_data, load, sobol_indices
+from surrogate import Categorical, InputError, Study, analyze, analyze_data, load, sobol_indices
+from surrogate.cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 NORMALS, CUBE = dict.fromkeys("abc", stats.norm()), dict.fromkeys("abc", stats.uniform())
@@ -196,3 +199,37 @@ def test_variance_in_extremes_that_no_run_has_reached():
 def test_detail_too_fine_for_the_runs_may_be_a_main_effect():
     result = analyze(lambda a, b, c: a + 0.2 * (37 * b % 1) + c, CUBE)
     assert holds(result.first_order_interval, np.array([1, 0.04, 1]) / 2.04)
+
+
+def test_a_study_stops_at_a_failure_code_and_goes_on_once_it_is_named(tmp_path):
+    calls = []
+
+    def model(a, b, c):
+        calls.append(a)
+        return -9999 if int(1e6 * a) % 7 == 0 else 3 * a + b
+
+    with pytest.raises(InputError, match="exactly -9999 in.*--missing") as refusal:
+        analyze(model, CUBE, runs=64, directory=tmp_path)
+    assert len(refusal.value.runs) == 32
+    result = analyze(model, CUBE, runs=64, directory=tmp_path, missing=[-9999], keep_runs=True)
+    np.testing.assert_allclose(result.total_order, [0.9, 0.1, 0], atol=1e-3)
+    assert result.failed and all("failure code -9999" in cause for cause in result.failures.values())
+    assert Study(tmp_path).status().failed == result.failed and Study(tmp_path, missing=[]).status().failed == 0
+    assert len(calls) == 64
+
+
+@pytest.mark.parametrize(
+    ("files", "declared", "code"),
+    [(["failure_code.csv"], "abc.txt", "-1"), (["sweep_in.csv", "sweep_out.csv"], "ab.txt", "-1e+100")],
+)
+def test_failure_codes_on_the_command_line(outside, capsys, files, declared, code):
+    command = ["fit", *(str(outside(f"data/tables/{name}")) for name in files), "--json"]
+    command += ["--inputs", str(outside(f"data/tables/{declared}")), *["--output", "head"] * (len(files) - 1)]
+    assert main(command) == 2 and f"--missing {code}" in capsys.readouterr().err
+    assert main([*command, "--missing", code]) == 0
+    np.testing.assert_allclose(json.loads(capsys.readouterr().out)["total_order"][:2], [0.9, 0.1], atol=0.005)
+
+
+def test_repeats_at_a_few_levels_show_little_noise(outside, capsys):
+    assert main(["fit", str(outside("data/tables/replicated_levels.csv"))]) == 0
+    assert float(capsys.readouterr().err.split("About ")[1].split("%")[0]) == pytest.approx(0.2, abs=0.05)

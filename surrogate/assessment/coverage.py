@@ -3,13 +3,17 @@
 import numpy as np
 from scipy.special import ndtr
 
-from surrogate.arrays import FloatArray
-from surrogate.assessment.folds import FEW_LEVELS, families
-from surrogate.fitting.scaling import distinct_rows
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.failures import failing_region
+from surrogate.assessment.folds import FEW_LEVELS, related_rows
+from surrogate.assessment.verdict import Finding
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.space import decode_column
+from surrogate.runs.runs import Runs, distinct_rows
+from surrogate.runs.training import same_gaps
 
 _NAMED = 5
+_PATTERNS_SEARCHED = 20
 _MOST_UNSEEN = 0.15
 _WIDEST_STEP = 0.22  # six even levels lie 0.2 apart
 _FALSE_ALARMS = 0.01
@@ -17,7 +21,22 @@ _MISSED = 0.05
 _MOST_UNSEEN_VALUES = 0.002
 
 
-def blind_spots(inputs: Inputs, x: FloatArray) -> list[str]:
+def judge_coverage(runs: Runs, varies: BoolArray) -> list[Finding]:
+    patterns = [np.flatnonzero(varies)[members].tolist() for members in same_gaps(runs.present[:, varies])]
+    concerned: dict[str, list[int]] = {}
+    found: list[str] = []
+    for rank, members in enumerate(sorted(patterns, key=lambda members: runs.present[:, members[0]].sum())):
+        good = runs.present[:, members[0]]
+        # Among very many patterns of gaps, some are searched and speak for the next.
+        if rank % (1 + len(patterns) // _PATTERNS_SEARCHED) == 0:
+            region = failing_region(runs.inputs, runs.x, ~good)
+            found = [region] if region else _blind_spots(runs.inputs, runs.x if good.all() else runs.x[good])
+        for sentence in found:
+            concerned.setdefault(sentence, []).extend(members)
+    return [Finding(np.isin(np.arange(len(varies)), members), sentence) for sentence, members in concerned.items()]
+
+
+def _blind_spots(inputs: Inputs, x: FloatArray) -> list[str]:
     """A sentence for each input whose effect the rows x cannot show."""
     x = x[distinct_rows(x)[0]]
     found = [_blind_spot(inputs.names[j], inputs.marginals[j], x[:, j]) for j in inputs.varying]
@@ -74,7 +93,7 @@ def unseen_probability(inputs: Inputs, x: FloatArray) -> float:
     """The probability of the largest region that the space-filling runs x may have missed, at 95%."""
     if not len(x) or not inputs.varying:
         return float(not len(x))
-    if (labels := families(x, inputs)) is None:  # a grid misses everything between two levels
+    if (labels := related_rows(x, inputs)) is None:  # a grid misses everything between two levels
         laws = [(law, column) for law, column in zip(inputs.marginals, x.T, strict=True) if not law.enumerated]
         return max((np.diff([0, *ndtr(law.score(np.unique(column))), 1]).max() for law, column in laws), default=0.0)
     unseen = 1 - _MISSED ** (1 / (labels.max() + 1))

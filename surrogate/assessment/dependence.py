@@ -6,9 +6,10 @@ import numpy as np
 from scipy import linalg, stats
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.folds import families
-from surrogate.fitting.scaling import distinct_rows
+from surrogate.assessment.folds import related_rows
+from surrogate.checks import listed
 from surrogate.inputs import Inputs
+from surrogate.runs.runs import distinct_rows
 
 _FALSE_ALARMS = 1e-4
 _WEAKEST = 0.1  # a correlation, or Cramér's V, below which a large table's dependence does not matter
@@ -37,7 +38,15 @@ class Dependence(NamedTuple):
             (pairs, "; ", "the columns {} depend on each other"),
             (others, ", ", "each of the columns {} follows in part from several others"),
         )
-        return ", and ".join(text.format(_listed(items, mark)) for items, mark, text in clauses if items)
+        return ", and ".join(text.format(listed(items, _MOST_NAMED, mark)) for items, mark, text in clauses if items)
+
+    def warning(self, undeclared: bool) -> str:
+        return f"The columns {listed(map(repr, self.names), _MOST_NAMED)} are dependent in the data. " + (
+            "With no declared inputs the indices have no clear meaning. Declare the inputs."
+            if undeclared
+            else "The indices are for independent inputs, so the surrogate extrapolates and the intervals are wider. "
+            "Add runs that vary them apart."
+        )
 
     def refusal(self) -> str:
         """Why a table without declared inputs cannot be analysed, and the ways out."""
@@ -48,16 +57,12 @@ class Dependence(NamedTuple):
         )
 
 
-def _listed(items: list[str], mark: str) -> str:
-    return mark.join(items[:_MOST_NAMED]) + (f" and {len(items) - _MOST_NAMED} more" * (len(items) > _MOST_NAMED))
-
-
 def find_dependence(inputs: Inputs, x: FloatArray) -> Dependence | None:
     varying = [j for j in inputs.varying if np.ptp(x[:, j]) > 0]
     if len(varying) < 2:
         return None
     # Near copies count once, or a Saltelli sample's chance correlations would look real.
-    labels, rows = families(x, inputs), distinct_rows(x)[0]
+    labels, rows = related_rows(x, inputs), distinct_rows(x)[0]
     if all(inputs.marginals[j].enumerated for j in varying):
         rows = np.lexsort(x.T) if np.bincount(distinct_rows(x)[1]).min() == 1 else rows
     elif labels is not None:

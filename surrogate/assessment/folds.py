@@ -7,8 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.fitting.scaling import distinct_rows
 from surrogate.inputs import Inputs
+from surrogate.runs.runs import distinct_rows
 
 FOLDS = 4
 FEW_LEVELS = 5
@@ -28,8 +28,8 @@ def _levels(x: FloatArray, inputs: Inputs) -> list[IntArray]:
     return found
 
 
-def families(x: FloatArray, inputs: Inputs) -> IntArray | None:
-    """A label for each row, shared by copies and near copies such as a Saltelli sample's. None for a grid."""
+def related_rows(x: FloatArray, inputs: Inputs) -> IntArray | None:
+    """Cross-validation groups: a label for each row, shared by copies and near copies. None for a grid."""
     n, levels = len(x), _levels(x, inputs)
     copies = distinct_rows(x)[1]
     repeating = [ranks for ranks in levels if ranks.max() < 0.75 * copies.max()]
@@ -54,24 +54,15 @@ def _linked(keys: list[IntArray], rows: int) -> IntArray:
         firsts.append(first[which])
     ends = np.tile(np.arange(rows), len(keys)), np.concatenate(firsts)
     labels = connected_components(coo_array((np.ones(len(ends[0]), bool), ends), (rows, rows)), directed=False)[1]
-    # Name each family by its first row in sorted order, so that the order of the rows cannot matter.
+    # Name each group by its first row in sorted order, so that the order of the rows cannot matter.
     least = np.full(labels.max() + 1, rows)
     np.minimum.at(least, labels, keys[0])
     return np.unique(least[labels], return_inverse=True)[1]
 
 
-def is_settled(inputs: Inputs, x: FloatArray, y: FloatArray) -> bool:
-    """Whether every possible run has given all its outputs y (n, m), and some repeats have shown no noise."""
-    whole = np.isfinite(y).all(axis=1)
-    if whole.sum() <= inputs.combinations:
-        return False
-    first, copy_of = distinct_rows(x[whole])
-    return len(first) == inputs.combinations and bool((y[whole] == y[whole][first[copy_of]]).all())
-
-
 def folds(x: FloatArray, inputs: Inputs, seed: int) -> Iterator[tuple[BoolArray, BoolArray]]:
     """(rows to fit, rows to predict). Each row is predicted once."""
-    labels = families(x, inputs)
+    labels = related_rows(x, inputs)
     if labels is not None:
         fold = np.random.default_rng(seed).permutation(labels.max() + 1)[labels] % FOLDS
         yield from ((fold != k, fold == k) for k in np.unique(fold) if (fold != k).any())

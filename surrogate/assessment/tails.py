@@ -1,16 +1,16 @@
 """How much of the variance rests on what few runs or none have seen, where no held-out run can check it."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import qmc
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.fitting.expansion import Expansion, predict_all
+from surrogate.assessment.verdict import Finding
 from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs.design import sobol_unit
+from surrogate.posterior.protocol import Posterior
+from surrogate.runs.runs import Runs
 from surrogate.sensitivity.decomposition import Decomposition
-from surrogate.sensitivity.routes import route_of
 
 _TREND_SPAN = 0.7  # in normal scores: the stretch before the last run over which a trend is read
 _TAIL_POINTS = 64
@@ -20,14 +20,13 @@ _MOST_VALUES = 20_000_000
 _FAR_SCORE, _FAR_SHARE = 4.5, 0.15  # a lognormal with a log sd of 1.5 has 7% of its variance out there
 
 
-def unseen_variances(expansion: Expansion, inputs: Inputs, x: FloatArray) -> FloatArray:
-    """(2, k, groups): how the main effects' variance changes if beyond the runs x they level off, or go straight."""
-    features, coefficients = expansion.features, expansion.coefficients
+def unseen_variances(posterior: Posterior, runs: Runs) -> FloatArray:
+    """(2, m, groups): how the main effects' variance changes if beyond the runs they level off, or go straight."""
+    inputs, x = runs.inputs, runs.x[runs.good]
     rules = [_coarse_rule(law) for law in inputs.marginals]
     anchors = [_anchors(law, column) for law, column in zip(inputs.marginals, x.T, strict=True)]
     grids = [np.append(nodes, ends) for (nodes, _), ends in zip(rules, anchors, strict=True)]
-    curves = route_of(features, inputs).main_effects(features, coefficients, inputs, grids)
-    unseen = np.zeros((2, len(expansion.columns), len(inputs)))
+    curves, unseen = posterior.main_effects(inputs, grids), np.zeros((2, runs.y.shape[1], len(inputs)))
     for j, ((nodes, weights), ends, curve) in enumerate(zip(rules, anchors, curves, strict=True)):
         if inputs.marginals[j].labels:
             continue
@@ -56,29 +55,44 @@ def _anchors(law: Marginal, column: FloatArray) -> FloatArray:
     return np.array([low, low, high, high] if law.enumerated else [low, *inner, high])
 
 
-def rare_shares(
-    expansions: list[Expansion], inputs: Inputs, parts: Decomposition, y: FloatArray, seed: int
-) -> FloatArray:
+def rare_shares(posterior: Posterior, inputs: Inputs, parts: Decomposition, y: FloatArray, seed: int) -> FloatArray:
     """(2, m): the share of the surrogate's variance in extremes as rare as one run, and in those beyond all runs y."""
     runs, outputs = y.shape
     draws = min(_DRAWS_FOR_A_RUN * runs, _MOST_DRAWS, _MOST_VALUES // max(outputs, len(inputs)))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The balance properties")
-        x = inputs.from_unit(qmc.Sobol(len(inputs), rng=seed).random(draws))
+    x = inputs.from_unit(sobol_unit(len(inputs), draws, seed))
     # The bulk is easy to sample and the whole variance is known, so the extremes are what is left.
-    squares = np.sort((predict_all(expansions, x, outputs) - parts.mean) ** 2, axis=0)
+    squares = np.sort((posterior.mean(x) - parts.mean) ** 2, axis=0)
     common = squares[: draws - max(draws // runs, 1)].sum(axis=0)
     reached = np.sum(squares, axis=0, where=squares <= np.nan_to_num((y - parts.mean) ** 2).max(axis=0))
     bulk = np.array([common, np.maximum(common, reached)]) / draws
-    return np.clip(1 - bulk / np.where(parts.variance > 0, parts.variance, np.nan), 0, 1)
+    return np.clip(1 - parts.share(bulk), 0, 1)
 
 
-def has_no_variance(expansion: Expansion, inputs: Inputs, variance: FloatArray) -> BoolArray:
-    """(k,): whether the variance still grows in the inputs' farthest tails, as that of 1 / x does near 0."""
+def judge_tails(
+    posterior: Posterior, inputs: Inputs, parts: Decomposition, rare: FloatArray, wide: BoolArray
+) -> list[Finding]:
+    if not (peaked := rare > 0.5).any():
+        return []
+    endless = peaked & (_variance_within(posterior, inputs) < (1 - _FAR_SHARE) * parts.variance)
+    return [
+        Finding(
+            endless,
+            "The variance keeps growing in the inputs' farthest tails, as where a divisor can come near 0, so it may "
+            "not exist. Narrow that input, or analyse the output's logarithm.",
+        ),
+        Finding(
+            peaked & wide & ~endless,
+            "Too few runs carry the variance: most of it lies in extremes that are rarer than one run. Add runs, or "
+            "analyse the output's logarithm.",
+        ),
+    ]
+
+
+def _variance_within(posterior: Posterior, inputs: Inputs) -> FloatArray:
+    """Without the inputs' farthest tails."""
     marginals = []
     for law in inputs.marginals:
         weights = law.weights * (np.abs(law.scores) < _FAR_SCORE)
         marginals.append(replace(law, weights=weights / weights.sum()))
     inner = replace(inputs, marginals=tuple(marginals), groups={"all": tuple(range(len(inputs)))})
-    within = route_of(expansion.features, inner).decompose(expansion.features, expansion.coefficients, inner).variance
-    return within < (1 - _FAR_SHARE) * variance
+    return posterior.decompose(inner).variance

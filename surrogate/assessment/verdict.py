@@ -6,29 +6,38 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.checks import listed
 
 WIDEST_TRUSTED = 0.05
 _WIDEST_FROM_THE_FIT = 0.04  # a fit's errors have longer tails than a sample's
 LARGEST_ERROR = 0.3
 LARGEST_ERROR_WITH_FEW_RUNS = 0.1
 _NOTABLE_NOISE = 0.02
+_FEWEST_TRUSTED = 8
 _NAMED = 3
 
 
 class Finding(NamedTuple):
     outputs: BoolArray  # (m,) those that it concerns
     sentence: str
-    damning: bool = True
+    fatal: bool = True
 
 
 def judge_fit(
-    error: FloatArray, width: FloatArray, sampled: FloatArray, variance_ratio: FloatArray, runs: np.ndarray, inputs: int
+    error: FloatArray,
+    width: FloatArray,
+    sampled: FloatArray,
+    unexplained: FloatArray,
+    variance_ratio: FloatArray,
+    runs: np.ndarray,
+    inputs: int,
 ) -> list[Finding]:
     """One entry for each output. width: the largest half-width; sampled: its part that is due to undeclared inputs."""
     few = runs <= inputs
     poor = error > np.where(few, LARGEST_ERROR_WITH_FEW_RUNS, LARGEST_ERROR)
-    # With barely more runs than inputs, a wrong law can explain them all, in every fold.
+    # With barely more runs than inputs, a wrong kernel can explain them all, in every fold.
     allowed = np.where(runs <= 2 * inputs + 8, _WIDEST_FROM_THE_FIT / 4, _WIDEST_FROM_THE_FIT)
+    width = np.maximum(width, unexplained * _WIDEST_FROM_THE_FIT / WIDEST_TRUSTED)
     wide = ~poor & ((width > WIDEST_TRUSTED) | (width**2 - sampled**2 > allowed**2))
     undeclared = wide & (sampled > 0.7 * width)
     # A sample's variance is itself uncertain, the more so the fewer the runs.
@@ -39,7 +48,7 @@ def judge_fit(
     def worst(values: FloatArray, among: BoolArray) -> float:
         return float(values[among].max(initial=0))
 
-    findings = [
+    return [
         Finding(
             poor & few,
             f"There are no more runs than inputs, and the cross-validated error is {worst(error, poor & few):.2g}, "
@@ -63,24 +72,41 @@ def judge_fit(
             "declared distributions are those of the runs.",
         ),
     ]
-    return [finding for finding in findings if finding.outputs.any()]
 
 
-def judge_noise(noise: FloatArray) -> list[Finding]:
+def judge_noise(noise: FloatArray) -> Finding:
     """noise: each output's share of variance that no input explains."""
     noisy = noise > _NOTABLE_NOISE**2
     sentence = (
         f"About {min(100 * noise[noisy].max(initial=0), 99):.2g}% of the variance looks like noise, or detail too fine "
         "for these runs. The indices are those of the mean response."
     )
-    return [Finding(noisy, sentence, damning=False)] if noisy.any() else []
+    return Finding(noisy, sentence, fatal=False)
+
+
+def judge_undefined(runs: np.ndarray, varies: BoolArray, variance: FloatArray) -> list[Finding]:
+    return [
+        Finding(
+            varies & (runs < _FEWEST_TRUSTED), f"Fewer than {_FEWEST_TRUSTED} good runs cannot check a fit. Add runs."
+        ),
+        Finding(runs == 0, "No run gave a value, so the indices are undefined. Check how this output is read."),
+        Finding(
+            ~varies & (runs > 0),
+            "The output is constant, up to rounding, in every run, so its indices are undefined (NaN)."
+            + ("" if varies.any() else " If it should vary, check that the model uses its inputs."),
+            fatal=not varies.any(),
+        ),
+        Finding(
+            varies & ~(variance > 0),
+            "No input explains any of the variance, so the indices are undefined (NaN). Add runs.",
+        ),
+    ]
 
 
 def sentences(findings: Sequence[Finding], output_names: Sequence[str]) -> list[str]:
     """Each finding in words, led by the outputs that it concerns where those are not all."""
     worded = []
-    for outputs, sentence, _ in sorted(findings, key=lambda finding: not finding.damning):
-        names = [repr(output_names[k]) for k in np.flatnonzero(outputs).tolist()]
-        listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
-        worded.append(sentence if outputs.all() else f"Output {listed}: {sentence}")
+    for outputs, sentence, _ in sorted(findings, key=lambda finding: not finding.fatal):
+        names = (repr(output_names[k]) for k in np.flatnonzero(outputs).tolist())
+        worded.append(sentence if outputs.all() else f"Output {listed(names, _NAMED)}: {sentence}")
     return worded

@@ -1,11 +1,13 @@
 """The commands and their flags. Nothing heavy is imported here, so that --help answers at once."""
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import Any
 
 import surrogate
 from surrogate.cli import fit
+from surrogate.cli.missing import add_missing
 
 
 class _Version(argparse.Action):
@@ -81,6 +83,7 @@ def _add_fitting(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--method", metavar="M", help="auto (default), sw-elm, elm, rbf-elm, rvfl, rff, srfe, krr or network")
     add("--group", action="append", metavar="NAME=A,B", help="one index for these inputs together; may be repeated")
+    add_missing(parser)
 
 
 def _add_design(parser: argparse.ArgumentParser) -> None:
@@ -102,3 +105,13 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="do the runs on a Dask cluster, such as tcp://127.0.0.1:8786")
     add("--timeout", type=float, metavar="SECONDS", help="after which a run is ended, and counts as failed")
     add("--vectorized", action="store_true", help="the Python model takes whole columns of runs")
+
+
+def directory_of(args: argparse.Namespace) -> Path:
+    return args.directory or args.study.with_suffix(".results")
+
+
+def command_line(args: argparse.Namespace, name: str, *more: object) -> str:
+    """A command on the same study, for the user to copy."""
+    directory = ["--directory", args.directory] if args.directory else []
+    return shlex.join(map(str, ["surrogate", name, args.study, *more, *directory]))

@@ -6,26 +6,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from surrogate import records
-from surrogate.cli.settings import Settings, command_line, read_settings
+from surrogate.checks import listed
+from surrogate.cli.arguments import command_line
+from surrogate.cli.settings import Settings, read_settings
 from surrogate.cli.status import status_facts, status_text
-from surrogate.cli.tables import read_table, write_table
 from surrogate.cli.terminal import answer, say
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.inputs.limits import check_size
-from surrogate.options import FEWEST_RUNS, default_runs
-from surrogate.simulation.admission import admit
-from surrogate.simulation.command import Command
-from surrogate.simulation.folders import Finished, read_folders, write_folders
-from surrogate.simulation.job_state import STATUS_FILE
-from surrogate.simulation.ledger import Ledger, Run, open_ledger
-from surrogate.simulation.matching import DESIGN_COLUMN, RUN_COLUMN, merge, read_told
-from surrogate.simulation.model import check_model
-from surrogate.simulation.outcome import Outcome
-from surrogate.simulation.readers import STDOUT, as_readers
-from surrogate.simulation.table import listed
-from surrogate.study import check_names
+from surrogate.runs.runs import DESIGN_COLUMN, FEWEST_RUNS, RUN_COLUMN
+from surrogate.runs.tables import read_table, write_table
+from surrogate.simulators.case import STORE_FILE
+from surrogate.simulators.command import Command
+from surrogate.simulators.job_state import STATUS_FILE
+from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.readers import STDOUT, as_readers
+from surrogate.storage.folders import Finished, read_folders, write_folders
+from surrogate.storage.matching import merge, read_told
+from surrogate.storage.status import status_of
+from surrogate.storage.store import Run, RunStore
 
 
 def sample(args: Namespace) -> None:
@@ -33,32 +31,28 @@ def sample(args: Namespace) -> None:
     if args.to is None and args.folders is None:
         raise InputError("say where the runs go: --to FILE.csv, --folders DIR, or both")
     settings = read_settings(args)
-    inputs, options = settings.inputs, settings.options
+    options = settings.options
     command = settings.model if isinstance(settings.model, Command) else None
-    check_names(inputs)
-    check_size(options.runs or 0, len(inputs))
-    for remark in check_model(command, inputs, False) if command else []:
+    for remark in command.check(settings.inputs, False) if command else []:
         say(remark)
-    with open_ledger(settings.directory, write=True, create=True) as ledger:
-        seed = _admit(ledger, settings, options.seed)
-        stored = ledger.runs()
+    with settings.open() as study:
+        study.check_names()
+        store, inputs, total, stored = study.store, study.inputs, study.budget, study.store.runs()
         if args.to is not None:
             _check_target(args.to, inputs, stored)
-        total = options.runs or max(default_runs(inputs), len(stored))
         if total > len(stored):
-            count = total - len(stored)
-            records.plan(ledger, inputs, count, seed=seed, batch_size=options.batch_size, method=options.method)
-        runs = ledger.runs()[:total]
-        again = records.status_of(runs).failures if options.retry_failed else {}
+            study.plan(total - len(stored))
+        runs = store.runs()[:total]
+        again = status_of(runs).failures if options.retry_failed else {}
         runs = [run for run in runs if run.outcome is None or run.number in again]
         if not runs:
             raise InputError(f"the first {total} runs have all ended. --runs counts them too, so raise it to get more")
-        ledger.hand_out(runs)
+        store.hand_out(runs)
         if args.folders is not None:
             write_folders(args.folders, command, inputs, runs)
         if args.to is not None:
             args.to.parent.mkdir(parents=True, exist_ok=True)
-            write_table(records.with_design(records.inputs_frame(runs, inputs), runs), args.to)
+            write_table(study.as_runs(runs).to_frame(outputs=False, design=True), args.to)
     if repeated := sum(run.handed_out and run.outcome is None for run in runs):
         say(f"{repeated} of these runs were handed out before, and have not been told yet.")
     places = " and ".join(str(place) for place in (args.to, args.folders) if place is not None)
@@ -72,38 +66,32 @@ def tell(args: Namespace) -> None:
     if (args.table is None) == (args.folders is None):
         raise InputError("say where the outputs are: either a table, or --folders DIR")
     settings = read_settings(args)
-    with open_ledger(settings.directory, write=True) as ledger:
-        with ledger.transaction():
-            _admit(ledger, settings, None)
-            runs = ledger.runs()
+    if not (settings.directory / STORE_FILE).exists():
+        raise InputError(f"there is no study in {settings.directory} yet")
+    with settings.open() as study:
+        store = study.store
+        with store.transaction():
+            runs = store.runs()
             if args.table:
-                ended = _from_table(args.table, settings, runs)
+                ended = _from_table(args.table, study.inputs, runs)
                 news = merge(ended, runs)
             else:
-                finished = _from_folders(args.folders, settings, runs)
+                finished = _from_folders(args.folders, settings, study.inputs, runs)
                 ended = [(job.run, job.outcome) for job in finished]
-                news = _merge_folders(finished, runs, ledger)
-            ledger.record(news)
-        runs = ledger.runs()
+                news = _merge_folders(finished, runs, store)
+            store.record(news)
+        runs = store.runs()
     if first := next(((run, outcome) for run, outcome in news if outcome.usable), None):
         values = [f"{name} = {value:.10g}" for name, value in first[1].values.items()]
         say(f"Run {first[0].number} gave {listed(values, 8)}.")
-    status = records.status_of(runs)
+    status = status_of(runs)
     lines = [f"Stored {len(news)} runs; {len(ended) - len(news)} were known already.", status_text(status)]
-    if status.done >= FEWEST_RUNS and not (status.pending and settings.runs_here):
-        # With a larger budget, `run` would do the rest here.
-        limit = ["--runs", len(runs)] if settings.runs_here else []
-        lines.append(f"For the indices: {command_line(args, 'run', *limit)}")
+    if status.done >= FEWEST_RUNS:
+        lines.append(f"For the indices: {command_line(args, 'report')}")
     answer("\n".join(lines), {"stored": len(news), **status_facts(status)}, args.json)
 
 
-def _admit(ledger: Ledger, settings: Settings, seed: int | None) -> int:
-    model = settings.model.fingerprint() if settings.model else None
-    return admit(ledger, settings.inputs, seed, model, settings.options.keep_runs)
-
-
-def _from_table(path: Path, settings: Settings, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
-    inputs = settings.inputs
+def _from_table(path: Path, inputs: Inputs, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
     labelled = [name for name, law in zip(inputs.names, inputs.marginals, strict=True) if law.labels]
     frame = read_table(path, text=[name for name in labelled if _has_text_labels(inputs, name)])
     for note in frame.attrs.get("notes", ()):
@@ -121,10 +109,10 @@ def _has_text_labels(inputs: Inputs, name: str) -> bool:
     return any(isinstance(label, str) for label in inputs.marginals[inputs.names.index(name)].labels)
 
 
-def _from_folders(root: Path, settings: Settings, runs: Sequence[Run]) -> list[Finished]:
+def _from_folders(root: Path, settings: Settings, inputs: Inputs, runs: Sequence[Run]) -> list[Finished]:
     command = settings.model if isinstance(settings.model, Command) and not settings.options.keep_runs else None
     readers = as_readers(settings.file.outputs)
-    finished, running, untouched = read_folders(root, readers, settings.inputs, runs, command)
+    finished, running, untouched = read_folders(root, readers, inputs, runs, command)
     if untouched:
         files = sorted({reader.file for reader in readers.values()}) or [STDOUT]
         say(f"{len(untouched)} folders hold no {' or '.join(files)} yet, so their runs stay as they were.")
@@ -138,10 +126,10 @@ def _from_folders(root: Path, settings: Settings, runs: Sequence[Run]) -> list[F
     return finished
 
 
-def _merge_folders(finished: Sequence[Finished], runs: Sequence[Run], ledger: Ledger) -> list[tuple[Run, Outcome]]:
+def _merge_folders(finished: Sequence[Finished], runs: Sequence[Run], store: RunStore) -> list[tuple[Run, Outcome]]:
     """As `merge`, but a folder may take back the values that it gave before."""
-    sources = ledger.setting("told_from", {})
-    places = {job.folder: _place(job.folder, ledger.directory) for job in finished}
+    sources = store.setting("told_from", {})
+    places = {job.folder: _place(job.folder, store.directory) for job in finished}
     reopened: dict[int, Run] = {}
     changes = []
     for job in finished:
@@ -158,7 +146,7 @@ def _merge_folders(finished: Sequence[Finished], runs: Sequence[Run], ledger: Le
     ended = [(reopened.get(job.run.number, job.run), job.outcome) for job in finished]
     news = merge(ended, [reopened.get(run.number, run) for run in runs])
     stored = {run.number for run, _ in news}
-    ledger.set(
+    store.set(
         told_from=sources | {str(job.run.number): places[job.folder] for job in finished if job.run.number in stored}
     )
     if changes:

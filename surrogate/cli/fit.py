@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from surrogate.cli.missing import add_missing
 from surrogate.cli.terminal import say
-from surrogate.errors import InputError, UnreliableResultWarning
+from surrogate.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,24 +42,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from surrogate.cli import output
     from surrogate.cli.parameter_file import read_inputs
-    from surrogate.estimation import analyze_data
+    from surrogate.results.estimation import table_result
+    from surrogate.runs.given import read_runs
 
     sources = [path for path in (args.data, args.outputs, args.inputs) if path]
     if args.directory:
         output.check_directory(args.directory, sources)
     declared = read_inputs(args.inputs) if args.inputs else None
     x, y, roles = _read_runs(args, declared)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UnreliableResultWarning)  # `show` prints them
-            result = analyze_data(x, y, declared, seed=args.seed, method=args.method, missing=args.missing)
-    except InputError as error:
-        raise InputError(f"{error} ({args.data})") from None
-
     options = [f"{option} {name!r}" for option in ("--output", "--ignore") for name in getattr(args, option[2:])]
     provenance = {"files": ", ".join(path.name for path in sources), "output columns": _short(roles.outputs)}
     provenance |= {"options": " ".join(options)} if options else {}
-    result = replace(result, provenance=result.provenance | provenance)
+    try:
+        runs, dropped = read_runs(x, y, declared, None)
+        result = table_result(runs, args.method, args.seed, args.missing, dropped, provenance=provenance)
+    except InputError as error:
+        raise InputError(f"{error} ({args.data})") from None
     output.show(result, args.json)
     if args.directory:
         output.write_results(result, args.directory)

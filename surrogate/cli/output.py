@@ -1,27 +1,29 @@
 """What the commands print, and the files that they leave in the results folder."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from surrogate.cli.tables import write_table
 from surrogate.cli.terminal import answer, say
+from surrogate.display.presentation import plot, summarize
 from surrogate.display.tables import comparison_text, result_text
 from surrogate.display.wording import verdict
 from surrogate.errors import InputError
-from surrogate.presentation import as_columns, plot, summarize
-from surrogate.result import Result
-from surrogate.simulation.command_job import remove_folder
+from surrogate.results.result import Result
+from surrogate.runs.runs import Runs
+from surrogate.runs.tables import write_table
+from surrogate.simulators.command_job import remove_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from surrogate.comparison import Comparison
+    from surrogate.studies.comparison import Comparison
 
 RESULT_FILES = ("indices.json", "indices.csv", "runs.csv", "surrogate.npz", "indices.png", "report.html")
 
@@ -49,12 +51,12 @@ def check_directory(directory: Path, sources: Iterable[Path] = ()) -> None:
         raise InputError(f"the results would replace {path}; give another --directory")
 
 
-def write_results(result: Result, directory: str | Path, run_numbers: Sequence[int] | None = None) -> None:
-    """Write RESULT_FILES, the numbers before the pictures. run_numbers: of the rows of `result.x`; 1, 2... if None."""
+def write_results(result: Result, directory: str | Path) -> None:
+    """Write RESULT_FILES, the numbers before the pictures."""
     writers: list[Callable[[Path], object]] = [
         lambda path: path.write_text(json.dumps(result.to_dict(), allow_nan=False) + "\n", encoding="utf-8"),
         lambda path: write_table(result.to_frame().reset_index(), path),
-        lambda path: write_table(_runs_frame(result, run_numbers), path),
+        lambda path: write_table(_runs_frame(result.surrogate.runs_), path),
         result.surrogate.save,
         lambda path: _save(plot(result, "indices", on_screen=False), path),
         result.report,
@@ -125,17 +127,6 @@ def _comparison_dict(comparison: "Comparison") -> dict[str, Any]:
     return result.to_dict() | {"salib": salib, "salib_runs": comparison.salib_runs}
 
 
-def _runs_frame(result: Result, run_numbers: Sequence[int] | None) -> pd.DataFrame:
-    rows = len(result.x)
-    inputs = pd.DataFrame(result.x, columns=list(result.inputs.names)).infer_objects()
-    for name, law in zip(result.inputs.names, result.inputs.marginals, strict=True):
-        if law.kind == "integer":
-            inputs[name] = inputs[name].astype(np.int64)
-    names = [f"{name} (output)" if name in inputs else name for name in result.output_names]
-    frame = pd.concat([inputs, pd.DataFrame(as_columns(result.y), columns=names)], axis=1)
-    numbers = pd.Series(np.arange(1, rows + 1) if run_numbers is None else np.asarray(run_numbers))
-    parts = [numbers.rename("run number" if "run" in frame else "run"), frame]
-    if result.chosen.any():
-        marks = pd.Series(np.where(result.chosen, "chosen", "sobol"))
-        parts.append(marks.rename("run design" if "design" in frame else "design"))
-    return pd.concat(parts, axis=1)
+def _runs_frame(runs: Runs) -> pd.DataFrame:
+    """A table's rows go by their lines in the file, which would be odd numbers for runs."""
+    return (runs if runs.planned else replace(runs, numbers=np.arange(1, len(runs) + 1))).to_frame()

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from surrogate.cli.terminal import say
-from surrogate.simulation.reporter import Reporter
+from surrogate.studies.reporter import Reporter
 
 _LOG_EVERY = 30  # seconds between lines, where there is no terminal to draw a bar on
 

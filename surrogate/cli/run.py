@@ -1,27 +1,25 @@
 """`surrogate run`, `surrogate compare` and `surrogate report`."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from surrogate import records
+from surrogate.checks import listed
+from surrogate.cli.arguments import command_line
 from surrogate.cli.output import check_directory, show, show_comparison, write_comparison, write_results
 from surrogate.cli.progress import ProgressBar
-from surrogate.cli.settings import Settings, command_line, read_settings, regrouped
+from surrogate.cli.settings import Settings, read_settings, regrouped
 from surrogate.cli.terminal import say
-from surrogate.comparison import Comparison, compare_on, count_blocks
-from surrogate.driver import Driver, open_driver
 from surrogate.errors import InputError, StudyError
-from surrogate.inputs import Inputs
-from surrogate.result import Result
-from surrogate.simulation.admission import admit, stored_inputs
-from surrogate.simulation.case import LEDGER_FILE
-from surrogate.simulation.code_digests import fingerprint_files
-from surrogate.simulation.input_order import group_names
-from surrogate.simulation.ledger import Ledger, open_ledger
-from surrogate.simulation.table import listed
+from surrogate.results.result import Result
+from surrogate.simulators.case import STORE_FILE
+from surrogate.storage.compatibility import group_names, in_stored_order, stored_inputs
+from surrogate.storage.store import RunStore, open_store
+from surrogate.studies.comparison import Comparison, compare_on, count_blocks
+from surrogate.studies.loop import Loop, open_loop
+from surrogate.studies.study import Study
 
 _CONNECT_TIMEOUT = 15  # seconds
 
@@ -30,9 +28,10 @@ def run(args: Namespace) -> None:
     settings = read_settings(args)
     check_directory(settings.directory)
     if settings.runs_here:
-        with _driving(settings, args.scheduler) as driver:
-            result = driver.analyze()
-            where = _write(result, settings, driver.ledger)
+        with _looping(settings, args.scheduler) as loop:
+            loop.finish()
+            result = loop.result(**_source(settings))
+            where = _write(result, loop.store)
     else:
         result, where = _from_told_runs(settings, args)
     show(result, args.json)
@@ -45,9 +44,9 @@ def compare(args: Namespace) -> None:
         raise InputError(f"compare must run the model, but {args.study} has no python or command under [model]")
     blocks = count_blocks(settings.inputs, args.salib_runs)
     check_directory(settings.directory)
-    with _driving(settings, args.scheduler) as driver:
-        comparison = compare_on(driver, blocks)
-        where = _write(comparison.result, settings, driver.ledger, comparison=comparison)
+    with _looping(settings, args.scheduler) as loop:
+        comparison = compare_on(loop, blocks, **_source(settings))
+        where = _write(comparison.result, loop.store, comparison)
     show_comparison(comparison, args.json)
     say(where)
 
@@ -57,55 +56,53 @@ def report(args: Namespace) -> None:
     settings = read_settings(args, with_model=False)
     check_directory(settings.directory)
     inputs, notes = settings.inputs, ["These are the stored runs; the model was neither started nor checked."]
-    with open_ledger(settings.directory, write=False) as ledger:
-        stored = stored_inputs(ledger)
-        if changes := stored.differences(inputs):
+    with open_store(settings.directory, write=False) as store:
+        stored = stored_inputs(store)
+        if changes := stored.differences(in_stored_order(store, inputs)):
             notes.append(f"The result is for the stored inputs. In {args.study}, {listed(changes)}.")
-            inputs = stored.grouped(group_names(inputs)) if stored.names == inputs.names else regrouped(stored, args)
-        result, numbers = _stored_result(ledger, inputs, settings, args.runs)
-    result = replace(result, notes=[*result.notes, *notes])
+            inputs = (
+                stored.grouped(group_names(inputs))
+                if set(stored.names) == set(inputs.names)
+                else regrouped(stored, args)
+            )
+    with Study.open(settings.directory, inputs, replace(settings.options, tolerance=None), write=False) as study:
+        result = _stored_result(study, settings, args.runs, notes)
     try:
-        with open_ledger(settings.directory, write=True) as ledger:
-            where = _write(result, settings, ledger, numbers)
+        with open_store(settings.directory, write=True) as store:
+            where = _write(result, store)
     except StudyError as error:
         where = f"No result files were written: {error}"
     show(result, args.json)
     say(where)
 
 
-def _stored_result(ledger: Ledger, inputs: Inputs, settings: Settings, most: int | None) -> tuple[Result, list[int]]:
-    """The result of the first stored runs, and the numbers of those that have ended."""
-    runs, seed, remarks = ledger.runs()[:most], ledger.setting("seed"), ledger.setting("remarks", [])
-    result = records.result_of(runs, inputs, seed=seed, method=settings.options.method, notes=remarks)
-    return replace(result, reused=result.runs), [run.number for run in runs if run.outcome is not None]
+def _source(settings: Settings) -> dict[str, Any]:
+    return {"study file": settings.file.path.name}
 
 
-def _write(
-    result: Result,
-    settings: Settings,
-    ledger: Ledger,
-    numbers: list[int] | None = None,
-    comparison: Comparison | None = None,
-) -> str:
-    """The ledger must be open for writing. Returns a line on where the results are."""
-    if ledger.read_only:
-        return f"No result files were written, as the study in {settings.directory} is read-only."
-    named = replace(result, provenance={**result.provenance, "study file": settings.file.path.name})
-    write_results(named, settings.directory, numbers)
+def _stored_result(study: Study, settings: Settings, most: int | None, notes: Sequence[str] = ()) -> Result:
+    return study.build_result(most, notes=notes, reused=len(study.ended_runs(most)), provenance=_source(settings))
+
+
+def _write(result: Result, store: RunStore, comparison: Comparison | None = None) -> str:
+    """The store must be open for writing. Returns a line on where the results are."""
+    if store.read_only:
+        return f"No result files were written, as the study in {store.directory} is read-only."
+    write_results(result, store.directory)
     if comparison is not None:
-        write_comparison(comparison, settings.directory)
-    return f"The results are in {settings.directory}"
+        write_comparison(comparison, store.directory)
+    return f"The results are in {store.directory}"
 
 
 @contextmanager
-def _driving(settings: Settings, scheduler: str | None) -> Iterator[Driver]:
+def _looping(settings: Settings, scheduler: str | None) -> Iterator[Loop]:
     assert settings.model is not None
     with ExitStack() as stack:
         options = settings.options
         if scheduler is not None:
             options = replace(options, executor=stack.enter_context(_dask_client(scheduler)))
         reporter = stack.enter_context(ProgressBar())
-        yield stack.enter_context(open_driver(settings.model, settings.inputs, options, reporter))
+        yield stack.enter_context(open_loop(settings.model, settings.inputs, options, reporter))
 
 
 def _dask_client(address: str) -> Any:
@@ -127,15 +124,12 @@ def _dask_client(address: str) -> Any:
 
 
 def _from_told_runs(settings: Settings, args: Namespace) -> tuple[Result, str]:
-    if not (settings.directory / LEDGER_FILE).exists():
+    if not (settings.directory / STORE_FILE).exists():
         raise InputError(
             f"{args.study} has no model to run, and no runs have been told. Add python or command under [model], "
             f"or do the runs elsewhere: {command_line(args, 'sample', '--to', 'runs.csv')}"
         )
-    options, model = settings.options, settings.model
-    with open_ledger(settings.directory, write=True) as ledger:
-        admit(ledger, settings.inputs, options.seed, fingerprint_files(model) if model else None, options.keep_runs)
-        result, numbers = _stored_result(ledger, settings.inputs, settings, args.runs)
+    with settings.open() as study:
+        result = _stored_result(study, settings, args.runs)
         say(f"Reused {result.runs} stored runs from {settings.directory}.")
-        result = records.with_stopping(result, options.tolerance)
-        return result, _write(result, settings, ledger, numbers)
+        return result, _write(result, study.store)

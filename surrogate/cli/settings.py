@@ -1,21 +1,20 @@
 """A study file and the flags, joined into a model, its inputs and the options."""
 
-import shlex
 from argparse import Namespace
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from surrogate.cli.arguments import directory_of
 from surrogate.cli.study_file import StudyFile, read_study
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.options import Options
-from surrogate.simulation.case import LEDGER_FILE
-from surrogate.simulation.command import Command
-from surrogate.simulation.input_order import in_stored_order
-from surrogate.simulation.ledger import open_ledger
-from surrogate.simulation.source_model import SourceModel
+from surrogate.simulators.command import Command
+from surrogate.simulators.source_model import SourceModel
+from surrogate.studies.options import Options
+from surrogate.studies.study import Study
 
-_FLAGS = ("runs", "seed", "method", "tolerance", "batch_size", "workers", "timeout")
+_FLAGS = ("runs", "seed", "method", "tolerance", "batch_size", "workers", "timeout", "missing")
 _SWITCHES = ("vectorized", "keep_runs", "retry_failed")
 
 
@@ -31,6 +30,10 @@ class Settings:
     def runs_here(self) -> bool:
         return self.model is not None and (not isinstance(self.model, Command) or bool(self.model.steps))
 
+    def open(self) -> AbstractContextManager[Study]:
+        """For runs that are done elsewhere."""
+        return Study.open(self.directory, self.inputs, self.options, self.model.fingerprint() if self.model else None)
+
 
 def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     """A flag wins over the file. Without the model, none of its files is opened."""
@@ -40,22 +43,9 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
     inputs = regrouped(file.inputs, args)
-    if (directory / LEDGER_FILE).exists():
-        with open_ledger(directory, write=False) as ledger:
-            inputs = in_stored_order(ledger, inputs)
     return Settings(
         file, inputs, _model(file) if with_model else None, Options(**options, directory=directory), directory
     )
-
-
-def directory_of(args: Namespace) -> Path:
-    return args.directory or args.study.with_suffix(".results")
-
-
-def command_line(args: Namespace, name: str, *more: object) -> str:
-    """A command on the same study, for the user to copy."""
-    directory = ["--directory", args.directory] if args.directory else []
-    return shlex.join(map(str, ["surrogate", name, args.study, *more, *directory]))
 
 
 def _model(file: StudyFile) -> Command | SourceModel | None:

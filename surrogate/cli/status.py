@@ -3,23 +3,28 @@
 from argparse import Namespace
 from typing import Any
 
-from surrogate.cli.settings import directory_of
-from surrogate.cli.study_file import read_study
+from surrogate.checks import listed
+from surrogate.cli.arguments import directory_of
 from surrogate.cli.terminal import answer
-from surrogate.records import Status, status_of
-from surrogate.simulation.case import LEDGER_FILE
-from surrogate.simulation.ledger import MAIN, open_ledger
-from surrogate.simulation.table import listed
+from surrogate.errors import InputError
+from surrogate.simulators.case import STORE_FILE
+from surrogate.storage.status import Status, status_of
+from surrogate.storage.store import MAIN, open_store
 
 _MOST_CAUSES = 10
 
 
 def status(args: Namespace) -> None:
-    read_study(args.study)
+    if not args.study.is_file():
+        raise InputError(
+            f"{args.study} is no study file; name one, such as {args.study / 'study.toml'}"
+            if args.study.is_dir()
+            else f"cannot read {args.study}: no such file"
+        )
     directory, everything = directory_of(args), []
-    if (directory / LEDGER_FILE).exists():
-        with open_ledger(directory, write=False) as ledger:
-            everything = ledger.runs(None)
+    if (directory / STORE_FILE).exists():
+        with open_store(directory, write=False) as store:
+            everything = store.runs(None)
     runs = [run for run in everything if run.series == MAIN]
     own = status_of(runs)
     lines, facts = [status_text(own) if runs else f"No runs are stored in {directory} yet."], status_facts(own)

@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from surrogate.cli.text_file import read_text
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.named import named_distribution
+from surrogate.runs.text_file import read_text
 
 Rule = tuple[Callable[[Any], bool], str]  # a test of a value, and what to call the values that pass
 
@@ -51,6 +51,7 @@ _OPTIONS: dict[str, Rule] = {
     "batch_size": _COUNT,
     "workers": _COUNT,
     "method": _TEXT,
+    "missing": (lambda value: isinstance(value, list) and all(map(_is_number, value)), "a list such as [-9999]"),
 }
 _MODEL: dict[str, Rule] = {
     "python": (

@@ -8,30 +8,30 @@ import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.base import Moments, ProductFeatures, quadrature_moments
-from surrogate.features.ladders import Factors
+from surrogate.features.bases import Factors
 from surrogate.inputs import Marginal
 
 
 @dataclass(frozen=True, eq=False)
-class SlottedFeatures(ProductFeatures):
+class IndexedFeatures(ProductFeatures):
     """Each feature takes one row of each input's table. Row 0 stands for leaving the input out."""
 
     tables: tuple[Factors, ...]
-    slots: IntArray  # (features, inputs)
+    multi_indices: IntArray  # (features, inputs)
 
     @property
     def count(self) -> int:
-        return len(self.slots)
+        return len(self.multi_indices)
 
     def table(self, j: int, values: FloatArray) -> FloatArray:
-        """(slots, len(values))"""
+        """(multi_indices, len(values))"""
         return np.vstack([np.ones(len(values)), self.tables[j](self.marginals[j], values)])
 
     def factors(self, j: int, values: FloatArray) -> FloatArray:
-        return self.table(j, values)[self.slots[:, j]].T
+        return self.table(j, values)[self.multi_indices[:, j]].T
 
     def moments(self, j: int, law: Marginal) -> Moments:
-        taken, position = np.unique(self.slots[:, j], return_inverse=True)
+        taken, position = np.unique(self.multi_indices[:, j], return_inverse=True)
         mean, root = quadrature_moments(self.table(j, law.nodes)[taken].T, law.weights)
         return Moments(mean[position], np.asarray(np.linalg.qr(root, mode="r"))[:, position])
 
@@ -47,9 +47,9 @@ class SlottedFeatures(ProductFeatures):
     def _rows(self) -> list[tuple[IntArray | slice, IntArray]]:
         """For each k, the features that have a k-th factor, and its row among all the tables."""
         starts = np.cumsum([0] + [len(table.mix) for table in self.tables])
-        feature, j = np.nonzero(self.slots)
+        feature, j = np.nonzero(self.multi_indices)
         rank = np.arange(len(feature)) - np.searchsorted(feature, feature)
-        row = starts[j] + self.slots[feature, j]
+        row = starts[j] + self.multi_indices[feature, j]
         first = np.zeros(self.count, int)
         first[feature[rank == 0]] = row[rank == 0]
         return [
@@ -58,11 +58,11 @@ class SlottedFeatures(ProductFeatures):
         ]
 
     def subset(self, kept: IntArray) -> Self:
-        return replace(self, slots=self.slots[kept])
+        return replace(self, multi_indices=self.multi_indices[kept])
 
 
 @dataclass(frozen=True, eq=False)
-class OrthonormalFeatures(SlottedFeatures):
+class OrthonormalFeatures(IndexedFeatures):
     """Orthonormal under `marginals`, so that a coefficient's square is its feature's variance."""
 
     def evaluate(self, x: FloatArray) -> FloatArray:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from surrogate.arrays import BoolArray
+from surrogate.checks import check_count
 from surrogate.errors import InputError
 
 
@@ -34,8 +34,7 @@ class Structure:
 
 def read_structure(max_order: Any, interactions: Any, names: Sequence[str]) -> Structure:
     """Check the options `max_order` and `interactions`, whose sets hold inputs' names or positions."""
-    if max_order is not None and (isinstance(max_order, bool) or not isinstance(max_order, Integral) or max_order < 1):
-        raise InputError(f"max_order must be a whole number from 1 up, got {max_order!r}")
+    check_count("max_order", max_order, optional=True)
     order = None if max_order is None else int(max_order)
     if interactions is None:
         return Structure(order)

@@ -1,6 +1,4 @@
-"""The sizes that are refused at once, and checks on plain arguments."""
-
-from numbers import Integral
+"""The sizes that are refused at once."""
 
 from surrogate.errors import InputError
 
@@ -21,8 +19,3 @@ def check_size(rows: int, inputs: int, outputs: int = 1) -> None:
     ):
         if size > limit:
             raise InputError(f"{size:,} {what} are over the limit of {limit:,}; analyse a part of them")
-
-
-def check_seed(seed: object) -> None:
-    if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
-        raise InputError(f"seed must be a whole number from 0 up, got {seed!r}")

@@ -30,7 +30,7 @@ class Marginal:
     enumerated: bool = False  # the nodes are all the values there are
     labels: tuple[Any, ...] = ()
     sample_size: int = 0  # rows behind an empirical law; 0 for a declared one
-    exact_quantile: Quantile | None = field(default=None, repr=False)
+    exact_quantile: Quantile | None = field(default=None, repr=False, metadata={"saved": False})
 
     def __getstate__(self) -> dict[str, Any]:
         # Some of SciPy's variables cannot be pickled, and the table says the same.

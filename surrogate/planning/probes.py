@@ -5,16 +5,16 @@ from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.failures import NEARBY, failing_region, lone_failures, normal_scores
-from surrogate.inputs import Inputs
+from surrogate.runs.runs import Runs
 
 _PROBES = 2  # for each failure; if failures were random, both would hardly fail
 _ALWAYS_PROBED = 3
 _RUNS_FOR_EACH_PROBED = 40  # where failures are random, probes take at most a twentieth of the runs
 
 
-def worth_probing(inputs: Inputs, x: FloatArray, y: FloatArray) -> list[int]:
-    """Positions of the failed runs to probe next, the most extreme first. y: (n, m), NaN where missing."""
-    failed = np.count_nonzero(np.isnan(y) & ~np.isnan(y).all(axis=0), axis=1) > 0
+def worth_probing(runs: Runs) -> list[int]:
+    """Positions of the failed runs to probe next, the most extreme first."""
+    inputs, x, failed = runs.inputs, runs.x, np.count_nonzero(~runs.present & runs.present.any(axis=0), axis=1) > 0
     if all(law.kind != "continuous" for law in inputs.marginals) or failing_region(inputs, x, failed):
         return []
     lone, probed = lone_failures(inputs, x, failed)
@@ -22,10 +22,10 @@ def worth_probing(inputs: Inputs, x: FloatArray, y: FloatArray) -> list[int]:
     return sorted(lone, key=lambda k: -np.abs(normal_scores(inputs, x[[k]])).max())[: max(room, 0)]
 
 
-def probes(inputs: Inputs, x: FloatArray, y: FloatArray, rng: np.random.Generator) -> FloatArray:
+def probes(runs: Runs, rng: np.random.Generator) -> FloatArray:
     """They step outwards: a model more often works in the middle, so a step that way could leave the region."""
-    points = np.repeat(x[worth_probing(inputs, x, y)], _PROBES, axis=0)
-    for j, law in enumerate(inputs.marginals):
+    points = np.repeat(runs.x[worth_probing(runs)], _PROBES, axis=0)
+    for j, law in enumerate(runs.inputs.marginals):
         if law.kind == "continuous":
             scores = law.score(points[:, j])
             points[:, j] = law.quantile(ndtr(scores + np.sign(scores) * NEARBY * rng.uniform(0.1, 0.8, len(points))))

@@ -1,6 +1,8 @@
 """The variance of k outputs, shared out among g inputs or groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,19 +11,51 @@ from surrogate.arrays import FloatArray
 Sets = dict[tuple[int, ...], float]  # positions of groups, to the variance that this set alone explains
 
 
+class Indices(NamedTuple):
+    """A number for each index: its value, say, or its error."""
+
+    first: FloatArray  # (k, g)
+    total: FloatArray  # (k, g)
+    second: FloatArray  # (k, g, g), symmetric; the diagonal means nothing
+
+    @classmethod
+    def zeros(cls, outputs: int, groups: int) -> "Indices":
+        return cls(*np.zeros((2, outputs, groups)), np.zeros((outputs, groups, groups)))  # type: ignore[call-arg]
+
+    @classmethod
+    def from_errors(cls, first: FloatArray, total: FloatArray) -> "Indices":
+        """A pair's share is part of what lies between either input's two indices, and errs by no more than that."""
+        between = first + total
+        return cls(first, total, np.minimum(between[:, :, None], between[:, None]))
+
+    def map(self, function: Callable[..., FloatArray], *others: "Indices") -> "Indices":
+        """The function gets arrays whose last axis is the outputs', so that values (k,) broadcast."""
+        return Indices(*(function(*(each.T for each in kind)).T for kind in zip(self, *others, strict=True)))
+
+    def largest(self) -> FloatArray:
+        """(k,) among the first-order and total indices."""
+        return np.maximum(self.first, self.total).max(axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Decomposition:
     """Partial variances, not yet divided by `variance`."""
 
-    mean: FloatArray  # (k,), without the intercept
+    mean: FloatArray  # (k,)
     variance: FloatArray  # (k,)
     first: FloatArray  # (k, g)
     total: FloatArray  # (k, g)
     shapley: FloatArray  # (k, g)
-    second: FloatArray  # (k, g, g), symmetric; the diagonal means nothing
+    second: FloatArray  # (k, g, g)
     imprecision: FloatArray  # (k,) how far rounding or sampling may have moved a partial variance
 
-    def shares(self) -> FloatArray:
-        """(k, 2g + g²): first-order, total and second-order indices side by side."""
-        parts = np.hstack([self.first, self.total, self.second.reshape(len(self.first), -1)])
-        return parts / np.where(self.variance > 0, self.variance, np.nan)[:, None]
+    @classmethod
+    def zeros(cls, k: int, g: int) -> "Decomposition":
+        return cls(*(np.zeros(shape) for shape in (k, k, (k, g), (k, g), (k, g), (k, g, g), k)))
+
+    def share(self, partial: FloatArray) -> FloatArray:
+        """partial (..., k) over the variance; NaN where there is none."""
+        return partial / np.where(self.variance > 0, self.variance, np.nan)
+
+    def indices(self) -> Indices:
+        return Indices(self.first, self.total, self.second).map(lambda partial: np.clip(self.share(partial), 0, 1))

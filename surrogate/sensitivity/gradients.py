@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from surrogate.arrays import FloatArray
+from surrogate.features.multiplied import MultipliedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
-from surrogate.features.tilted import TiltedFeatures
 from surrogate.inputs import Inputs
 from surrogate.sensitivity.products import Terms, after, before
 
@@ -14,16 +14,16 @@ _LEADING_TERMS = 32
 _BLOCK = 128
 
 
-def tilted_gradients(
-    fitted: TiltedFeatures, coefficients: FloatArray, latent: OrthonormalFeatures, inputs: Inputs
+def multiplied_gradients(
+    fitted: MultipliedFeatures, coefficients: FloatArray, latent: OrthonormalFeatures, inputs: Inputs
 ) -> FloatArray:
     """(2g, latent features): slopes of the first-order and total indices of f = fitted @ coefficients.
 
-    A small change δ in f's exponent changes f by f·δ, for which the tilt times f's constant term stands in.
+    A small change δ in f's exponent changes f by f·δ, for which the multiplier times f's constant term stands in.
     """
     leading = np.argsort(-np.abs(coefficients))[:_LEADING_TERMS]
-    both = replace(fitted, slots=np.vstack([fitted.slots[leading], latent.slots]))
-    level = coefficients[~fitted.slots.any(axis=1)].sum() or coefficients[leading[0]]
+    both = replace(fitted, multi_indices=np.vstack([fitted.multi_indices[leading], latent.multi_indices]))
+    level = coefficients[~fitted.multi_indices.any(axis=1)].sum() or coefficients[leading[0]]
     terms = Terms(both, np.append(coefficients[leading], np.full(latent.count, level))[:, None], inputs)
     own, weights, groups = slice(len(leading)), terms.weights[:, 0], len(inputs.groups)
     covariances = np.empty((2 * groups + 1, both.count))

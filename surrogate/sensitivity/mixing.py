@@ -1,16 +1,14 @@
 """Evaluate a surrogate at rows that mix two samples, without going back to the inputs for each mixture."""
 
-import warnings
-
 import numpy as np
 from scipy import sparse
-from scipy.stats import qmc
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.features.activations import activate
 from surrogate.features.base import Features
 from surrogate.features.neurons import Neurons
 from surrogate.inputs import Inputs
+from surrogate.inputs.design import paired_samples
 
 
 class Mixer:
@@ -56,14 +54,6 @@ class Mixer:
         picked = change * self.members[groups]
         return (sparse.csr_array(picked) if picked.shape[1] > 100 else picked) @ self.weights
 
-    def samples(self, rows: int, seed: int) -> tuple[FloatArray, FloatArray]:
-        """Two independent samples of codes, from one scrambled Sobol' sequence."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The balance properties")
-            unit = qmc.Sobol(2 * len(self.inputs), rng=seed).random(rows)
-        both = self.inputs.from_unit(np.vstack([unit[:, ::2], unit[:, 1::2]]))
-        return both[:rows], both[rows:]
-
     def blocks(self, rows: int) -> list[slice]:
         """Few enough rows at a time for the states to stay in the cache."""
         width = max(self.weights.shape[1], self.features.count, len(self.groups) * self.coefficients.shape[1] // 16)
@@ -71,6 +61,6 @@ class Mixer:
         return [slice(start, start + step) for start in range(0, rows, step)]
 
     def mean(self, rows: int) -> FloatArray:
-        z = self.coordinates(np.vstack(self.samples(rows // 2, 0)))
+        z = self.coordinates(np.vstack(paired_samples(self.inputs, rows // 2, 0)))
         sums = [self.outputs(z[block] @ self.weights).sum(axis=0) for block in self.blocks(len(z))]
         return np.sum(sums, axis=0) / len(z)

@@ -19,6 +19,7 @@ from scipy.special import ndtr
 from surrogate.arrays import FloatArray
 from surrogate.features.base import Features
 from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs.design import paired_samples
 from surrogate.sensitivity.decomposition import Decomposition, Sets
 from surrogate.sensitivity.mixing import Mixer
 
@@ -70,7 +71,7 @@ class _Curves:
 
     def __init__(self, mixer: Mixer, rows: int) -> None:
         self.mixer, self.coefficients = mixer, []
-        a, b = mixer.samples(rows, 0)
+        a, b = paired_samples(mixer.inputs, rows, 0)
         za, zb = mixer.coordinates(a), mixer.coordinates(b)
         state, change = za @ mixer.weights, zb - za
         start = mixer.outputs(state)
@@ -103,7 +104,7 @@ def _basis(law: Marginal, values: FloatArray) -> FloatArray:
 def _one_scramble(mixer: Mixer, curves: _Curves, rows: int, seed: int) -> tuple[FloatArray, FloatArray, FloatArray]:
     """First-order, total and Shapley variances (3, k, g); second-order ones; and those of all sets that hold a pair."""
     groups, outputs = len(mixer.groups), mixer.coefficients.shape[1]
-    a, b = mixer.samples(rows, seed)
+    a, b = paired_samples(mixer.inputs, rows, seed)
     za, zb, designs = mixer.coordinates(a), mixer.coordinates(b), curves.designs(a, b)
     orders = np.random.default_rng(seed).random((rows, groups)).argsort(axis=1)
     sums, (crossed, aligned) = np.zeros((3, outputs, groups)), np.zeros((2, outputs, groups, groups))
@@ -152,7 +153,7 @@ def set_variances(features: Features, coefficients: FloatArray, inputs: Inputs) 
             found[i, j] = float(parts.second[0, i, j])
         room[i, j] = shared[0, i, j] - parts.second[0, i, j]
     rows = _rows(_BUDGET / 200 / mixer.cost, 256, 8192)
-    za, zb = map(mixer.coordinates, mixer.samples(rows, 0))
+    za, zb = map(mixer.coordinates, paired_samples(mixer.inputs, rows, 0))
     for size in range(3, _LARGEST_SET + 1):
         affordable = max(int(_BUDGET / (2 ** (size + 1) * rows * mixer.cost)), 3)
         candidates, room = _extensions(mixer, room, floor)[:affordable], {}
@@ -193,7 +194,7 @@ def main_effects(
 ) -> Iterator[FloatArray]:
     """For each input, E[f | x_j] of every output, (k, grid), without the intercept."""
     mixer = Mixer(features, coefficients, inputs.grouped({}))
-    x = mixer.samples(_rows(_BUDGET / max(sum(map(len, grids)), 1) / mixer.cost, 16, 1024), 0)[0]
+    x = paired_samples(mixer.inputs, _rows(_BUDGET / max(sum(map(len, grids)), 1) / mixer.cost, 16, 1024), 0)[0]
     z, mean = mixer.coordinates(x), _mean(mixer)
     state = z @ mixer.weights
     usual = mixer.outputs(state).mean(axis=0)

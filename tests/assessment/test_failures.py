@@ -5,7 +5,7 @@ from scipy import stats
 from surrogate import Categorical
 from surrogate.assessment.failures import failing_region
 from surrogate.inputs import as_inputs
-from surrogate.planning.design import sobol_points
+from surrogate.inputs.design import sobol_points
 
 UNIT = stats.uniform()
 INPUTS = as_inputs({"a": UNIT, "b": UNIT, "n": stats.randint(1, 5), "c": Categorical(["p", "q", "r"])})

@@ -61,7 +61,10 @@ def test_more_inputs_than_runs():
 @pytest.mark.parametrize(("runs", "trusted"), [(16, False), (64, True)])
 def test_barely_more_runs_than_inputs_demand_narrower_intervals(runs, trusted):
     error, width, sampled, ratio = np.array([[0.05], [0.025], [0], [1]])
-    assert (judge_fit(error, width, sampled, ratio, np.array([runs]), 10) == []) == trusted
+    assert (
+        any(each.outputs for each in judge_fit(error, width, sampled, 0 * error, ratio, np.array([runs]), 10))
+        != trusted
+    )
 
 
 @pytest.mark.parametrize("x", [saltelli(16), pd.concat([rows(32)] * 4, ignore_index=True), grid(6)], ids=len)
@@ -102,7 +105,7 @@ def test_one_wild_run_is_named_and_kept(jolt):
 def test_an_output_that_fits_better_alone_has_no_wild_run():
     x, times = np.random.default_rng(0).random((128, 3)), np.linspace(0.1, 6, 40)
     y = (1 + x[:, [0]]) * np.exp(-x[:, [1]] * times) * np.cos((2 + 2 * x[:, [2]]) * times)
-    assert "wild" not in said(analyze_data(x, y, [stats.uniform()] * 3))
+    assert "outlier" not in said(analyze_data(x, y, [stats.uniform()] * 3))
 
 
 def test_a_row_outside_the_declared_range():
@@ -122,7 +125,7 @@ def test_empty_cells():
 @pytest.mark.parametrize("b", [lambda x: x.a + 0.5 * x.b, lambda x: x.a * (2 * x.b - 1)])
 def test_dependent_columns_are_refused_where_nothing_is_declared(b):
     x = rows(300).assign(b=b)
-    with pytest.raises(InputError, match="'a', 'b' depend.*--output.*--ignore.*declare"):
+    with pytest.raises(InputError, match="'a' and 'b' depend.*--output.*--ignore.*declare"):
         analyze_data(x, smooth(x))
 
 

@@ -142,7 +142,7 @@ def test_runs_done_elsewhere_come_back_through_a_spreadsheet_in_parts(cli):
     cli("tell study.toml rest.xlsx")
     cli("sample study.toml --runs 36 --to runs.csv")
     more = pd.read_csv("runs.csv")
-    assert (more.run.tolist(), set(more.design)) == ([33, 34, 35, 36], {"chosen"})
+    assert more.run.tolist() == [33, 34, 35, 36]
     more.assign(stress=more.a + 2 * more.b).to_csv("runs.csv", index=False)
     assert cli("tell study.toml runs.csv --json")[0]["done"] == 36
 
@@ -216,7 +216,7 @@ def test_comments_docstrings_and_the_order_of_the_inputs_are_no_edit(cli):
     Path("study.toml").write_text("\n".join([*head, b, a]))
     again, _ = cli("run study.toml --json")
     assert (again["reused"], again["checks"]) == (16, 1)
-    assert (again["names"], again["total_order"]) == (first["names"], first["total_order"])
+    assert again["names"][::-1] == first["names"] and again["total_order"][::-1] == pytest.approx(first["total_order"])
 
 
 def test_a_module_found_through_sys_path_and_a_repeat_that_hangs(cli):

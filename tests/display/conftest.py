@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from scipy import stats
 
 from surrogate.inputs import as_inputs
-from surrogate.result import Result
+from surrogate.results.result import Result
 
 matplotlib.use("agg")
 

@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 from surrogate.display import wording
-from surrogate.presentation import summarize
+from surrogate.display.presentation import summarize
 
 
 @pytest.fixture

@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from surrogate import Categorical, analyze, analyze_data
+from surrogate import AdaptiveFeatures, Categorical, analyze, analyze_data
 from surrogate.inputs import as_inputs
+from surrogate.inputs.design import sobol_points
 from surrogate.planning.batches import batch_bounds
 from surrogate.planning.choice import next_runs
-from surrogate.planning.design import sobol_points
+from surrogate.runs.runs import Runs
 
 INPUTS = as_inputs([stats.uniform(), stats.norm(), stats.lognorm(0.5)])
 FIRST = sobol_points(INPUTS, 0, 0, 32)
@@ -16,16 +19,9 @@ OUTPUTS = np.abs(np.sin(4 * FIRST[:, 0]) * FIRST[:, 1]) + FIRST[:, 2]
 
 
 def following(x, y, count, ended=True, chosen=()):
-    return next_runs(
-        INPUTS,
-        x,
-        y,
-        np.append(np.zeros(32, bool), np.array(chosen, bool)),
-        np.full(len(x), ended),
-        count,
-        seed=0,
-        batch_size=16,
-    )
+    runs = replace(Runs.of(INPUTS, x, y), adaptive=np.append(np.zeros(32, bool), np.array(chosen, bool)))
+    fit = AdaptiveFeatures().fit_anew
+    return next_runs(runs, count, seed=0, batch_size=16, fit=lambda known: fit(known).posterior_, pending=not ended)
 
 
 @settings(max_examples=20)

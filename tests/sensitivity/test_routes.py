@@ -12,12 +12,17 @@ import surrogate
 from surrogate.features.base import Features
 from surrogate.features.neurons import neurons
 from surrogate.inputs import as_inputs
-from surrogate.planning.design import sobol_points
+from surrogate.inputs.design import sobol_points
+from surrogate.runs.runs import Runs
 from surrogate.sensitivity import products, sampled
 
 LAWS = {"a": stats.uniform(-1, 2), "b": stats.norm(3, 0.5), "c": stats.lognorm(0.4)}
 MIXED = {"a": stats.uniform(-1, 2), "b": stats.randint(2, 5), "c": surrogate.Categorical(["z", "x", "y"])}
 MIXED |= {"fixed": 2.0, "e": stats.bernoulli(0.2)}
+
+
+def shares(parts):
+    return np.hstack([kind.reshape(len(kind), -1) for kind in parts.indices()])
 
 
 def rule(law, marginal):
@@ -60,7 +65,9 @@ def fit(estimator, laws, groups=None):
     inputs = as_inputs(laws, groups)
     x = sobol_points(inputs, 0, 0, 128)
     a, b, c = ((x[:, :3] - x[:, :3].mean(axis=0)) / x[:, :3].std(axis=0)).T
-    return estimator.fit_codes(inputs, x, a + b * c / 2 + a * b * c / 3 + x[:, -1]).expansions_[0], inputs
+    return estimator.fit_runs(Runs.of(inputs, x, a + b * c / 2 + a * b * c / 3 + x[:, -1])).posterior_.parts[0][
+        1
+    ].expansion, inputs
 
 
 def compare(route, estimator, laws, tolerance, groups=None):
@@ -112,7 +119,7 @@ def test_a_tiny_ridge_leaves_the_indices_right_or_says_otherwise(ridge):
     inputs = as_inputs(laws)
     x = sobol_points(inputs, 0, 0, 256)
     y = np.sin(6 * x[:, 0]) * x[:, 1] + np.abs(x[:, 2] - 0.3)
-    expansion = surrogate.ELM(inputs, n_features=100, scale=0.3, ridge=ridge).fit(x, y).expansions_[0]
+    expansion = surrogate.ELM(inputs, n_features=100, scale=0.3, ridge=ridge).fit(x, y).posterior_.parts[0][1].expansion
     parts, grid = (
         products.decompose(expansion.features, expansion.coefficients, inputs),
         OnGrid(expansion, laws, inputs),
@@ -141,7 +148,7 @@ def test_many_outputs_at_once_give_what_each_gives_alone(route, monkeypatch):
     coefficients = np.random.default_rng(0).standard_normal((20, 6))
     together = route.decompose(expansion.features, coefficients, inputs)
     alone = route.decompose(expansion.features, coefficients[:, [4]], inputs)
-    np.testing.assert_allclose(together.shares()[4], alone.shares()[0], atol=1e-9)
+    np.testing.assert_allclose(shares(together)[4], shares(alone)[0], atol=1e-9)
     np.testing.assert_allclose(together.shapley[4], alone.shapley[0], atol=1e-9)
 
 
@@ -153,7 +160,7 @@ def test_the_sampled_route_owns_up_to_its_error(count, monkeypatch):
     features = neurons(inputs.marginals, "cdf", "sine", weights, rng.uniform(0, 6, 30))
     arguments = (features, rng.standard_normal((30, 1)), inputs)
     exact, estimate = products.decompose(*arguments), sampled.decompose(*arguments)
-    error, claimed = np.abs(exact.shares() - estimate.shares()).max(), estimate.imprecision[0] / estimate.variance[0]
+    error, claimed = np.abs(shares(exact) - shares(estimate)).max(), estimate.imprecision[0] / estimate.variance[0]
     assert claimed / 10 < error < claimed < 0.15
 
 
@@ -167,4 +174,4 @@ def test_any_family_can_be_sampled():
 
     inputs = as_inputs([stats.uniform()] * 2)
     parts = sampled.decompose(Larger(inputs.marginals), np.ones((1, 1)), inputs)
-    np.testing.assert_allclose(parts.shares()[0, :4], [0.4, 0.4, 0.6, 0.6], atol=0.002)
+    np.testing.assert_allclose(shares(parts)[0, :4], [0.4, 0.4, 0.6, 0.6], atol=0.002)

@@ -5,11 +5,11 @@ import psutil
 import pytest
 from scipy import stats
 
-from surrogate import records
-from surrogate.driver import open_driver
 from surrogate.inputs import as_inputs
-from surrogate.options import Options
-from surrogate.simulation.reporter import Reporter
+from surrogate.simulators.function_model import as_model
+from surrogate.studies.loop import open_loop
+from surrogate.studies.options import Options
+from surrogate.studies.reporter import Reporter
 
 
 @pytest.fixture
@@ -18,11 +18,16 @@ def do_runs(tmp_path):
 
     def do(model, count=4, inputs=None, **options):
         space = as_inputs(inputs or {"a": stats.uniform(), "b": stats.uniform()})
-        with open_driver(model, space, Options(**{"directory": tmp_path / "study", **options}), Reporter()) as driver:
-            if more := count - len(driver.ledger.runs()):
-                records.plan(driver.ledger, space, more, seed=driver.seed, batch_size=count, method="elm")
-            driver.resume(driver.ledger.runs(), count, "runs")
-            return driver.ledger.runs()
+        with open_loop(
+            as_model(model),
+            space,
+            Options(**{"method": "elm", "batch_size": count, "directory": tmp_path / "study", **options}),
+            Reporter(),
+        ) as loop:
+            if more := count - len(loop.store.runs()):
+                loop.study.plan(more)
+            loop.resume(loop.store.runs(), count, "runs")
+            return loop.store.runs()
 
     return do
 

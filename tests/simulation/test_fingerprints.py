@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from surrogate import Categorical, InputError
-from surrogate.simulation.function_fingerprint import fingerprint_function
-from surrogate.simulation.source_model import SourceModel
+from surrogate.simulators.function_fingerprint import fingerprint_function
+from surrogate.simulators.source_model import SourceModel
 
 NOTEBOOK = """
 import dataclasses, enum, functools, types
@@ -81,7 +81,7 @@ def test_comments_line_numbers_and_unrelated_variables_are_no_change():
 
 
 def test_the_fingerprint_is_the_same_in_another_process():
-    report = "from surrogate.simulation.function_fingerprint import *; print(fingerprint_function(model).digest)"
+    report = "from surrogate.simulators.function_fingerprint import *; print(fingerprint_function(model).digest)"
     environment = {**os.environ, "PYTHONHASHSEED": "4"}
     elsewhere = subprocess.check_output([sys.executable, "-c", NOTEBOOK + report], env=environment, text=True)
     here = fingerprint_function(defined(NOTEBOOK))
@@ -160,7 +160,7 @@ def project(tmp_path):
 def test_a_file_model_covers_the_modules_it_imports(project, tmp_path, edited, named):
     before = project().fingerprint()
     with open(tmp_path / edited, "a") as file:
-        file.write("# edited")
+        file.write("\nEDITED = 1")
     assert project().fingerprint().changes(before) == named
 
 
@@ -198,7 +198,7 @@ def test_runs_kept_under_other_laws_are_no_longer_a_sample(do_runs):
     with pytest.raises(InputError, match="input 'a' was"):
         do_runs(lambda a, b: a, inputs=wider)
     kept = do_runs(lambda a, b: a, inputs=wider, keep_runs=True)
-    assert [(run.x, run.outcome, run.chosen) for run in kept] == [(run.x, run.outcome, True) for run in old]
+    assert [(run.x, run.outcome, run.adaptive) for run in kept] == [(run.x, run.outcome, True) for run in old]
 
 
 def test_another_seed_is_refused(do_runs):

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from surrogate import InputError, StudyError
-from surrogate.simulation.ledger import open_ledger
+from surrogate.storage.store import open_store
 
 
 def model(a, b):
@@ -46,15 +46,15 @@ def test_a_newer_or_damaged_file_is_refused_and_left_untouched(do_runs, tmp_path
 
 def test_a_second_writer_is_turned_away_but_a_reader_is_not(do_runs, tmp_path):
     runs = do_runs(model)
-    hold = "import sys, pathlib; from surrogate.simulation.ledger import open_ledger\n"
-    hold += "with open_ledger(pathlib.Path(sys.argv[1]), write=True): print(flush=True); input()"
+    hold = "import sys, pathlib; from surrogate.storage.store import open_store\n"
+    hold += "with open_store(pathlib.Path(sys.argv[1]), write=True): print(flush=True); input()"
     arguments = [sys.executable, "-c", hold, tmp_path / "study"]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         with pytest.raises(StudyError, match="in use by another process"):
             do_runs(model)
-        with open_ledger(tmp_path / "study", write=False) as ledger:
-            assert ledger.runs() == runs
+        with open_store(tmp_path / "study", write=False) as store:
+            assert store.runs() == runs
         holder.kill()
     assert do_runs(model) == runs
 
@@ -63,9 +63,9 @@ def test_a_write_torn_by_a_kill_is_rolled_back(do_runs, tmp_path):
     runs = do_runs(model)
     path = tmp_path / "study/runs.sqlite"
     size = path.stat().st_size
-    tear = "import os, sys, pathlib; from surrogate.simulation.ledger import open_ledger\n"
-    tear += "with open_ledger(pathlib.Path(sys.argv[1]), write=True) as ledger, ledger.transaction():\n"
-    tear += "    ledger.plan('main', [[0.1] * 2000] * 600, [False] * 600); os._exit(9)"
+    tear = "import os, sys, pathlib; from surrogate.storage.store import open_store\n"
+    tear += "with open_store(pathlib.Path(sys.argv[1]), write=True) as store, store.transaction():\n"
+    tear += "    store.plan('main', [[0.1] * 2000] * 600, [False] * 600); os._exit(9)"
     assert subprocess.run([sys.executable, "-c", tear, path.parent]).returncode == 9
     assert path.stat().st_size > size  # part of the batch did reach the file
     assert do_runs(model) == runs
@@ -73,8 +73,8 @@ def test_a_write_torn_by_a_kill_is_rolled_back(do_runs, tmp_path):
 
 def test_each_run_is_on_disk_before_the_next_begins(do_runs, tmp_path):
     def count_stored(a, b):
-        with open_ledger(tmp_path / "study", write=False) as ledger:
-            runs = ledger.runs()
+        with open_store(tmp_path / "study", write=False) as store:
+            runs = store.runs()
         return [len(runs), sum(run.usable for run in runs)]
 
     assert [list(run.outcome.values.values()) for run in do_runs(count_stored)] == [[4, 0], [4, 1], [4, 2], [4, 3]]

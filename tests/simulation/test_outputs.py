@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from surrogate.simulation.outcome import to_outcome
-from surrogate.simulation.table import tabulate
+from surrogate.simulators.outcome import to_outcome
+from surrogate.storage.table import tabulate
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surrogate import InputError
-from surrogate.simulation.templates import fill, inputs_used
+from surrogate.simulators.templates import fill, inputs_used
 
 
 @given(st.floats(allow_nan=False))

@@ -1,0 +1,26 @@
+"""The constants of the intervals. benchmarks/accuracy.py measures how often the intervals then hold."""
+
+from typing import NamedTuple
+
+
+class Calibration(NamedTuple):
+    """With e the cross-validated error, n the runs, and S an index, whose lever is √(S(1 − S))."""
+
+    spread: float = 2.2  # posterior sds to a 95% half-width; over 1.96, since cross-validation estimates their scale
+    lacking: float = 0.7  # times e²: a fit shrinks what it cannot resolve, and that may all be one input's
+    chance: float = 0.7  # times e · lever / √n: residuals line up with an effect by chance
+    misfit: float = 0.1  # times misfit · lever: what the way back from a transform loses is mostly unlike any effect
+    # Variance beyond the runs is in doubt by min(1, least + growth · e): a close fit speaks for it, but is no proof.
+    least_doubt: float = 0.015
+    doubt_growth: float = 15.0
+    straight: float = 2.0  # times what a straight tail would add to features that level off; a model may rise faster
+    # Times lever · share³, where the cube leaves ordinary outputs alone.
+    peaks: float = 0.8  # for the share of variance in extremes as rare as one run
+    unreached: float = 2.0  # for the share beyond every run, unless the fit is exact
+    inexact_decades: float = 3.0  # from an exact fit to one that says nothing of what lies beyond
+    unexplained_sds: float = 2.0  # e² is a mean of n squares, with a relative sd of √(2 / n)
+    bootstrap: float = 2.1  # Student's t for the resamples, with a little for the features left out
+    narrowest: float = 2e-5  # what the quadrature and the tabulated maps can promise
+
+
+CALIBRATION = Calibration()

@@ -1,0 +1,60 @@
+"""Cross-validation of any method, with everything that it learns learned again in each fold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.assessment.folds import folds
+from surrogate.posterior.protocol import Fitted
+
+_MOST_TO_FIT = 25_000  # rows in a fold; more would barely lower the error
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """On the standardised scale, for n runs and m outputs."""
+
+    predicted: FloatArray  # (n, m)
+    residuals: FloatArray  # (n, m), NaN where a run is missing
+    rms: FloatArray  # (m,) under the inputs' distribution
+    standardised_error: FloatArray  # (m,) actual over predicted error
+    sample_variance: FloatArray  # (m,) of the space-filling runs
+    whole: FloatArray  # (m,) the output's variance, noise included
+    error: FloatArray  # (m,) `rms` over the root of that; NaN for a constant output
+
+
+def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Validation:
+    """variance: the surrogate's own. Adaptive runs overstate the output's spread, so with those it is the yardstick."""
+    runs, scaling = fitted.runs_, fitted.scaling_
+    predicted, expected = np.full((2, *runs.y.shape), np.nan)
+    good, adaptive, y = np.flatnonzero(runs.good), runs.adaptive, scaling.standardise(runs.y)
+    splits = folds(runs.x[good] if len(good) < len(runs) else runs.x, runs.inputs, fitted.seed_)
+    if runs.exhaustive:  # the error at the runs is then the error everywhere
+        splits = iter([(np.ones(len(good), bool),) * 2])
+    for kept, held in splits:
+        training = scaling.training(runs.rows(good[kept]))
+        if len(training.x) > _MOST_TO_FIT:
+            training = training.rows(np.random.default_rng(fitted.seed_).permutation(len(training.x))[:_MOST_TO_FIT])
+        posterior, x = fitted.fit_fold(training), runs.x[good[held]]
+        predicted[good[held]], expected[good[held]] = posterior.mean(x), posterior.variance(x)
+    residuals = y - predicted
+    squares, expected = residuals**2, np.where(np.isnan(residuals), np.nan, expected)
+    sample_variance = whole = np.ones(y.shape[1])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        standardised = np.sqrt(_mean(squares) / _mean(expected))
+        if adaptive.any() and not adaptive.all():
+            # Adaptive runs sit where the surrogate is least sure, so their errors are scaled to those of a sample.
+            squares[adaptive] *= _mean(expected[~adaptive]) / _mean(expected[adaptive])
+            sample_variance = np.maximum(np.ma.masked_invalid(y[~adaptive]).var(axis=0).filled(1), 1e-12)
+            whole = np.fmin(
+                np.where(variance > 0, variance, np.nan) + _mean(squares), np.maximum(2 * sample_variance, 1)
+            )
+    rms, standardised = np.sqrt(_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
+    error = np.where(scaling.scale > 0, np.nan_to_num(rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
+    return Validation(predicted, residuals, rms, standardised, sample_variance, whole, error)
+
+
+def _mean(values: FloatArray) -> FloatArray:
+    counts = np.count_nonzero(~np.isnan(values), axis=0)
+    return np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)

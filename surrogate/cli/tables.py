@@ -1,1 +1,0 @@
-from surrogate.runs.tables import read_table, write_table  # noqa: F401

@@ -1,1 +1,0 @@
-from surrogate.runs.text_file import read_text  # noqa: F401

@@ -1,0 +1,187 @@
+"""Taking a result apart into the arrays and frames that are shown."""
+
+from difflib import get_close_matches
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from surrogate.display.summary import Panel, Series, Summary, featured_outputs, find_series
+from surrogate.display.values import Values
+from surrogate.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+KINDS = ("indices", "interactions", "effects", "fit", "time", "outputs")
+
+
+def summarize(result: Values) -> Summary:
+    def by_output(values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(np.atleast_2d(values), index=result.output_names, columns=result.names)
+
+    varying = set(result.inputs.varying)
+    return Summary(
+        panels=panels(result),
+        totals=by_output(result.total_order),
+        totals_high=by_output(result.total_order_interval[1]),
+        fixed=[name for name, members in result.inputs.groups.items() if varying.isdisjoint(members)],
+        errors=np.atleast_1d(result.error),
+        reliable=result.reliable,
+        warnings=list(result.warnings),
+        notes=list(result.notes),
+        runs=result.runs,
+        unseen=result.unseen,
+        checks=result.checks,
+        reused=result.reused,
+        failed=result.failed,
+        failures=result.failures,
+        method=result.method,
+        route=result.route,
+    )
+
+
+def panels(result: Values, output: str | int | None = None) -> list[Panel]:
+    """The output asked for, or each of a few, or many as one beside those that are no part of a series."""
+    if output is not None:
+        return [_panel(result, output_position(result, output))]
+    if is_aggregate(result):
+        return [_panel(result, 0, "all outputs, weighted by variance")]
+    featured = featured_outputs(result.output_names)
+    shown = [_panel(result, position) for position in featured]
+    if len(featured) < len(result.output_names) and result.aggregated is not None:
+        title = f"all {len(result.output_names):,} outputs, weighted by variance"
+        shown.insert(0, _panel(result.aggregated, 0, title))
+    return shown
+
+
+def is_aggregate(result: Values) -> bool:
+    return not result.several and np.ndim(result.y) > 1
+
+
+def as_columns(values: np.ndarray) -> np.ndarray:
+    return values if values.ndim > 1 else values[:, None]
+
+
+def _panel(result: Values, position: int, together: str | None = None) -> Panel:
+    def pick(values: Any) -> Any:
+        return values[position] if result.several else values
+
+    frame = result.to_frame()
+    return Panel(
+        title=together or result.output_names[position],
+        position=None if together else position,
+        indices=frame.xs(result.output_names[position]) if result.several else frame,
+        second_order=pick(result.second_order),
+        error=float(pick(result.error)),
+        reliable=bool(result.reliable_outputs[position]),
+        mean=np.nan if together else float(pick(result.mean)),
+        variance=np.nan if together else float(pick(result.variance)),
+    )
+
+
+def output_position(result: Values, output: str | int) -> int:
+    names = result.output_names
+    if isinstance(output, Integral) and -len(names) <= int(output) < len(names):
+        return int(output) % len(names)
+    if isinstance(output, str) and output in names:
+        return names.index(output)
+    known = names if len(names) <= 10 else get_close_matches(str(output), names) or [names[0], names[-1]]
+    raise InputError(f"no output {output!r}; give a name such as {', '.join(map(repr, known))}, or a position")
+
+
+def plot(
+    result: Values,
+    kind: str,
+    *,
+    output: str | int | None = None,
+    top: int | None = None,
+    time: Any = None,
+    on_screen: bool = True,
+) -> "Figure":
+    from surrogate.display import curves, maps, plots
+
+    if kind not in KINDS:
+        raise InputError(f"no plot of kind {kind!r}; choose from {', '.join(KINDS)}")
+    if top is not None and (not isinstance(top, Integral) or int(top) < 1):
+        raise InputError(f"top must be a whole number from 1 up, got {top!r}")
+    if kind == "time" or (time is not None and kind == "indices"):
+        return _time_plot(result, output, top, time, on_screen)
+    if time is not None:
+        raise InputError(f"time is for the plot of kind 'time', not {kind!r}")
+    if kind == "outputs":
+        return maps.outputs_plot(summarize(result).totals, reliable=result.reliable, top=top, on_screen=on_screen)
+    shown = panels(result, output)
+    if kind == "indices":
+        return plots.indices_plot(shown, top=top, on_screen=on_screen)
+    if kind == "interactions":
+        return maps.interactions_plot(shown[0], top=top, on_screen=on_screen)
+    if kind == "fit":
+        return curves.fit_plot(shown, as_columns(result.y), as_columns(result.held_out), on_screen=on_screen)
+    return _effects_plot(result, shown, top, on_screen)
+
+
+def _effects_plot(result: Values, shown: list[Panel], top: int | None, on_screen: bool) -> "Figure":
+    from surrogate.display.curves import effects_plot
+
+    if result._main_effects is None:
+        raise InputError("main effects belong to one output; draw them from the full result, with output=")
+    # Curves are in one output's units, so many outputs are stood for by the one that varies most.
+    position = next((panel.position for panel in shown if panel.position is not None), None)
+    position = int(np.nan_to_num(result.variance).argmax()) if position is None else position
+    effects = result._main_effects(position)
+    laws = dict(zip(result.inputs.names, result.inputs.marginals, strict=True))
+    panel = _panel(result, position)
+    totals = panel.indices["total_order"].fillna(0)
+    weights = {
+        result.inputs.names[j]: totals[group] for group, members in result.inputs.groups.items() for j in members
+    }
+    varying = [result.inputs.names[j] for j in result.inputs.varying if result.inputs.names[j] in effects]
+    ranked = sorted(varying, key=lambda name: (-weights[name], -np.ptp(np.nan_to_num(effects[name][1]))))
+    separate = [name for name in ranked if laws[name].labels]
+    return effects_plot(
+        {name: effects[name] for name in ranked}, panel, separate=separate, top=top, on_screen=on_screen
+    )
+
+
+def _time_plot(result: Values, output: str | int | None, top: int | None, time: Any, on_screen: bool) -> "Figure":
+    from surrogate.display.curves import time_plot
+
+    title, series = _series(result, output, None if time is None else np.size(time))
+    axis = np.array(series.numbers) if time is None else np.asarray(time)
+    if axis.shape != (len(series.positions),) or axis.dtype.kind not in "iufMO":
+        raise InputError(
+            f"time must hold a number or a date for each of the {len(series.positions)} points of {title!r}, "
+            f"got shape {axis.shape} of {axis.dtype}"
+        )
+    counts = series.numbers == list(range(len(axis)))
+    label = str(getattr(time, "name", None) or "time") if time is not None else "position" if counts else ""
+    rows = np.array(series.positions)[np.argsort(axis, kind="stable")]
+    low, high = result.total_order_interval
+    return time_plot(
+        np.sort(axis),
+        (result.total_order[rows], low[rows], high[rows]),
+        (result.mean[rows], result.variance[rows]),
+        result.reliable_outputs[rows],
+        names=result.names,
+        title=title,
+        time_label=label or "the number in the output's name",
+        top=top,
+        on_screen=on_screen,
+    )
+
+
+def _series(result: Values, name: str | int | None, length: int | None) -> tuple[str, Series]:
+    count = len(result.output_names)
+    if count < 2:
+        raise InputError("a plot over time needs a series, and this result has one output")
+    found = find_series(result.output_names)
+    if name is not None:
+        if name not in found:
+            raise InputError(f"no series named {name!r}; the series are {list(found)}")
+        return str(name), found[str(name)]
+    fitting = [entry for entry in found.items() if length in (None, len(entry[1].positions))]
+    if fitting or (found and length != count):
+        return max(fitting or found.items(), key=lambda entry: len(entry[1].positions))
+    return "outputs", Series(list(range(count)), list(range(count)))

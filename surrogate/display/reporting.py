@@ -1,0 +1,87 @@
+"""Gathering what a result's HTML report holds."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from surrogate.display.pages import Details, report_html
+from surrogate.display.plots import indices_plot
+from surrogate.display.presentation import as_columns, is_aggregate, plot, summarize
+from surrogate.display.summary import FEW_OUTPUTS, Panel, find_series, long_series
+from surrogate.display.values import Interactions, Values
+from surrogate.errors import InputError
+
+_VISIBLE_SHARE = 0.001
+_MOST_SETS = 8
+_MOST_FAILED_ROWS = 50
+
+
+def report_page(result: Values, time: Any = None) -> str:
+    summary = summarize(result)
+    defined = [panel for panel in summary.panels if panel.defined]
+    single = [panel for panel in defined if panel.position is not None]
+    interacting = [panel for panel in defined if np.nan_to_num(panel.second_order).max() >= _VISIBLE_SHARE]
+
+    def draw(kind: str, outputs: list[Any], **options: Any) -> list[Any]:
+        return [plot(result, kind, output=output, on_screen=False, **options) for output in outputs]
+
+    figures = {
+        "indices": [indices_plot([panel], on_screen=False) for panel in defined],
+        "time": [figure for name, axis in _series(result, time) for figure in draw("time", [name], time=axis)],
+        "interactions": draw("interactions", [panel.position for panel in interacting]),
+    }
+    if defined and not is_aggregate(result):
+        figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
+    if defined and np.isfinite(result.held_out).any():
+        figures["fit"] = draw("fit", [None])
+    shown = len(single) + sum(len(series.positions) for series in long_series(result.output_names).values())
+    if len(result.output_names) > max(shown, FEW_OUTPUTS) and len(single) == 0:
+        figures["outputs"] = draw("outputs", [None])
+    interactions = {panel.title: _joint_sets(result, panel) for panel in single}
+    details = Details(figures, interactions, _input_rows(result), _settings(result), _failed_inputs(result))
+    return report_html(summary, details)
+
+
+def _series(result: Values, time: Any) -> list[tuple[str, Any]]:
+    """The series to draw, each with the user's axis if that has its length."""
+    if time is None:
+        return [(name, None) for name in long_series(result.output_names)][:FEW_OUTPUTS]
+    timed = [name for name, series in find_series(result.output_names).items() if len(series.positions) == len(time)]
+    if not timed:
+        raise InputError(f"time has {len(time)} values, and no series among the outputs has that length")
+    others = [(name, None) for name in long_series(result.output_names) if name not in timed]
+    return [*((name, time) for name in timed), *others][:FEW_OUTPUTS]
+
+
+def _joint_sets(result: Values, panel: Panel) -> Interactions:
+    sets = result._interactions(panel.position or 0)
+    return [(names, share) for names, share in sets if len(names) > 1 and share >= _VISIBLE_SHARE][:_MOST_SETS]
+
+
+def _input_rows(result: Values) -> list[tuple[str, str, str]]:
+    inputs = result.inputs
+    groups = {j: group for group, members in inputs.groups.items() for j in members if group != inputs.names[j]}
+    return [(name, inputs.marginals[j].description, groups.get(j, "")) for j, name in enumerate(inputs.names)]
+
+
+def _settings(result: Values) -> dict[str, str]:
+    chosen = int(np.sum(result.chosen))
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("surrogate-gsa", "numpy", "scipy", "scikit-learn"))
+    return result.provenance | {
+        "runs": f"{result.runs:,}" + (f", of which {chosen:,} were chosen for the indices" if chosen else ""),
+        "seed": str(result.seed),
+        "method": f"{result.method} ({'analytic indices' if result.route == 'analytic' else 'quasi-Monte Carlo'})",
+        "versions": f"{libraries}, Python {platform.python_version()}",
+    }
+
+
+def _failed_inputs(result: Values) -> dict[int, str]:
+    rows = np.flatnonzero(~np.isfinite(as_columns(result.y)).any(axis=1))
+
+    def described(row: int) -> str:
+        values = [f"{value:.6g}" if isinstance(value, float) else value for value in result.x[row].tolist()]
+        return ", ".join(f"{name} = {value}" for name, value in zip(result.inputs.names, values, strict=True))
+
+    return {int(row) + 1: described(row) for row in rows[:_MOST_FAILED_ROWS]}

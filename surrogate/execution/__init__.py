@@ -1,0 +1,1 @@
+"""Where runs are done: this process, local workers, or an executor."""

@@ -1,1 +1,0 @@
-"""Solvers, the learned law, the estimators and their archive."""

@@ -1,0 +1,32 @@
+"""The space-filling design: one scrambled Sobol' sequence for each seed, so that more runs only extend it."""
+
+import warnings
+
+import numpy as np
+from scipy.stats import qmc
+
+from surrogate.arrays import FloatArray
+from surrogate.inputs.space import Inputs
+
+
+def sobol_unit(dimensions: int, count: int, seed: int | np.random.Generator, start: int = 0) -> FloatArray:
+    sequence = qmc.Sobol(dimensions, rng=seed)
+    if start:
+        sequence.fast_forward(start)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The balance properties")  # a fit needs no power of two
+        return sequence.random(count)
+
+
+def sobol_points(inputs: Inputs, seed: int, start: int, count: int) -> FloatArray:
+    """Encoded inputs (count, d) of the points from position `start` on."""
+    unit = np.full((count, len(inputs)), 0.5)
+    unit[:, inputs.varying] = sobol_unit(len(inputs.varying), count, seed, start)
+    return inputs.from_unit(unit)
+
+
+def paired_samples(inputs: Inputs, rows: int, seed: int) -> tuple[FloatArray, FloatArray]:
+    """Two independent samples, from one sequence."""
+    unit = sobol_unit(2 * len(inputs), rows, seed)
+    both = inputs.from_unit(np.vstack([unit[:, ::2], unit[:, 1::2]]))
+    return both[:rows], both[rows:]

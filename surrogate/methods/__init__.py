@@ -1,0 +1,1 @@
+"""The nine methods, as scikit-learn regressors that give a posterior."""

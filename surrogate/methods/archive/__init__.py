@@ -1,0 +1,1 @@
+"""Saved surrogates. docs/saved-surrogates.md describes the format."""

@@ -1,0 +1,140 @@
+"""From runs to a kernel and an output transform, and from those to a posterior."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from surrogate.arrays import BoolArray, FloatArray, IntArray
+from surrogate.features.dictionary import Dictionary
+from surrogate.features.structure import Structure
+from surrogate.methods.default.evidence import Optimum, maximise
+from surrogate.methods.default.kernel import AnovaCovariance
+from surrogate.methods.default.overlooked import with_overlooked_pair
+from surrogate.methods.default.prior import Hyperprior
+from surrogate.methods.default.refinement import refined
+from surrogate.methods.default.selection import likeliest_features
+from surrogate.posterior.covariance import regress
+from surrogate.posterior.gaussian import GaussianPosterior
+from surrogate.posterior.stacked import Part
+from surrogate.posterior.warp import LEAST_WARPING, warped, warping_for_pole
+from surrogate.posterior.warped import WarpedPosterior
+from surrogate.runs.training import Training
+from surrogate.sensitivity.expansion import Expansion
+
+_KERNEL_ROWS = 768  # the kernel costs the cube of this; further rows go into the coefficients alone
+_MOST_INTERACTING = 120
+_RESTARTS = 3
+_EXACT = 2e-5
+_EVIDENCE_FOR_A_WARP = 10  # in nats; with less, a transform mostly follows a few large residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """A kernel that serves the outputs `columns`, learned from their blend."""
+
+    dictionary: Dictionary
+    prior: Hyperprior
+    structure: Structure
+    optimum: Optimum
+    plain: Optimum  # the best without a transform
+    columns: IntArray
+    blend: FloatArray
+    seed: int
+
+    def again(self, training: Training) -> "Learned":
+        """Learn the kernel again from other rows, starting from this one."""
+        x, y, _ = _kernel_rows(training, self.columns, self.blend, self.seed)
+        evidence = partial(AnovaCovariance, self.prior, self.structure, self.dictionary.evaluate(x))
+        optimum = maximise(evidence, y, self.optimum.parameters, self.optimum.warping, steps=8, tolerance=0.3)
+        return replace(self, optimum=optimum)
+
+    def fit(self, training: Training, count: int | None, exact: bool) -> list[Part]:
+        """A posterior for each set of outputs that lack the same rows. exact: as for `WarpedPosterior.of`."""
+        n, d = training.x.shape
+        count = count or (4000 if n <= 1500 else max(2000, 3 * d))
+        noise = self.optimum.noise
+        floor = noise * 1e-2 / n * (1 if len(self.columns) == 1 and n <= _KERNEL_ROWS else 1e-3)
+        prior = self.prior.variances(self.optimum.parameters)
+        selection = likeliest_features(self.dictionary, prior, self.structure, count, floor)
+        features, variances, noise = selection.features, selection.variances, noise + selection.left_out
+        if len(self.columns) == 1:
+            x, y, _ = _kernel_rows(training, self.columns, self.blend, self.seed)
+            variances, noise = refined(selection, noise, x, features.evaluate(x), warped(y, self.optimum.warping)[0])
+        parts: list[Part] = []
+        for part in training.outputs(self.columns).complete_parts():
+            z, _, warp = warped(part.y, self.optimum.warping)
+            coefficients, covariance = regress(features, variances, noise, part.x, z)
+            latent = GaussianPosterior(Expansion(features, coefficients, np.zeros(z.shape[1])), covariance)
+            parts.append((part.columns, WarpedPosterior.of(latent, warp, part.x, self.seed, exact) if warp else latent))
+        return parts
+
+
+def dictionary_for(training: Training) -> Dictionary:
+    d = len(training.inputs)
+    return Dictionary(training.inputs.marginals, 40 if d <= 30 else 16 if d <= _MOST_INTERACTING else 4)
+
+
+def learn(
+    dictionary: Dictionary, structure: Structure, training: Training, columns: IntArray, blend: FloatArray, seed: int
+) -> Learned:
+    x, y, pole = _kernel_rows(training, columns, blend, seed)
+    prior = Hyperprior(dictionary, _interacting(dictionary, structure, x, y))
+    search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y)
+    best = plain = search(0)
+    # A transform makes interactions of its own, so imposed structure rules it out.
+    suitable = len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12
+    if suitable and plain.error > _EXACT:
+        warping = warping_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
+        transformed = search(warping)
+        if transformed.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(transformed.warping) > LEAST_WARPING:
+            best = transformed
+    return Learned(dictionary, prior, structure, best, plain, columns, blend, seed)
+
+
+def _search(
+    dictionary: Dictionary, prior: Hyperprior, structure: Structure, values: FloatArray, y: FloatArray, warping: float
+) -> Optimum:
+    climb = partial(maximise, partial(AnovaCovariance, prior, structure, values), y, steps=40, tolerance=0.1)
+    best = climb(np.zeros(prior.count), warping)
+    for _ in range(_RESTARTS if not warping or abs(best.warping) > LEAST_WARPING else 0):
+        start = with_overlooked_pair(dictionary, prior, structure, values, warped(y, best.warping)[0], best)
+        if start is None or (other := climb(start, best.warping)).loss > best.loss - 1:
+            break
+        best = other
+    return best
+
+
+def _kernel_rows(
+    training: Training, columns: IntArray, blend: FloatArray, seed: int
+) -> tuple[FloatArray, FloatArray, float]:
+    """The rows that a kernel is learned from, their blended output, and where the user's zero lies on its scale."""
+    own = np.isin(training.columns, columns)
+    y = training.y[:, own][:, blend != 0] @ blend[blend != 0]
+    rows = np.flatnonzero(np.isfinite(y))
+    if len(rows) > _KERNEL_ROWS:  # with the extremes, so that a transform of these rows suits all
+        extremes = rows[[y[rows].argmin(), y[rows].argmax()]]
+        rows = np.union1d(np.random.default_rng(seed).choice(rows, _KERNEL_ROWS, replace=False), extremes)
+    return training.x[rows], y[rows], float(training.zero[own] @ blend)
+
+
+def _interacting(dictionary: Dictionary, structure: Structure, x: FloatArray, y: FloatArray) -> BoolArray:
+    """Among very many inputs, those with the largest main effects, or that most change the spread of the rest."""
+    d = x.shape[1]
+    if structure.sets is not None:
+        return np.isin(np.arange(d), [j for members in structure.sets for j in members])
+    if d <= _MOST_INTERACTING or structure.max_order == 1:
+        return np.full(d, structure.max_order != 1)
+    prior = Hyperprior(dictionary, np.zeros(d, bool))
+    values = dictionary.evaluate(x)
+    evidence = partial(AnovaCovariance, prior, structure, values)
+    optimum = maximise(evidence, y, np.zeros(prior.count), 0, steps=15, tolerance=0.5)
+    variances = prior.variances(optimum.parameters).main
+    matrix = (values.T * variances) @ values + optimum.noise * np.eye(len(y))
+    unexplained = np.abs(np.linalg.solve(matrix, y - y.mean()))
+    spread = np.bincount(
+        dictionary.input, (values @ (unexplained - unexplained.mean())) ** 2 * (dictionary.step < 2), d
+    )
+    chosen = np.zeros(d, bool)
+    chosen[np.argsort(-np.bincount(dictionary.input, variances, d))[:50]] = chosen[np.argsort(-spread)[:20]] = True
+    return chosen

@@ -1,0 +1,1 @@
+"""What a method believes of the outputs, in the form that assessment and planning know."""

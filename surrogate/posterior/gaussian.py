@@ -1,0 +1,121 @@
+"""A posterior that is linear in its features, with normal coefficients."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.errors import InputError
+from surrogate.features.embedding import EmbeddedFeatures
+from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.inputs import Inputs
+from surrogate.posterior.covariance import Covariance
+from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
+from surrogate.sensitivity import energies, perturbation
+from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
+from surrogate.sensitivity.expansion import Expansion
+
+_EXACT_DRAWS, _SAMPLED_DRAWS = 96, 32  # a spread is then known to 7% and to 13%
+_SLOPE_DRAWS = 8  # at the mean alone, an index near 0 has no slope
+_OUTPUTS_WITH_SLOPES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class PointEstimate(Posterior):
+    """A mean and its indices, with no error bars: all that a surrogate saved in format version 1 holds."""
+
+    expansion: Expansion
+
+    def mean(self, x: FloatArray) -> FloatArray:
+        return self.expansion.predict(x)
+
+    def decompose(self, inputs: Inputs) -> Decomposition:
+        return self.expansion.decompose(inputs)
+
+    def set_variances(self, inputs: Inputs, output: int) -> Sets:
+        return self.expansion.set_variances(inputs, output)
+
+    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
+        return self.expansion.main_effects(inputs, grids)
+
+    @property
+    def traits(self) -> Traits:
+        none, bounded = np.zeros(len(self.expansion.intercept)), isinstance(self.expansion.features, EmbeddedFeatures)
+        return Traits(none, none, none + bounded, none + (not self.expansion.analytic))
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise InputError(
+            "this surrogate was saved in format version 1, which holds no error bars. Refit it: run its study again, "
+            "which reuses the stored runs, or give its runs to analyze_data, and save the new surrogate"
+        )
+
+    variance = draw = condition = index_spread = linearise = _refuse
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianPosterior(PointEstimate):
+    covariance: Covariance
+    centre: FloatArray | float = 0.0  # taken from the features, where the intercept is fitted apart
+
+    def _values(self, x: FloatArray) -> FloatArray:
+        return self.expansion.features.evaluate(x) - self.centre
+
+    def variance(self, x: FloatArray) -> FloatArray:
+        blocks = self.expansion.features.blocks(x)
+        return np.vstack([self.covariance.variance_at(values - self.centre) for _, values in blocks])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draws:
+        noises, which = np.unique(self.covariance.noise, return_inverse=True)
+        deviations = np.array([self.covariance.deviations(noise, count, rng) for noise in noises])
+        coefficients, intercept = self.expansion.coefficients, self.expansion.intercept
+
+        def at(values: FloatArray) -> FloatArray:
+            around = ((values - self.centre) @ deviations)[which].transpose(1, 0, 2)
+            return (values @ coefficients + intercept)[..., None] + np.sqrt(self.covariance.scale)[:, None] * around
+
+        return lambda x: np.concatenate([at(values) for _, values in self.expansion.features.blocks(x)])
+
+    def condition(self, x: FloatArray, y: FloatArray) -> Self:
+        covariance, change = self.covariance.updated(self._values(x), y - self.mean(x))
+        old = self.expansion
+        new = Expansion(old.features, old.coefficients + change, old.intercept - (self.centre * change.T).sum(axis=1))
+        return replace(self, expansion=new, covariance=covariance)
+
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(noise=self.covariance.scale * self.covariance.noise)
+
+    def index_spread(self, inputs: Inputs, seed: int) -> Indices:
+        features, coefficients, covariance = self.expansion.features, self.expansion.coefficients, self.covariance
+        rng = np.random.default_rng(seed)
+        if not isinstance(features, OrthonormalFeatures):
+            draws, width = self.draw(_SAMPLED_DRAWS, rng), features.count + _SAMPLED_DRAWS * coefficients.shape[1]
+            return perturbation.index_spread(lambda x: np.dstack([self.mean(x), draws(x)]), inputs, width, seed)
+        spread = Indices.zeros(coefficients.shape[1], len(inputs.groups))
+        for noise in np.unique(covariance.noise):
+            deviations, own = covariance.deviations(noise, _EXACT_DRAWS, rng), covariance.noise == noise
+            found = energies.index_spread(features, coefficients[:, own], deviations, covariance.scale[own], inputs)
+            for whole, part in zip(spread, found, strict=True):
+                whole[own] = part
+        return spread
+
+    def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
+        covariance = self.covariance
+        noise, sds = float(np.median(covariance.noise)), np.sqrt(covariance.scale)
+        outputs = np.resize(np.unique(np.linspace(0, len(sds) - 1, _OUTPUTS_WITH_SLOPES).astype(int)), _SLOPE_DRAWS)
+        draws = self.expansion.coefficients[:, outputs] + sds[outputs] * covariance.deviations(noise, _SLOPE_DRAWS, rng)
+        slopes = sds[outputs, None, None] * self.index_slopes(draws, inputs)
+        seen = covariance.seen / np.sqrt(covariance.spectrum + noise)[:, None]
+        values = np.ascontiguousarray(self._values(points) * covariance.root)
+        yield Linearisation(values, seen, noise, slopes * covariance.root)
+
+    def index_slopes(self, coefficients: FloatArray, inputs: Inputs) -> FloatArray:
+        """(k, 2g, features) slopes of the first-order and total indices, at coefficients (features, k)."""
+        features = self.expansion.features
+        if isinstance(features, OrthonormalFeatures):
+            return energies.index_slopes(features, coefficients, inputs)
+        return perturbation.index_slopes(
+            lambda x: ((values := features.evaluate(x)) @ coefficients, values), inputs, features.count, 0
+        )

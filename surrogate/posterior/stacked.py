@@ -1,0 +1,83 @@
+"""All of a model's outputs, gathered from the posteriors of sets of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.inputs import Inputs
+from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
+from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
+
+Part = tuple[IntArray, Posterior]  # which outputs, and their posterior
+
+
+@dataclass(frozen=True, eq=False)
+class StackedPosterior(Posterior):
+    """An output that is in no part, such as a constant one, is zero."""
+
+    parts: Sequence[Part]
+    outputs: int
+
+    def _gather(self, whole: Any, of_part: Callable[[Posterior], Any]) -> Any:
+        """Fill the arrays of `whole`, whose first axis is the outputs'."""
+        for columns, part in self.parts:
+            for array, values in zip(whole, of_part(part), strict=True):
+                array[columns] = values
+        return whole
+
+    def mean(self, x: FloatArray) -> FloatArray:
+        return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.mean(x).T])[0].T
+
+    def variance(self, x: FloatArray) -> FloatArray:
+        return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.variance(x).T])[0].T
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draws:
+        drawn = [(columns, part.draw(count, rng)) for columns, part in self.parts]
+
+        def at(x: FloatArray) -> FloatArray:
+            values = np.zeros((len(x), self.outputs, count))
+            for columns, draws in drawn:
+                values[:, columns] = draws(x)
+            return values
+
+        return at
+
+    def condition(self, x: FloatArray, y: FloatArray) -> "StackedPosterior":
+        """Each part takes the runs that have all of its outputs."""
+        parts = []
+        for columns, part in self.parts:
+            whole = np.isfinite(y[:, columns]).all(axis=1)
+            parts.append((columns, part.condition(x[whole], y[whole][:, columns]) if whole.any() else part))
+        return replace(self, parts=parts)
+
+    def decompose(self, inputs: Inputs) -> Decomposition:
+        def arrays(parts: Decomposition) -> list[FloatArray]:
+            return [getattr(parts, field.name) for field in fields(parts)]
+
+        whole = arrays(Decomposition.zeros(self.outputs, len(inputs.groups)))
+        return Decomposition(*self._gather(whole, lambda part: arrays(part.decompose(inputs))))
+
+    def set_variances(self, inputs: Inputs, output: int) -> Sets:
+        own = ((columns.tolist().index(output), part) for columns, part in self.parts if output in columns)
+        return next((part.set_variances(inputs, position) for position, part in own), {})
+
+    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
+        effects = {id(part): part.main_effects(inputs, grids) for _, part in self.parts}
+        for grid in grids:
+            yield self._gather([np.zeros((self.outputs, len(grid)))], lambda part: [next(effects[id(part)])])[0]
+
+    def index_spread(self, inputs: Inputs, seed: int) -> Indices:
+        return self._gather(
+            Indices.zeros(self.outputs, len(inputs.groups)), lambda part: part.index_spread(inputs, seed)
+        )
+
+    def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
+        for _, part in sorted(self.parts, key=lambda part: -len(part[0])):
+            yield from part.linearise(inputs, points, rng)
+
+    @property
+    def traits(self) -> Traits:
+        return self._gather(Traits(*np.zeros((len(Traits._fields), self.outputs))), lambda part: part.traits)

@@ -1,0 +1,111 @@
+"""Check a table of runs that the user brings, and encode it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import FloatArray
+from surrogate.checks import listed
+from surrogate.errors import InputError
+from surrogate.inputs.empirical import empirical_inputs
+from surrogate.inputs.encoding import numbers
+from surrogate.inputs.forms import as_inputs
+from surrogate.inputs.frames import as_frame, as_pandas, has_header
+from surrogate.inputs.limits import check_size
+from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.space import Inputs
+from surrogate.runs.runs import Runs
+
+_ROUNDING = 1e-3  # of an input's sd: how far past its end a rounded number may lie
+_NAMED = 10
+
+
+def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None) -> tuple[Runs, list[str]]:
+    """The runs, and warnings about the rows that were dropped."""
+    indexed = all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y))
+    frame, y = as_frame(x), as_pandas(y)
+    outputs, output_names, several = _outputs(y)
+    if len(frame) != len(outputs):
+        raise InputError(f"x has {len(frame)} rows and y has {len(outputs)}; both need one row for each run")
+    if not frame.size or not outputs.size:
+        raise InputError("there are no runs: x or y is empty")
+    check_size(len(frame), frame.shape[1], outputs.shape[1])
+    if indexed and _same_labels_reordered(frame, outputs):
+        outputs = outputs.loc[frame.index]
+    values = np.column_stack([numbers(name, outputs.iloc[:, k]) for k, name in enumerate(output_names)])
+
+    if declared is None:
+        if (empty := frame.isna().all()).any():
+            raise InputError(f"column {str(empty.idxmax())!r} is empty; leave it out")
+        complete = frame.notna().all(axis=1)
+        inputs = empirical_inputs(frame if complete.all() or not complete.any() else frame[complete.to_numpy()])
+        if not inputs.varying:
+            raise InputError("no input varies: every row of x is the same")
+    else:
+        inputs = named_by_columns(as_inputs(declared), frame)
+    inputs = as_inputs(inputs, groups)
+    kept = np.ones(len(frame), bool) if declared is not None else frame.notna().all(axis=1).to_numpy(copy=True)
+    encoded = inputs.encode(frame if kept.all() else frame[kept])
+    whole = np.isfinite(encoded).all(axis=1)
+    kept[kept] = whole
+    rows, remarks = frame.index.to_numpy(), []
+    if not kept.all():
+        encoded, dropped = encoded[whole], rows[~kept]
+        remarks.append(
+            f"Dropped {len(dropped)} {'row' if len(dropped) == 1 else 'rows'} with an empty input cell: "
+            f"row {listed(dropped, _NAMED)}."
+        )
+    if declared is not None:
+        for j, (name, law) in enumerate(zip(inputs.names, inputs.marginals, strict=True)):
+            encoded[:, j] = _within_range(name, law, encoded[:, j], rows[kept])
+    named = output_names if several or getattr(y, "name", None) is not None else None
+    runs = Runs.of(inputs, encoded, values[kept] if several else values[kept, 0], named)
+    return replace(runs, numbers=rows[kept]), remarks
+
+
+def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:
+    """Inputs that came without names take those of the table."""
+    if inputs.named or not has_header(frame) or frame.shape[1] != len(inputs) or set(frame) == set(inputs.names):
+        return inputs
+    return Inputs(tuple(map(str, frame.columns)), inputs.marginals)
+
+
+def _outputs(y: Any) -> tuple[pd.DataFrame, list[str], bool]:
+    if isinstance(y, Mapping):
+        parts = {str(key): as_frame(values, f"y[{key!r}]") for key, values in y.items()}
+        if len({len(part) for part in parts.values()}) != 1:
+            raise InputError("every output in y needs one value for each run")
+        names = [
+            f"{key}[{k}]" if np.ndim(values) > 1 else key
+            for (key, part), values in zip(parts.items(), y.values(), strict=True)
+            for k in range(part.shape[1])
+        ]
+        return pd.concat([part.reset_index(drop=True) for part in parts.values()], axis=1), names, True
+    frame, several = as_frame(y, "y"), np.ndim(y) == 2
+    if has_header(frame):
+        return frame, list(map(str, frame.columns)), several
+    return frame, [f"y[{k}]" for k in range(frame.shape[1])] if several else ["y"], several
+
+
+def _same_labels_reordered(x: pd.DataFrame, y: pd.DataFrame) -> bool:
+    return x.index.is_unique and not x.index.equals(y.index) and y.index.is_unique and bool(x.index.isin(y.index).all())
+
+
+def _within_range(name: str, law: Marginal, column: FloatArray, rows: np.ndarray) -> FloatArray:
+    """The column, with what rounding pushed off the law's values moved back."""
+    if law.enumerated:
+        allowed = law.nodes[np.searchsorted((law.nodes[1:] + law.nodes[:-1]) / 2, column)]
+    else:
+        allowed = np.clip(np.round(column) if law.kind == "integer" else column, law.nodes[0], law.nodes[-1])
+    slack = 1e-6 if law.kind == "integer" else _ROUNDING * (law.spread or abs(law.mean))
+    wrong = np.abs(column - allowed) > slack
+    if wrong.any():
+        row = np.argmax(wrong)
+        raise InputError(
+            f"column {name!r}, row {rows[row]}: {column[row]:.10g} is outside the declared distribution, "
+            f"{law.description} ({wrong.sum()} such rows); check the units, or widen the distribution"
+        )
+    return allowed

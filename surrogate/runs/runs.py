@@ -1,0 +1,112 @@
+"""The runs of a simulator, as they travel from the store or a table to the result."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import BoolArray, FloatArray, IntArray
+from surrogate.inputs import Inputs
+
+FEWEST_RUNS = 4  # for a fit
+RUN_COLUMN, DESIGN_COLUMN = "run", "design"
+_FEWEST_REPEATS = 8  # with fewer, the noise is not known to a factor of two
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    inputs: Inputs
+    x: FloatArray  # (n, d) encoded inputs
+    y: FloatArray  # (n, m), NaN where a value is missing
+    output_names: list[str]
+    several: bool  # the user has a vector or a dict of outputs, even if of one
+    numbers: np.ndarray  # (n,) what the user calls each run
+    adaptive: BoolArray  # (n,) chosen in the light of earlier runs, so no sample of the inputs
+    planned: bool = False  # the design is ours, so its columns need no test of independence
+    failures: dict[int, str] = field(default_factory=dict)  # run number to cause, where that is known
+
+    @classmethod
+    def of(cls, inputs: Inputs, x: FloatArray, y: FloatArray, output_names: list[str] | None = None) -> "Runs":
+        """Space-filling runs numbered from 0. y: (n,) or (n, m)."""
+        columns = np.where(np.isfinite(y), y, np.nan)
+        columns = columns if y.ndim == 2 else columns[:, None]
+        names = output_names or default_output_names(columns.shape[1], y.ndim == 2)
+        return cls(inputs, x, columns, names, y.ndim == 2, np.arange(len(x)), np.zeros(len(x), bool))
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def rows(self, kept: BoolArray | IntArray | slice) -> "Runs":
+        return replace(self, x=self.x[kept], y=self.y[kept], numbers=self.numbers[kept], adaptive=self.adaptive[kept])
+
+    def output(self, k: int) -> "Runs":
+        return replace(self, y=self.y[:, [k]], output_names=[self.output_names[k]], several=False)
+
+    @cached_property
+    def present(self) -> BoolArray:
+        return np.isfinite(self.y)
+
+    @property
+    def good(self) -> BoolArray:
+        """(n,) the runs that gave any value."""
+        return np.count_nonzero(self.present, axis=1) > 0
+
+    @cached_property
+    def repeats(self) -> tuple[IntArray, IntArray]:
+        """The first run at each distinct point, and each run's place among those."""
+        return distinct_rows(self.x)
+
+    def repeat_variance(self, y: FloatArray) -> FloatArray:
+        """(m,) the pooled variance of y (n, m) among repeats of a point; NaN where there are too few to tell."""
+        first, place = self.repeats
+        if len(first) == len(self):
+            return np.full(y.shape[1], np.nan)
+        copies = pd.DataFrame(y).groupby(place)
+        freedom = (copies.count() - 1).clip(lower=0)
+        pooled = ((copies.var() * freedom).sum() / freedom.sum()).to_numpy()
+        return np.where(freedom.sum() >= _FEWEST_REPEATS, pooled, np.nan)
+
+    @property
+    def exhaustive(self) -> bool:
+        """Whether every possible run has given all its outputs, and some repeats have shown no noise."""
+        if len(self) <= self.inputs.combinations or not self.present.all(axis=1).any():
+            return False
+        whole = self.rows(np.count_nonzero(~self.present, axis=1) == 0)
+        first, place = whole.repeats
+        return len(whole) > len(first) == self.inputs.combinations and bool((whole.y == whole.y[first[place]]).all())
+
+    def to_frame(self, outputs: bool = True, design: bool = False) -> pd.DataFrame:
+        """The column `run`, the inputs and the outputs. Adaptive runs are marked, lest they be taken for a sample."""
+        frame = self.inputs.to_frame(self.x)
+        frame.insert(0, _unused(RUN_COLUMN, frame), self.numbers)
+        if outputs:
+            values = pd.DataFrame(self.y, columns=[_unused(name, frame) for name in self.output_names])
+            frame = pd.concat([frame, values], axis=1)
+        if self.adaptive.any() and (outputs or design):
+            frame[_unused(DESIGN_COLUMN, frame)] = np.where(self.adaptive, "chosen", "sobol")
+        return frame
+
+
+def default_output_names(count: int, several: bool) -> list[str]:
+    return [f"y[{k}]" for k in range(count)] if several else ["y"]
+
+
+def _unused(name: str, frame: pd.DataFrame) -> str:
+    return _unused(f"{name}_", frame) if name in frame else name
+
+
+def distinct_rows(x: FloatArray) -> tuple[IntArray, IntArray]:
+    """One position for each distinct row, in sorted order, and each row's place among those."""
+    order = np.argsort(x[:, 0])
+    if (np.diff(x[order, 0]) == 0).any():
+        order = np.lexsort(x.T[::-1])
+    new = np.zeros(len(x), bool)
+    new[0] = True
+    for column in x.T:
+        new[1:] |= np.diff(column[order]) != 0
+        if new.all():
+            break
+    place = np.empty(len(x), int)
+    place[order] = np.cumsum(new) - 1
+    return order[new], place

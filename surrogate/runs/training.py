@@ -1,0 +1,82 @@
+"""Bring runs into the form that every method fits: standardised outputs at distinct points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from surrogate.arrays import BoolArray, FloatArray, IntArray
+from surrogate.inputs import Inputs
+from surrogate.runs.runs import Runs
+
+_CONSTANT_ULPS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Distinct rows of encoded inputs x (n, d), and outputs y (n, k) with mean 0 and variance 1, NaN where missing."""
+
+    inputs: Inputs
+    x: FloatArray
+    y: FloatArray
+    columns: IntArray  # (k,) which of the user's outputs these are
+    zero: FloatArray  # (k,) where the user's zero lies on y's scale
+
+    def rows(self, kept: BoolArray | IntArray) -> "Training":
+        return replace(self, x=self.x[kept], y=self.y[kept])
+
+    def outputs(self, columns: IntArray) -> "Training":
+        kept = np.isin(self.columns, columns)
+        return replace(self, y=self.y[:, kept], columns=self.columns[kept], zero=self.zero[kept])
+
+    def complete_parts(self) -> Iterator["Training"]:
+        """Split the outputs into sets that lack the same rows, and leave those rows out."""
+        present = np.isfinite(self.y)
+        for members in same_gaps(present):
+            rows = present[:, members[0]]
+            if rows.any():
+                part = self.outputs(self.columns[members])
+                yield part if rows.all() else part.rows(rows)
+
+
+def same_gaps(present: BoolArray) -> list[list[int]]:
+    """The columns of present (n, k), in sets that lack the same rows."""
+    patterns: dict[bytes, list[int]] = {}
+    for k, column in enumerate(present.T):
+        patterns.setdefault(column.tobytes(), []).append(k)
+    return list(patterns.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """y = offset + scale * standardised. The scale is 0 for a constant output, and the offset NaN for an empty one."""
+
+    offset: FloatArray
+    scale: FloatArray
+
+    @classmethod
+    def of(cls, y: FloatArray) -> "Scaling":
+        offset, scale = np.full(y.shape[1], np.nan), np.zeros(y.shape[1])
+        for k, column in enumerate(y.T):
+            seen = column[np.isfinite(column)]
+            if len(seen):
+                offset[k], width = seen[0] + np.mean(seen - seen[0]), np.ptp(seen)
+                if width > _CONSTANT_ULPS * np.spacing(np.abs(seen).max()):
+                    scale[k] = width * np.std((seen - offset[k]) / width)  # squares of 1e-200 would underflow
+        return cls(offset, scale)
+
+    def standardise(self, y: FloatArray) -> FloatArray:
+        return (y - self.offset) / np.where(self.scale > 0, self.scale, np.inf)
+
+    def restore(self, standardised: FloatArray) -> FloatArray:
+        return self.offset + self.scale * standardised
+
+    def training(self, runs: Runs) -> Training:
+        """Rows are sorted, so their order cannot matter, and repeats are averaged."""
+        columns, (first, place) = np.flatnonzero(self.scale > 0), runs.repeats
+        values = self.standardise(runs.y)[:, columns]
+        sums, counts = np.zeros((2, len(first), len(columns)))
+        np.add.at(sums, place, np.nan_to_num(values))
+        np.add.at(counts, place, np.isfinite(values))
+        means = sums / np.where(counts > 0, counts, np.nan)
+        return Training(runs.inputs, runs.x[first], means, columns, -self.offset[columns] / self.scale[columns])

@@ -1,0 +1,50 @@
+"""A weighted sum of features, and its indices by the cheapest route that is right for those features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from types import ModuleType
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.features.base import Features, ProductFeatures
+from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.inputs import Inputs
+from surrogate.sensitivity import energies, products, sampled
+from surrogate.sensitivity.decomposition import Decomposition, Sets
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """k standardised outputs as intercept + features @ coefficients."""
+
+    features: Features
+    coefficients: FloatArray  # (features, k)
+    intercept: FloatArray  # (k,)
+
+    def predict(self, x: FloatArray) -> FloatArray:
+        predicted = np.empty((len(x), len(self.intercept)))
+        for rows, values in self.features.blocks(x):
+            predicted[rows] = values @ self.coefficients + self.intercept
+        return predicted
+
+    @property
+    def analytic(self) -> bool:
+        return isinstance(self.features, ProductFeatures)
+
+    def route(self, inputs: Inputs) -> ModuleType:
+        if isinstance(self.features, OrthonormalFeatures) and self.features.marginals == inputs.marginals:
+            return energies
+        return products if self.analytic else sampled
+
+    def decompose(self, inputs: Inputs) -> Decomposition:
+        parts = self.route(inputs).decompose(self.features, self.coefficients, inputs)
+        return replace(parts, mean=parts.mean + self.intercept)
+
+    def set_variances(self, inputs: Inputs, output: int) -> Sets:
+        return self.route(inputs).set_variances(self.features, self.coefficients[:, [output]], inputs)
+
+    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
+        """For each input, E[f | x_j] on its grid, (k, grid)."""
+        effects = self.route(inputs).main_effects(self.features, self.coefficients, inputs, grids)
+        return (effect + self.intercept[:, None] for effect in effects)

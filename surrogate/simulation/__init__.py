@@ -1,1 +1,0 @@
-"""Running a model and keeping its runs. Worker processes import from here, so the modules stay light."""

@@ -1,0 +1,1 @@
+"""The user's model, as a function, a file or an outside program."""

@@ -1,0 +1,127 @@
+"""Reading a run's outputs from what a program left in its folder."""
+
+import json
+import math
+import re
+import reprlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from surrogate.errors import InputError
+from surrogate.simulators.outcome import Outcome, to_outcome
+
+STDOUT, STDERR = "stdout.txt", "stderr.txt"
+_BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
+_LONGEST_MATCH = 2**20  # blocks overlap by this much, so that no match is cut in two
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Where one output is found: the last match of a pattern, or else the last line."""
+
+    pattern: str | None = None
+    file: str = STDOUT
+
+    def read(self, folder: Path) -> Any:
+        """The number or JSON value. Raises ValueError with the reason if there is none."""
+        path = folder / self.file
+        if not path.is_file():
+            raise ValueError(f"{self.file} was not written")
+        return self._last_line(path) if self.pattern is None else _parse(self._last_match(path, self.pattern))
+
+    def _last_line(self, path: Path) -> Any:
+        with open(path, "rb") as stream:
+            skipped = stream.seek(max(0, path.stat().st_size - _BLOCK))
+            text = stream.read(_BLOCK).decode("utf-8-sig", errors="replace").strip()
+        if not text:
+            raise ValueError(f"{self.file} is empty")
+        if not skipped:
+            with suppress(ValueError):
+                return json.loads(text)  # perhaps spread over many lines
+        start = max(text.rfind("\n"), text.rfind("\r")) + 1
+        if skipped and not start:
+            raise ValueError(f"the last line of {self.file} is longer than {_BLOCK} bytes")
+        return _parse(text[start:])
+
+    def _last_match(self, path: Path, pattern: str) -> str:
+        search, last, start = re.compile(pattern, re.MULTILINE), None, 0
+        with open(path, encoding="utf-8-sig", errors="replace") as stream:
+            text = stream.read(_BLOCK).lstrip()
+            while more := stream.read(_BLOCK):
+                text += more[:_LONGEST_MATCH]
+                border = len(text) - _LONGEST_MATCH
+                for match in search.finditer(text, start):
+                    if match.start() >= border:
+                        break
+                    if match.end() - match.start() > _LONGEST_MATCH:
+                        raise ValueError(f"a match in {self.file} spans over {_LONGEST_MATCH} characters; narrow it")
+                    last, start = match[search.groups], match.end()
+                cut = max(0, border - _LONGEST_MATCH)  # `^` and lookbehinds see what came before
+                text, start = text[cut:] + more[_LONGEST_MATCH:], max(start, border) - cut
+        for match in search.finditer(text.rstrip(), start):
+            last = match[search.groups]
+        if last is None:
+            raise ValueError(f"nothing in {self.file} matches its pattern")
+        return last
+
+
+def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, Reader]:
+    if outputs is None:
+        return {}
+    if not isinstance(outputs, Mapping):
+        raise InputError(f"outputs must be a dict from name to {{'pattern': ..., 'file': ...}}, got {outputs!r}")
+    return {name: _as_reader(name, entry) for name, entry in outputs.items()}
+
+
+def read_outputs(readers: Mapping[str, Reader], folder: Path) -> Outcome:
+    if not readers:
+        try:
+            return to_outcome(Reader().read(folder))
+        except ValueError as error:
+            return Outcome(cause=f"no value on the last line: {error}")
+    found, problems = {}, []
+    for name, reader in readers.items():
+        try:
+            value = reader.read(folder)
+            if not (alone := to_outcome(value)).usable:
+                raise ValueError(f"the program {alone.cause}")
+            found[name] = value
+        except ValueError as error:
+            found[name] = math.nan
+            problems.append(f"no value for {name}: {error}")
+    return replace(to_outcome(found), cause="; ".join(problems))
+
+
+def _as_reader(name: str, entry: Any) -> Reader:
+    if isinstance(entry, str):
+        entry = {"pattern": entry}
+    if not isinstance(entry, Mapping) or not entry or entry.keys() - {"pattern", "file"}:
+        raise InputError(f"output {name!r}: give a pattern, a file or both, got {entry!r}")
+    file = PurePath(entry.get("file") or STDOUT)
+    if file.is_absolute() or ".." in file.parts:
+        raise InputError(f"output {name!r}: every run would share the file {file}; name one inside the run's folder")
+    pattern = entry.get("pattern")
+    if pattern is not None:
+        try:
+            groups = re.compile(pattern).groups
+        except (re.error, TypeError) as error:
+            raise InputError(f"output {name!r}: the pattern {pattern!r} is no regular expression: {error}") from None
+        if groups > 1:
+            raise InputError(
+                f"output {name!r}: the pattern {pattern!r} has {groups} groups; keep one around the number, "
+                "and write the others as (?:...)"
+            )
+    return Reader(pattern, file.as_posix())
+
+
+def _parse(text: str) -> Any:
+    try:
+        return float(re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text))  # Fortran writes 1.5D+03
+    except ValueError:
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise ValueError(f"{reprlib.repr(text.strip())} is neither a number nor JSON") from None

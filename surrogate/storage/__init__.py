@@ -1,0 +1,1 @@
+"""The run store, and whether its runs may be reused."""

@@ -1,0 +1,134 @@
+"""Whether the runs in a store may serve these inputs, this seed and this model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from surrogate.checks import listed
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.simulators.command import OUTPUTS_PART
+from surrogate.simulators.fingerprint import Fingerprint
+from surrogate.storage.store import MAIN, Run, RunStore
+
+_NEW_DIRECTORY = "a new directory (--directory, or directory= in Python)"
+KEEP_RUNS = "--keep-runs (keep_runs=True in Python)"
+
+
+def stored_inputs(store: RunStore) -> Inputs:
+    if (stored := store.setting("inputs")) is None:
+        raise InputError(f"there is no study in {store.directory} yet")
+    return Inputs.from_json(stored)
+
+
+def check_compatible(
+    store: RunStore, inputs: Inputs, seed: int | None, model: Fingerprint | None, keep_runs: bool
+) -> int:
+    """Record what the study is about, or refuse a change and alter nothing. Returns the seed.
+
+    seed: None takes the stored one. model: None where the runs are done elsewhere, by a model unknown here.
+    """
+    runs = store.runs(None)
+    old_seed = store.setting("seed", 0)
+    seed = old_seed if seed is None else int(seed)
+    input_changes = stored_inputs(store).differences(inputs) if runs else []
+    model_changes = _model_changes(store, runs, model)
+    with store.transaction():
+        if not any(run.usable or run.handed_out for run in runs):
+            # Nothing of value is stored, so a user who mends a broken model just goes on.
+            if input_changes or model_changes or seed != old_seed:
+                store.forget_runs()
+                store.set(model_state=[])
+        elif seed != old_seed:
+            raise InputError(
+                f"the runs in {store.directory} were drawn with seed {old_seed}, not {seed}. "
+                f"Go on with seed {old_seed}, or use {_NEW_DIRECTORY}"
+            )
+        elif input_changes or model_changes:
+            _accept_changes(store, inputs, runs, input_changes, model_changes, keep_runs)
+        store.set(seed=seed, inputs=inputs.to_json())
+        if model is not None:
+            old = store.setting("model")
+            # A machine that lacks the program must not erase what is known of it.
+            unseen = old["parts"] if old and not model_changes else {}
+            parts, code = {**unseen, **model.parts}, {**store.setting("model_code", {}), **model.code}
+            code = {digest: code[digest] for digest in parts.values() if digest in code}
+            store.set(model={"kind": model.kind, "parts": parts}, model_code=code)
+    return seed
+
+
+def note_model_state(store: RunStore, before: Fingerprint, after: Fingerprint) -> None:
+    """What a model changes by running, such as a call counter or a cache, is its state and not its definition."""
+    store.set(model_state=sorted({*store.setting("model_state", []), *after.changes(before)}))
+
+
+def _model_changes(store: RunStore, runs: list[Run], model: Fingerprint | None) -> list[str]:
+    stored = store.setting("model")
+    if model is None or stored is None:
+        return []
+    before = Fingerprint(**stored, code=store.setting("model_code", {}))
+    changes = model.changes(before, ignore=store.setting("model_state", []))
+    # Mending a pattern costs nothing while no output has been read with the old one.
+    if changes == [OUTPUTS_PART] and any(run.handed_out for run in runs) and not any(run.usable for run in runs):
+        return []
+    return changes
+
+
+def _accept_changes(
+    store: RunStore,
+    inputs: Inputs,
+    runs: list[Run],
+    input_changes: list[str],
+    model_changes: list[str],
+    keep_runs: bool,
+) -> None:
+    what = [*input_changes[:5], *([f"the model changed in: {listed(model_changes)}"] if model_changes else [])]
+    own = [run for run in runs if run.series == MAIN]
+    obstacle = _obstacle(stored_inputs(store), inputs, own) if input_changes else ""
+    if obstacle or not keep_runs:
+        raise stale_runs(store, what, obstacle)
+    if input_changes:
+        store.mark_kept()
+    note_kept(store, what)
+
+
+def stale_runs(store: RunStore, changes: list[str], obstacle: str = "") -> InputError:
+    """obstacle: why the runs cannot be kept even on request."""
+    keeping = f", or, if the edit leaves the outputs of those runs alone, {KEEP_RUNS}"
+    return InputError(
+        f"the {len(store.runs())} runs in {store.directory} belong to an earlier version of this study: "
+        f"{'; '.join(changes)}. Use {_NEW_DIRECTORY}"
+        f"{f'; {KEEP_RUNS} cannot help, as {obstacle}' if obstacle else keeping}. Nothing was deleted"
+    )
+
+
+def note_kept(store: RunStore, changes: list[str]) -> None:
+    remark = f"Runs 1 to {len(store.runs())} were kept, on request, across an edit: {'; '.join(changes)}."
+    store.set(remarks=[*store.setting("remarks", []), remark])
+
+
+def _obstacle(old: Inputs, new: Inputs, runs: list[Run]) -> str:
+    """Why the stored runs are no points of the new inputs, if they are not."""
+    if old.names != new.names:
+        return "the stored runs have other inputs"
+    x = np.array([run.x for run in runs]).reshape(len(runs), len(new))
+    for name, before, law, column in zip(new.names, old.marginals, new.marginals, x.T, strict=True):
+        if before.labels != law.labels[: len(before.labels)] or bool(before.labels) != bool(law.labels):
+            return f"the labels of {name!r} changed"
+        possible = np.isin(column, law.nodes) if law.enumerated else (law.low <= column) & (column <= law.high)
+        if not possible.all() or (law.kind == "integer" and (column % 1).any()):
+            return f"some stored values of {name!r} can no longer occur"
+    return ""
+
+
+def in_stored_order(store: RunStore, inputs: Inputs) -> Inputs:
+    """Inputs that the model takes by name may be listed in any order. A study keeps the order that it began with."""
+    stored = store.setting("inputs")
+    if not (stored and stored["by_name"] and inputs.by_name and sorted(stored["names"]) == sorted(inputs.names)):
+        return inputs
+    marginals = tuple(inputs.marginals[inputs.names.index(name)] for name in stored["names"])
+    return replace(inputs, names=tuple(stored["names"]), marginals=marginals, groups={}).grouped(group_names(inputs))
+
+
+def group_names(inputs: Inputs) -> dict[str, list[str]]:
+    return {group: [inputs.names[j] for j in members] for group, members in inputs.groups.items()}

@@ -1,0 +1,109 @@
+"""A folder for each run that is done elsewhere."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.simulators.case import RUN_FILE
+from surrogate.simulators.command import Command
+from surrogate.simulators.command_job import fill_steps, remove_folder
+from surrogate.simulators.job_state import STATUS_FILE, ending, still_written, with_status
+from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.readers import STDOUT, Reader, read_outputs
+from surrogate.storage.matching import RUN_COLUMN, check_inputs
+from surrogate.storage.store import Run
+
+FORMAT_VERSION = 2  # 1 had no exit status, and nothing recorded which folder a run was told from
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    run: Run
+    outcome: Outcome
+    version: int  # of the folder's format
+    by_status: bool  # or else it only looks finished
+
+
+def write_folders(root: Path, command: Command | None, inputs: Inputs, runs: Sequence[Run]) -> None:
+    """Fill in `root`/NUMBER for each run. A folder that is there already may hold results, and is left alone."""
+    model = command.contents_digest() if command else ""
+    case = command.case() if command else None
+    steps = command.located_steps(case) if command and case else []
+    wanted = {root / str(run.number): run for run in runs}
+    values = {
+        folder: dict(zip(inputs.names, inputs.values(np.array(r.x)), strict=True)) for folder, r in wanted.items()
+    }
+    for folder in filter(Path.exists, wanted):
+        card = _read_card(folder) if (folder / RUN_FILE).exists() else {}
+        if (card.get("inputs"), card.get("model")) != (values[folder], model):
+            raise InputError(f"{folder} holds something other than this run of this model; choose another folder")
+    for folder, run in wanted.items():
+        if folder.exists():
+            continue
+        draft = root / f".{run.number}.new"  # so that an interrupt leaves no half-filled folder
+        remove_folder(draft)
+        draft.mkdir(parents=True)
+        if case is not None:
+            case.write(draft, values[folder])
+        card = {"format": FORMAT_VERSION, RUN_COLUMN: run.number, "model": model, "inputs": values[folder]}
+        card["command"] = with_status(draft, fill_steps(steps, values[folder]))
+        (draft / RUN_FILE).write_text(json.dumps(card, indent=2) + "\n")
+        os.replace(draft, folder)
+
+
+def read_folders(
+    root: Path, readers: dict[str, Reader], inputs: Inputs, runs: Sequence[Run], command: Command | None
+) -> tuple[list[Finished], list[Path], list[Path]]:
+    """The folders under `root` whose jobs have finished, those whose jobs have not, and those with no output yet.
+
+    command: if given, folders that were filled in from other templates or files are refused.
+    """
+    model = command.contents_digest() if command else None
+    cards = {path.parent: _read_card(path.parent) for path in sorted(root.glob(f"[!.]*/{RUN_FILE}"))}
+    if not cards:
+        raise InputError(f"{root} holds no folder with a {RUN_FILE}; `surrogate sample --folders` writes them")
+    for folder, card in cards.items():
+        if not 1 <= card[RUN_COLUMN] <= len(runs) or list(card["inputs"]) != list(inputs.names):
+            raise InputError(f"{folder} holds a run of another study")
+        if model is not None and card.get("model") != model:
+            raise InputError(
+                f"{folder} was filled in for an earlier version of the model. Hand the runs out again to another "
+                "folder, or, if the edit leaves the outputs alone, add --keep-runs"
+            )
+    told = [runs[card[RUN_COLUMN] - 1] for card in cards.values()]
+    check_inputs(pd.DataFrame([card["inputs"] for card in cards.values()], dtype=object), inputs, told)
+    files = [reader.file for reader in readers.values()] or [STDOUT]
+    unmarked = {folder for folder in cards if not (folder / STATUS_FILE).exists()}
+    busy = still_written(sorted(unmarked), {STDOUT, *files})
+    finished, running, untouched = [], [], []
+    for (folder, card), run in zip(cards.items(), told, strict=True):
+        end = Outcome() if folder in unmarked else ending(folder, len(card.get("command", ())))
+        if end is None or folder in busy:
+            running.append(folder)
+        elif end.cause or any((folder / file).exists() for file in files):
+            outcome = end if end.cause else read_outputs(readers, folder)
+            finished.append(Finished(folder, run, outcome, card["format"], folder not in unmarked))
+        else:
+            untouched.append(folder)
+    return finished, running, untouched
+
+
+def _read_card(folder: Path) -> dict:
+    path = folder / RUN_FILE
+    try:
+        card = json.loads(path.read_bytes())
+        if card["format"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer surrogate; upgrade it")
+        return {**card, RUN_COLUMN: int(card[RUN_COLUMN]), "inputs": dict(card["inputs"])}
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is not as `surrogate sample` wrote it; restore it, or remove the folder") from None

@@ -1,0 +1,149 @@
+"""Matching a table of outputs, which may have been through a spreadsheet, to the planned runs."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surrogate.checks import listed
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.inputs.frames import as_pandas
+from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN
+from surrogate.runs.tables.cells import as_number
+from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+from surrogate.storage.cells import same_inputs, same_output
+from surrogate.storage.store import Run
+from surrogate.storage.table import tabulate
+
+NOTHING_STORED = "Nothing was stored"
+
+
+def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple[list[tuple[Run, Outcome]], list[str]]:
+    """Each row's run and outcome, and the names of the columns that were left out as holding no numbers."""
+    frame = _with_plain_names(as_pandas(frame), inputs)
+    frame = frame[frame.notna().any(axis=1)]
+    told = [_find_run(cell, runs, row) for row, cell in frame[RUN_COLUMN].items()]
+    check_inputs(frame, inputs, told)
+    others = [name for name in frame if name not in (RUN_COLUMN, DESIGN_COLUMN, *inputs.names)]
+    outputs = {name: column for name in others if (column := _numbers(name, frame[name], told)) is not None}
+    # An empty column is a spare one, unless it is all there is or a known output: then these runs failed.
+    known = tabulate([run.outcome for run in runs]).names
+    if any(np.isfinite(column).any() for column in outputs.values()):
+        outputs = {name: column for name, column in outputs.items() if np.isfinite(column).any() or name in known}
+    if not outputs:
+        raise InputError("the table has no column of outputs: add one of numbers beside `run` and the inputs")
+    ended = []
+    for run, row in zip(told, np.column_stack(list(outputs.values())).tolist(), strict=True):
+        outcome = Outcome(dict(zip(outputs, row, strict=True)), several=len(outputs) > 1)
+        ended.append((run, outcome if outcome.usable else Outcome(cause="told without a value")))
+    return ended, [name for name in others if name not in outputs]
+
+
+def check_inputs(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> None:
+    """Refuse a row whose inputs are not its run's, rounding aside. Inputs that the table lacks are not checked."""
+    if not runs:
+        raise InputError("the table has no rows")
+    planned = inputs.columns(np.array([run.x for run in runs]))
+    for name, law, stored in zip(inputs.names, inputs.marginals, planned, strict=True):
+        if name in frame and not (same := same_inputs(frame[name].tolist(), stored.tolist(), law)).all():
+            k, count = int(np.argmin(same)), int((~same).sum())
+            raise InputError(
+                f"run {runs[k].number}: input {name!r} is {frame[name].tolist()[k]!r}, but the run was planned with "
+                f"{stored.tolist()[k]!r}{f' ({count} rows differ so)' if count > 1 else ''}. Restore the planned "
+                f"inputs and do the run with those; for runs of your own design, use `surrogate fit`. {NOTHING_STORED}"
+            )
+
+
+def merge(ended: Sequence[tuple[Run, Outcome]], runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
+    """What must be stored: new values fill gaps and replace failures, and may never contradict a stored one."""
+    table = tabulate([run.outcome for run in runs])
+    spreads = {
+        name: float(np.nanstd(column)) if np.isfinite(column).any() else 0.0
+        for name, column in zip(table.names, table.y.T, strict=True)
+    }
+    if np.isfinite(table.y).any():
+        ended = _under_known_names(ended, table.names, table.several)
+    changed: dict[int, tuple[Run, Outcome]] = {}
+    for run, new in ended:
+        old = changed[run.number][1] if run.number in changed else run.outcome
+        if old is None or (new.usable and not old.usable):
+            changed[run.number] = (run, new)
+            continue
+        stored = old.known
+        if old.usable and len(table.names) == 1 == len(old.values) and run.usable:
+            stored = dict.fromkeys(table.names, *stored.values())
+        for name, value in new.known.items():
+            if name in stored and not same_output(value, stored[name], spreads.get(name, 0.0)):
+                raise InputError(
+                    f"run {run.number}: output {name!r} is {value!r}, but {stored[name]!r} was given before. "
+                    f"If the model has changed, use a new directory. {NOTHING_STORED}"
+                )
+        if new.known.keys() - stored.keys():
+            values = {**old.values, **new.values, **stored}
+            changed[run.number] = (run, Outcome(values, old.several or new.several or len(values) > 1))
+    return list(changed.values())
+
+
+def _under_known_names(
+    ended: Sequence[tuple[Run, Outcome]], known: list[str], several: bool
+) -> Sequence[tuple[Run, Outcome]]:
+    """Refuse a misspelt column, which would make two half-empty outputs of one."""
+    names = list(dict.fromkeys(name for _, outcome in ended for name in outcome.values))
+    if not several and len(names) == 1 and SINGLE_OUTPUT in (*known, *names):
+        return [(run, Outcome(dict.fromkeys(known, *o.values.values())) if o.usable else o) for run, o in ended]
+    strange = [name for name in names if name not in known]
+    lacking = [name for name in known if name not in names]
+    if strange and lacking and any(outcome.usable and not run.usable for run, outcome in ended):
+        raise InputError(
+            f"the table has the outputs {listed(strange)}, but the stored runs have {listed(lacking)}. "
+            f"Name the columns as before. {NOTHING_STORED}"
+        )
+    return ended
+
+
+def _with_plain_names(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"tell takes a DataFrame with the column `run` and the outputs, got {type(frame).__name__}")
+    if frame.index.name == RUN_COLUMN and RUN_COLUMN not in frame:
+        frame = frame.reset_index()
+    # A saved row index is no output.
+    unnamed = {*frame.attrs.get("unnamed", ()), "index"} - set(inputs.names)
+    spare = [name for name in frame if name in unnamed or str(name).startswith("Unnamed: ")]
+    frame = frame.drop(
+        columns=[name for name in spare if pd.to_numeric(frame[name], errors="coerce").mod(1).eq(0).all()]
+    )
+    # Nor is an input whose header has changed case.
+    expected = {name.casefold(): name for name in (RUN_COLUMN, DESIGN_COLUMN, *inputs.names) if name not in frame}
+    frame = frame.rename(columns=lambda name: expected.get(str(name).strip().casefold(), str(name)))
+    if frame.columns.has_duplicates:
+        raise InputError(f"more than one column is named {frame.columns[frame.columns.duplicated()][0]!r}")
+    if RUN_COLUMN not in frame:
+        raise InputError(f"the table needs the column `run` that it was handed out with; it has {listed(list(frame))}")
+    return frame
+
+
+def _find_run(cell: Any, runs: Sequence[Run], row: object) -> Run:
+    number = as_number(cell)
+    if number is None or not number.is_integer() or not 1 <= number <= len(runs):
+        shown = int(number) if number is not None and number.is_integer() else cell
+        raise InputError(f"row {row}: there is no run {shown!r}; the study has runs 1 to {len(runs)}. {NOTHING_STORED}")
+    return runs[int(number) - 1]
+
+
+def _numbers(name: str, column: pd.Series, runs: Sequence[Run]) -> np.ndarray | None:
+    """A column of outputs with NaN for a failure, or None for a column of remarks."""
+    cells = column.tolist()
+    numbers = [as_number(cell) for cell in cells]
+    if all(number is None or math.isnan(number) for number in numbers) and None in numbers:
+        return None
+    if None in numbers:
+        k = numbers.index(None)
+        raise InputError(
+            f"run {runs[k].number}: output {name!r} is {cells[k]!r}, which is no number. "
+            f"Leave the cell empty for a failed run. {NOTHING_STORED}"
+        )
+    values = np.array(numbers, float)
+    return np.where(np.isfinite(values), values, np.nan)

@@ -1,0 +1,87 @@
+"""The outcomes of many runs, lined up as one array."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.checks import listed
+from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+
+Shapes = dict[str, tuple[str, ...]]  # an output's name, to the names of its entries
+
+
+@dataclass(frozen=True)
+class OutputTable:
+    names: list[str]
+    several: bool
+    y: FloatArray  # (runs, outputs); NaN where a value is missing or a run has not ended
+    causes: dict[int, str]  # by position, for each ended run that lacks a value
+
+
+def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
+    """Line up the outcomes, given in order of run number with None for a pending run.
+
+    The commonest shape of each output counts. A series of another length cannot be aligned with the rest, so it is
+    missing from that run. Deciding here, and not as runs end, keeps the table independent of their order.
+    """
+    usable = {k: outcome for k, outcome in enumerate(outcomes) if outcome is not None and outcome.usable}
+    values = _under_one_name(usable)
+    several = bool(usable) and 2 * sum(outcome.several for outcome in usable.values()) >= len(usable)
+    votes: dict[str, Counter] = defaultdict(Counter)
+    for k, outcome in usable.items():
+        # A bare number among dicts is a model's way to flag an error, not one more output.
+        if outcome.several == several or (SINGLE_OUTPUT not in values[k] and several):
+            for output, entries in _shapes(tuple(values[k])).items():
+                votes[output][entries] += 1
+    if not several:
+        for k, outcome in usable.items():
+            if outcome.several and votes.keys() & values[k].keys():  # told in parts, one column after another
+                for output, entries in _shapes(tuple(values[k])).items():
+                    votes[output][entries] += 1
+    common = {output: counts.most_common(1)[0][0] for output, counts in votes.items()}
+    names = [name for entries in common.values() for name in entries] or [SINGLE_OUTPUT]
+    column = {name: j for j, name in enumerate(names)}
+
+    y = np.full((len(outcomes), len(names)), np.nan)
+    causes = {k: outcome.cause for k, outcome in enumerate(outcomes) if outcome is not None and outcome.cause}
+    for k, row in values.items():
+        for output, entries in _shapes(tuple(row)).items():
+            if entries == common.get(output):
+                y[k, [column[name] for name in entries]] = [row[name] for name in entries]
+            elif output in common:
+                causes[k] = f"gave {len(entries)} values for {output}, where most runs give {len(common[output])}"
+            else:
+                causes[k] = "gave another kind of output than most runs"
+    missing = np.isnan(y) & ~np.isnan(y).all(axis=0)
+    for k in usable:
+        if k not in causes and missing[k].any():
+            causes[k] = f"no value for {listed([names[j] for j in np.flatnonzero(missing[k])])}"
+    return OutputTable(names, several or len(names) > 1, y, dict(sorted(causes.items())))
+
+
+def output_of(name: str) -> str:
+    """'T' for the entry 'T[3]' of a series."""
+    return re.sub(r"\[\d+\]$", "", name)
+
+
+def _under_one_name(usable: dict[int, Outcome]) -> dict[int, dict[str, float]]:
+    """A model's bare number and the only column of a table that was told are the same output."""
+    names = {name for outcome in usable.values() for name in outcome.values}
+    if len(names) == 2 and SINGLE_OUTPUT in names and not any(outcome.several for outcome in usable.values()):
+        (told,) = names - {SINGLE_OUTPUT}
+        return {k: dict.fromkeys([told], *outcome.values.values()) for k, outcome in usable.items()}
+    return {k: outcome.values for k, outcome in usable.items()}
+
+
+@lru_cache(maxsize=32)
+def _shapes(names: tuple[str, ...]) -> Shapes:
+    entries = defaultdict(list)
+    for name in names:
+        entries[output_of(name)].append(name)
+    # Sorted by length first, so that y[10] follows y[9] however a table ordered its columns.
+    return {output: tuple(sorted(found, key=lambda name: (len(name), name))) for output, found in entries.items()}

@@ -1,0 +1,1 @@
+"""A study: its stored runs, the loop that adds to them, and its result."""

@@ -1,0 +1,72 @@
+"""A study's fit, kept so that the same runs are never fitted twice: in memory, and beside the stored runs."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from surrogate.assessment.assess import Assessment, assess
+from surrogate.errors import InputError
+from surrogate.methods.estimator import Estimator
+from surrogate.methods.registry import as_estimator, load
+from surrogate.runs.runs import Runs
+from surrogate.simulators.fingerprint import stamp
+
+_PREFIX = ".fit-"
+
+
+class Fits:
+    def __init__(self, method: Any, seed: int, directory: Path | None) -> None:
+        self.method, self.seed = method, seed
+        # An estimator's options may hold functions, which no digest can vouch for.
+        self._folder = directory if method is None or isinstance(method, str) else None
+        self._last: tuple[str, Estimator] | None = None
+
+    def fitted(self, runs: Runs) -> Estimator:
+        key = self._key(runs)
+        if self._last is None or self._last[0] != key:
+            self._last = key, self._load(key, runs) or as_estimator(self.method, runs.inputs, self.seed).fit_runs(runs)
+        return self._last[1]
+
+    def assessed(self, runs: Runs) -> tuple[Estimator, Assessment]:
+        fitted = self.fitted(runs)
+        fitted.assessment_ = fitted.assessment_ or assess(fitted)
+        return fitted, fitted.assessment_
+
+    def keep(self) -> None:
+        """Store the last fit in place of any other. It only saves time, so a folder that refuses is no fault."""
+        if self._folder is None or self._last is None:
+            return
+        path, fitted = self._folder / f"{self._last[0]}.npz", self._last[1]
+        with suppress(OSError, InputError):
+            if not path.exists() and fitted.assessment_ and fitted.assessment_.held_out is not None:
+                for old in self._folder.glob(f"{_PREFIX}*"):
+                    old.unlink()
+                np.save(path.with_suffix(".npy"), fitted.assessment_.held_out)
+                fitted.save(path)
+
+    def _load(self, key: str, runs: Runs) -> Estimator | None:
+        with suppress(OSError, ValueError, EOFError):
+            if self._folder is not None and (fitted := load(self._folder / f"{key}.npz")).assessment_:
+                fitted.runs_ = replace(runs, inputs=fitted.inputs_)
+                fitted.assessment_ = replace(fitted.assessment_, held_out=np.load(self._folder / f"{key}.npy"))
+                return fitted
+        return None
+
+    def _key(self, runs: Runs) -> str:
+        facts = [runs.inputs.to_json(), runs.output_names, runs.several, str(runs.failures), self.seed, _release()]
+        digest = hashlib.sha256(json.dumps([*facts, str(self.method or "auto") if self._folder else ""]).encode())
+        for array in (runs.x, runs.y, runs.numbers, runs.adaptive):
+            digest.update(array.tobytes())
+        return _PREFIX + digest.hexdigest()[:32]
+
+
+@cache
+def _release() -> list[Any]:
+    """Another installation may fit otherwise, whatever its version number."""
+    return [stamp(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))]

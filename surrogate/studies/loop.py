@@ -1,0 +1,197 @@
+"""Taking a study from what is stored to its result: plan a batch, run it, and decide whether to go on."""
+
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from surrogate.checks import listed
+from surrogate.execution.pools import open_pool
+from surrogate.execution.tasks import Pool
+from surrogate.inputs import Inputs
+from surrogate.inputs.limits import check_size
+from surrogate.planning.batches import batch_bounds
+from surrogate.results.result import Result
+from surrogate.runs.runs import FEWEST_RUNS
+from surrogate.simulators.command_job import remove_folder
+from surrogate.simulators.model import ACTIVE_FOLDERS, Model
+from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.processes import kill_orphans
+from surrogate.storage.compatibility import note_model_state
+from surrogate.storage.status import status_of
+from surrogate.storage.store import MAIN, Run
+from surrogate.storage.table import tabulate
+from surrogate.studies.directory import open_to_run
+from surrogate.studies.options import Options
+from surrogate.studies.recheck import keep_unchecked, recheck
+from surrogate.studies.reporter import Reporter
+from surrogate.studies.simulator import PATIENCE, Simulator
+from surrogate.studies.study import Study
+
+_WORTH_KEEPING = 2.0  # seconds of runs, after which a study without a directory says where they are
+
+
+class Loop:
+    def __init__(self, study: Study, simulator: Simulator, description: str) -> None:
+        self.study, self.simulator, self.description, self.reporter = study, simulator, description, simulator.reporter
+        self.store, self.inputs, self.options = study.store, study.inputs, study.options
+        self.notes: list[str] = []
+        self.budget, self.reused = study.budget, 0
+        self._place_told = self.options.directory is not None
+        self._seconds_run = 0.0
+        self._idleness_told = False
+
+    def remark(self, note: str) -> None:
+        """Say it now, and again with the result."""
+        self.notes.append(note)
+        self.reporter.say(note)
+
+    def finish(self) -> None:
+        """Bring the study to its budget, or to a reason to stop."""
+        stored, budget, tolerance = self.store.runs(), self.budget, self.options.tolerance
+        if len(stored) > budget:
+            self.remark(f"The first {budget} of {len(stored)} stored runs are used; raise runs to use them all.")
+        runs = stored[:budget]
+        self._check_size(budget, [run.outcome for run in runs])
+        self.check(runs)
+        self.reused = self.resume(runs, budget, "runs")
+        while len(runs := self.store.runs()[:budget]) < budget:
+            if len(runs) > self.inputs.combinations and self.study.as_runs(runs).exhaustive:
+                self.remark(f"Stopped after {len(runs)} runs: they hold every combination, and repeats agree.")
+                break
+            self._show("choosing runs", runs)
+            if tolerance and status_of(runs).done >= FEWEST_RUNS and not self.study.shortfall(budget, tolerance):
+                break
+            self.store.check_writable()
+            start, end = batch_bounds(len(runs), self.inputs, self.options.batch_size)
+            self._mind_idle_workers(end - start)
+            batch = self.study.plan(min(end, budget) - len(runs))
+            self.run(batch, [*runs, *batch], budget, "runs")
+        self._show("fitting", runs)
+        self.study.fits.assessed(self.study.ended_runs(budget))
+
+    def result(self, warnings: Sequence[str] = (), **provenance: str) -> Result:
+        provenance = {"model": self.description, "batch_size": str(self.options.batch_size), **provenance}
+        facts: dict[str, Any] = {"reused": self.reused, "checks": self.simulator.repeats, "provenance": provenance}
+        return self.study.build_result(self.budget, warnings, self.notes, **facts)
+
+    def check(self, runs: Sequence[Run]) -> None:
+        """Repeat some of these stored runs, and refuse them all if the model now gives something else."""
+        if self.options.keep_runs or not any(run.usable for run in runs):
+            return
+        self.reporter.say("Repeating a stored run, to check that the model is unchanged.")
+        for note in recheck(self.simulator, runs, self._predict):
+            self.remark(note)
+
+    def _predict(self, left_out: Run) -> dict[str, tuple[float, float]]:
+        others = [run for run in self.store.runs() if left_out.series != MAIN or run.number != left_out.number]
+        if status_of(others).done < FEWEST_RUNS:
+            return {}
+        fitted, assessment = self.study.fits.assessed(self.study.as_runs([run for run in others if run.outcome]))
+        guess = fitted.scaling_.restore(fitted.posterior_.mean(np.array([left_out.x])))[0]
+        return dict(zip(assessment.output_names, zip(guess, assessment.error, strict=True), strict=True))
+
+    def resume(self, runs: Sequence[Run], total: int, label: str) -> int:
+        """Do what is pending among stored runs, and what failed if so asked. Returns how many are reused."""
+        wanting = tabulate([run.outcome for run in runs]).causes
+        # A study that was stopped because nothing worked is tried afresh: its licence server may be back.
+        hopeless = not self.simulator.proven and len(wanting) >= min(PATIENCE, len(runs))
+        again = wanting if self.options.retry_failed or hopeless else {}
+        to_do = [run for k, run in enumerate(runs) if run.outcome is None or k in again]
+        reused = len(runs) - len(to_do)
+        if reused:
+            self.reporter.say(f"Reused {reused} stored {label} from {self.store.directory}.")
+        if again:
+            self.reporter.say(f"Trying {len(again)} failed {label} again.")
+        if handed_out := sum(run.handed_out and run.outcome is None for run in to_do):
+            self.reporter.say(f"{handed_out} runs were handed out and never told, so they are run here.")
+        self.run(to_do, runs, total, label)
+        return reused
+
+    def run(self, to_do: Sequence[Run], planned: Sequence[Run], total: int, label: str) -> None:
+        numbers = {run.number for run in to_do}
+        others = [run for run in planned if run.number not in numbers]
+        ended, failed = len(others), sum(not run.usable for run in others)
+        began = time.monotonic() - self._seconds_run
+
+        def on_end(run: Run, outcome: Outcome) -> None:
+            nonlocal ended, failed
+            ended, failed = ended + 1, failed + (not outcome.usable)
+            self.reporter.progress(label, ended, total, failed)
+            self._check_size(total, [outcome])
+            self._seconds_run = time.monotonic() - began
+            self._tell_place()
+
+        self.reporter.progress(label, ended, total, failed)
+        self.simulator.run(to_do, on_end)
+
+    def _check_size(self, total: int, outcomes: Sequence[Outcome | None]) -> None:
+        check_size(total, len(self.inputs), max((len(outcome.values) for outcome in outcomes if outcome), default=1))
+
+    def _tell_place(self) -> None:
+        """Said while the study runs, since a process that is killed can say nothing."""
+        if not self._place_told and self._seconds_run > _WORTH_KEEPING:
+            self._place_told = True
+            self.reporter.say(
+                f"Until the study ends its runs are kept in {self.store.directory}. "
+                "If it is killed, pass that as directory= to pick up from them."
+            )
+
+    def _show(self, label: str, runs: Sequence[Run]) -> None:
+        self.reporter.progress(label, len(runs), self.budget, sum(not run.usable for run in runs))
+
+    def _mind_idle_workers(self, batch: int) -> None:
+        width = self.simulator.pool.width()
+        if width > batch and not self._idleness_told:
+            self._idleness_told = True
+            self.notes.append(
+                f"A batch of {batch} runs leaves {width - batch} of {width} workers idle. Raise batch_size "
+                f"(--batch-size) to {width} to use them all; runs are then chosen a little less well."
+            )
+            warnings.warn(self.notes[-1], stacklevel=4)
+
+
+@contextmanager
+def open_loop(model: Model, inputs: Inputs, options: Options, reporter: Reporter) -> Iterator[Loop]:
+    """Check everything, take hold of the study, and on the way out leave no process running and no run lost."""
+    remarks, before = model.check(inputs, options.vectorized), model.fingerprint()
+    with open_to_run(inputs, options, before, reporter) as study, ExitStack() as stack:
+        store = study.store
+        if options.keep_runs:
+            keep_unchecked(store)
+        if options.directory is not None:
+            if before.opaque:
+                remarks.append(
+                    f"These cannot be fingerprinted, so a change in them would go unseen: {listed(before.opaque, 20)}."
+                )
+            if state := store.setting("model_state"):
+                remarks.append(
+                    f"The model itself changes these, so they are not in its fingerprint: {listed(state, 20)}."
+                )
+        if model.kind == "function":
+            stack.callback(lambda: note_model_state(store, before, model.fingerprint()))
+        workplace = store.directory
+        if store.read_only:
+            workplace = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surrogate-")))
+        kill_orphans(str(workplace.resolve()))
+        remove_folder(workplace / ACTIVE_FOLDERS)
+        stack.callback(remove_folder, workplace / ACTIVE_FOLDERS)
+
+        def pool() -> Pool:
+            job = model.job(study.inputs, options.vectorized, options.timeout, workplace)
+            return open_pool(
+                job, model.kind, workplace, options.workers, options.executor, options.timeout, before.modules
+            )
+
+        echo, proven = reporter.echoes_every_model or model.kind == "program", any(run.usable for run in store.runs())
+        simulator = Simulator(store, study.inputs, before, pool, options.vectorized, reporter, echo, proven)
+        stack.callback(simulator.close)
+        loop = Loop(study, simulator, model.description)
+        for remark in remarks:
+            loop.remark(remark)
+        yield loop

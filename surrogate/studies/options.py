@@ -1,0 +1,49 @@
+"""The options of a study, checked before any run is spent."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from surrogate.checks import check_count, check_missing, check_number, check_seed
+from surrogate.errors import InputError
+from surrogate.execution.executors import check_executor
+from surrogate.runs.runs import FEWEST_RUNS
+
+MOST_WORKERS = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """As `analyze` describes them. A seed of None is the stored study's, or 0."""
+
+    runs: int | None = None
+    seed: int | None = None
+    vectorized: bool = False
+    method: Any = None
+    groups: Mapping[str, Iterable[str]] | None = None
+    tolerance: float | None = None
+    batch_size: int = 16
+    workers: int = 1
+    executor: Any = None
+    timeout: float | None = None
+    directory: str | os.PathLike[str] | None = None
+    keep_runs: bool = False
+    retry_failed: bool = False
+    missing: Any = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "missing", check_missing(self.missing))
+        check_count("runs", self.runs, FEWEST_RUNS, optional=True)
+        check_seed(self.seed, optional=True)
+        check_count("batch_size", self.batch_size)
+        check_count("workers", self.workers)
+        if self.workers > MOST_WORKERS:
+            raise InputError(f"{self.workers} workers are over the limit of {MOST_WORKERS}; use a cluster's executor")
+        check_number("tolerance", self.tolerance, 0, 1, strictly=True)
+        check_number("timeout", self.timeout, 0, math.inf, strictly=True)
+        if self.executor is not None:
+            check_executor(self.executor)
+        if self.directory is not None and (not isinstance(self.directory, str | os.PathLike) or self.directory == ""):
+            raise InputError(f"directory must be a path, got {self.directory!r}")

@@ -1,0 +1,111 @@
+"""A model bound to a store: it does runs, and stores each as it ends."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from surrogate.checks import listed
+from surrogate.errors import StudyError
+from surrogate.execution.runner import run_all
+from surrogate.execution.tasks import Pool
+from surrogate.inputs import Inputs
+from surrogate.simulators.fingerprint import Fingerprint
+from surrogate.simulators.outcome import Outcome
+from surrogate.storage.store import Run, RunStore
+from surrogate.studies.reporter import Reporter
+
+PATIENCE = 8  # failures in a row, from the start, after which the model counts as broken
+_REPEAT = 0  # repeats are numbered from here down, so that their folders never replace those of stored runs
+
+
+@dataclass
+class Simulator:
+    store: RunStore
+    inputs: Inputs
+    fingerprint: Fingerprint
+    open_pool: Callable[[], Pool]
+    vectorized: bool
+    reporter: Reporter
+    echo: bool  # show the values of the first good run
+    proven: bool  # some run of this study has given a value
+    repeats: int = field(default=0, init=False)  # runs spent on checking stored ones
+    _pool: Pool | None = field(default=None, init=False)
+
+    @property
+    def pool(self) -> Pool:
+        """Opened on first use: a finished study that is not checked needs neither workers nor the program."""
+        if self._pool is None:
+            self._pool = self.open_pool()
+        return self._pool
+
+    def run(self, runs: Sequence[Run], on_end: Callable[[Run, Outcome], None]) -> None:
+        """Do these runs of one series, pending or failed."""
+        if not runs:
+            return
+        self.store.check_writable()
+        by_number = {run.number: run for run in runs}
+        # Judged on the first runs by number, not on the first to end: in parallel, the crashes always come first.
+        on_trial = {run.number for run in runs[: PATIENCE + sum(run.outcome is not None for run in runs)]}
+        failures: dict[int, Outcome] = {}
+
+        def keep(outcomes: dict[int, Outcome]) -> None:
+            if touched := self.fingerprint.touched():
+                raise StudyError(
+                    f"{listed(touched)} changed while the study ran, so the runs in flight were not kept. "
+                    "Restore it and start again, or use a new directory"
+                )
+            ended = [(by_number[number], outcome) for number, outcome in outcomes.items()]
+            self.store.record((run, outcome) for run, outcome in ended if _is_no_worse(outcome, run.outcome))
+            for run, given in ended:
+                outcome = given.without(self.store.missing)
+                on_end(run, outcome)
+                if outcome.usable:
+                    self.proven = True
+                    self._echo(run, outcome)
+                elif not self.proven:
+                    failures[run.number] = outcome
+            if not self.proven and on_trial <= failures.keys():
+                first = min(failures)
+                raise StudyError(self._broken(len(on_trial), by_number[first], failures[first]))
+
+        run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep)
+
+    def repeat(self, run: Run, count: int) -> list[Outcome]:
+        """Do a stored run again, and store nothing."""
+        outcomes: dict[int, Outcome] = {}
+        numbers = [_REPEAT - k for k in range(count)]
+        self.reporter.progress("checking", self.repeats, self.repeats + count, 0)
+        run_all(self.pool, numbers, self._rows([run] * count), self.vectorized, outcomes.update)
+        self.repeats += count
+        return [outcomes[number].without(self.store.missing) for number in numbers]
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.close()
+
+    def _rows(self, runs: Sequence[Run]) -> list[tuple[object, ...]]:
+        columns = self.inputs.columns(np.array([run.x for run in runs]))
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
+    def _echo(self, run: Run, outcome: Outcome) -> None:
+        if self.echo:
+            self.echo = False
+            shown = [f"{name} {'is missing' if math.isnan(v) else f'= {v:.10g}'}" for name, v in outcome.values.items()]
+            trouble = f" ({outcome.cause})" if outcome.cause else ""
+            self.reporter.say(f"Run {run.number} gave {listed(shown, 8)}{trouble}.")
+
+    def _broken(self, count: int, run: Run, outcome: Outcome) -> str:
+        values = zip(self.inputs.names, self.inputs.values(np.array(run.x)), strict=True)
+        lines = [
+            f"the first {count} runs all failed, so the study was stopped. Mend the model and start it again.",
+            f"Run {run.number}, with {', '.join(f'{name}={value!r}' for name, value in values)}: {outcome.cause}",
+            outcome.detail,
+        ]
+        return "\n".join(filter(None, lines))
+
+
+def _is_no_worse(new: Outcome, old: Outcome | None) -> bool:
+    """A retry may not cost a run the values that it had."""
+    return old is None or not old.usable or (new.usable and (not new.cause or len(new.known) >= len(old.known)))

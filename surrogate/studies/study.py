@@ -1,0 +1,238 @@
+"""One study: opening it, asking for runs, telling their outputs, and its result."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from surrogate.checks import check_count, listed
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs, as_inputs
+from surrogate.inputs.limits import check_size
+from surrogate.methods.registry import as_estimator
+from surrogate.planning.choice import next_runs
+from surrogate.planning.probes import worth_probing
+from surrogate.planning.stopping import shortfall
+from surrogate.results.assembly import assemble
+from surrogate.results.result import Result, announce
+from surrogate.runs.failure_codes import without_failure_codes
+from surrogate.runs.runs import FEWEST_RUNS, RUN_COLUMN, Runs
+from surrogate.simulators.fingerprint import Fingerprint
+from surrogate.storage.compatibility import check_compatible, in_stored_order, stored_inputs
+from surrogate.storage.matching import merge, read_told
+from surrogate.storage.status import Status, status_of
+from surrogate.storage.store import MAIN, Run, RunStore, open_store
+from surrogate.storage.table import tabulate
+from surrogate.studies.fits import Fits
+from surrogate.studies.options import Options
+
+
+class Study:
+    """Creates or reopens the runs in a directory. It holds no file open between calls.
+
+    inputs: needed the first time. Later they are checked against the stored ones.
+    seed: 0 for a new study, and the stored one otherwise.
+    batch_size, method, missing: as in `analyze`.
+    keep_runs: accept changed distributions, where every stored run is still possible under them.
+    """
+
+    store: RunStore  # while the study is open
+    _is_open = False
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        inputs: Any = None,
+        *,
+        seed: int | None = None,
+        batch_size: int = 16,
+        method: Any = None,
+        keep_runs: bool = False,
+        missing: Iterable[float] | None = None,
+    ) -> None:
+        options = Options(
+            directory=directory, seed=seed, batch_size=batch_size, method=method, keep_runs=keep_runs, missing=missing
+        )
+        given, changing = None if inputs is None else as_inputs(inputs), (inputs, seed, missing)
+        with self._opening(Path(directory), given, options, None, any(each is not None for each in changing)):
+            pass
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls,
+        directory: Path,
+        inputs: Inputs | None,
+        options: Options,
+        model: Fingerprint | None = None,
+        write: bool = True,
+    ) -> Iterator[Self]:
+        """The study with its store held open. To write is to take its lock, and to check it against these settings."""
+        study = cls.__new__(cls)
+        with study._opening(directory, inputs, options, model, write):
+            yield study
+
+    @contextmanager
+    def _opening(
+        self, directory: Path, inputs: Inputs | None, options: Options, model: Fingerprint | None, write: bool
+    ) -> Iterator[None]:
+        self.directory, self.options, lasting = directory.absolute(), options, options.directory is not None
+        if inputs is not None:
+            check_size(options.runs or 0, len(inputs))
+            as_estimator(options.method, inputs, 0)
+        with open_store(self.directory, write=write, create=write and inputs is not None, durable=lasting) as store:
+            # The store keeps the order of inputs that it began with; a result has the user's present one.
+            self.listed = inputs or stored_inputs(store)
+            self.inputs = in_stored_order(store, self.listed)
+            self.seed: int = store.setting("seed")
+            store.take_as_failures(options.missing, lasting=write)
+            if write:
+                self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
+            self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
+            with self._holding(store):
+                yield
+
+    @contextmanager
+    def _holding(self, store: RunStore) -> Iterator[None]:
+        self.store, self._is_open = store, True
+        try:
+            yield
+        finally:
+            del self.store, self._is_open
+
+    @contextmanager
+    def _opened(self, write: bool = False) -> Iterator[RunStore]:
+        if self._is_open:
+            yield self.store
+            return
+        with open_store(self.directory, write=write) as store, self._holding(store):
+            # Another cell of a notebook may have given the directory a new purpose since.
+            if stored_inputs(store).differences(self.inputs) or store.setting("seed") != self.seed:
+                raise InputError(f"the inputs or the seed of the study in {self.directory} have changed; open it again")
+            yield store
+
+    def __repr__(self) -> str:
+        status = self.status()
+        return f"Study({str(self.directory)!r}: {status.done} done, {status.failed} failed, {status.pending} pending)"
+
+    def ask(self, n: int) -> pd.DataFrame:
+        """`n` new runs: the column `run`, then the inputs. They are stored as pending before they are returned."""
+        check_count("n", n)
+        self.check_names()
+        with self._opened(write=True) as store, store.transaction():
+            store.hand_out(planned := self.plan(n))
+        return self.as_runs(planned).to_frame(outputs=False)
+
+    def pending(self) -> pd.DataFrame:
+        """The runs that were asked for and have not been told, in the form that `ask` gave."""
+        with self._opened() as store:
+            return self.as_runs([run for run in store.runs() if run.outcome is None]).to_frame(outputs=False)
+
+    def tell(self, frame: pd.DataFrame) -> None:
+        """Take back rows of `ask` with a column for each output, in any order and in parts.
+
+        An empty output is a failed run, until a value is told for it. If any row is refused, none is stored.
+        """
+        with self._opened(write=True) as store:
+            runs = store.runs()
+            store.record(merge(read_told(frame, self.inputs, runs)[0], runs))
+
+    def result(self, *, method: Any = None, groups: Mapping[str, Iterable[str]] | None = None) -> Result:
+        """The indices from every run that has ended."""
+        options = self.options if method is None else replace(self.options, method=method)
+        inputs = self.listed if groups is None else self.listed.grouped(groups)
+        with self._opened(), self.open(self.directory, inputs, options, write=False) as study:
+            return announce(study.build_result())
+
+    def status(self) -> Status:
+        with self._opened() as store:
+            return status_of(store.runs())
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every run with its inputs and outputs."""
+        with self._opened() as store:
+            return self.as_runs(store.runs()).to_frame()
+
+    # What follows needs the study open.
+
+    def check_names(self) -> None:
+        if RUN_COLUMN in self.inputs.names:
+            raise InputError(f"an input named {RUN_COLUMN!r} would clash with the column of run numbers; rename it")
+
+    @property
+    def budget(self) -> int:
+        """The most runs in all."""
+        return int(self.options.runs or max(128, 10 * len(self.inputs), len(self.store.runs())))
+
+    def as_runs(self, stored: Sequence[Run], inputs: Inputs | None = None) -> Runs:
+        inputs, table = inputs or self.inputs, tabulate([run.outcome for run in stored])
+        x = np.array([run.x for run in stored], float).reshape(len(stored), len(inputs))
+        x = x.take([self.inputs.names.index(name) for name in inputs.names], axis=1)
+        numbers, adaptive = (
+            np.array([run.number for run in stored], int),
+            np.array([run.adaptive for run in stored], bool),
+        )
+        failures = {stored[k].number: cause for k, cause in table.causes.items()}
+        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, True, failures)
+
+    def plan(self, count: int) -> list[Run]:
+        """Choose the next runs from all that came before, and store them as pending."""
+        stored, options = self.store.runs(), self.options
+        check_size(len(stored) + count, len(self.inputs))
+        runs = without_failure_codes(self.as_runs(stored), self.store.missing)
+        chooses = as_estimator(options.method, self.inputs, self.seed).chooses_runs
+        x, adaptive = next_runs(
+            runs,
+            count,
+            seed=self.seed,
+            batch_size=options.batch_size,
+            fit=(lambda known: self.fits.fitted(known).posterior_) if chooses else None,
+            pending=any(run.outcome is None for run in stored),
+        )
+        return self.store.plan(MAIN, x.tolist(), adaptive.tolist())
+
+    def ended_runs(self, most: int | None) -> Runs:
+        """Of the first stored runs, those that a result rests on."""
+        stored = self.store.runs()[:most]
+        if (status := status_of(stored)).done < FEWEST_RUNS:
+            commonest = next((f" The commonest cause: {cause}" for cause in status.causes), "")
+            raise InputError(
+                f"a fit needs at least {FEWEST_RUNS} good runs, and the study has {status.done} "
+                f"({status.failed} failed, {status.pending} pending).{commonest}"
+            )
+        ended = self.as_runs([run for run in stored if run.outcome is not None], self.listed)
+        return without_failure_codes(ended, self.store.missing)
+
+    def shortfall(self, most: int | None, tolerance: float) -> str | None:
+        """Why the first runs do not meet the tolerance, or None if they do."""
+        runs = self.ended_runs(most)
+        return shortfall(self.fits.assessed(runs)[1], runs, tolerance)
+
+    def build_result(
+        self, most: int | None = None, warnings: Sequence[str] = (), notes: Sequence[str] = (), **facts: Any
+    ) -> Result:
+        """Of the first stored runs. It issues no Python warning. facts: further fields of the Result."""
+        runs, tolerance = self.ended_runs(most), self.options.tolerance
+        fitted, assessment = self.fits.assessed(runs)
+        self.fits.keep()
+        warnings, notes = [*warnings], [*self.store.setting("remarks", []), *notes]
+        if pending := len(self.store.runs()[:most]) - len(runs):
+            notes.append(f"{pending} runs are still pending, and are left out.")
+        if unprobed := worth_probing(runs):
+            warnings.append(
+                f"No run lies near the failed run {listed(runs.numbers[unprobed])}, which may mark a region where the "
+                "model fails or behaves otherwise. Add runs, and it will be probed."
+            )
+        if tolerance is not None:
+            facts["provenance"] = {**facts.get("provenance", {}), "tolerance": f"{tolerance:g}"}
+            goal, width = f"tolerance of {tolerance:g} was met", f"{assessment.half_width:.2g}"
+            if reason := shortfall(assessment, runs, tolerance):
+                warnings.append(f"All {len(runs)} runs were spent before the {goal}: {reason}. Raise runs to go on.")
+            else:
+                notes.append(f"The {goal} after {len(runs)} runs: the widest interval's half-width is {width}.")
+        return assemble(fitted, fitted.inputs_, assessment, warnings, notes=notes, **facts)
