@@ -1,28 +1,9 @@
 """Test functions, each with its inputs and two run budgets. Every model maps (n, d) to (n,)."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import stats
-
-
-@dataclass(frozen=True)
-class Case:
-    model: Callable[[np.ndarray], np.ndarray]
-    inputs: list
-    budgets: tuple[int, int] = (128, 256)
-    noise: float = 0.0  # the sd of what each run adds; the right indices are those of `model`
-
-    def from_unit(self, unit):
-        return np.column_stack([law.ppf(column) for law, column in zip(self.inputs, unit.T, strict=True)])
-
-    def design(self, runs, seed):
-        return self.from_unit(stats.qmc.Sobol(len(self.inputs), seed=seed).random(runs))
-
-    def simulator(self, seed):
-        rng = np.random.default_rng(seed)
-        return lambda x: self.model(x) + self.noise * rng.standard_normal(len(x))
+from simulators import SIMULATORS
+from simulators.case import Case
 
 
 def between(lows, highs):
@@ -250,4 +231,4 @@ HELD_BACK = {
     "network": Case(network, cube(16, -1, 1)),
 }
 
-CASES = STANDARD | TUNING | HELD_BACK
+CASES = STANDARD | TUNING | HELD_BACK | SIMULATORS

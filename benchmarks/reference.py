@@ -1,11 +1,13 @@
 """The right indices of each test function, by quasi-Monte Carlo on the function itself, and the score."""
 
+import json
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from functions import CASES
 from scipy import stats
+from simulators import INDICES, SIMULATORS
 
 CACHE = Path(__file__).parent / ".cache"
 FLOOR = 1e-4  # the reference itself is no better
@@ -51,7 +53,15 @@ def _product_of_inputs(case):
 
 
 @cache
+def _stored(name):
+    return json.loads(INDICES.read_text())[name]
+
+
+@cache
 def reference(name):
+    """The first-order and total indices, (2, d)."""
+    if name in SIMULATORS:
+        return np.array(_stored(name)["indices"])
     if name == "sulfur":  # sampling its nine lognormals is good only to 0.001
         return _product_of_inputs(CASES[name])
     path = CACHE / f"{name}.npy"
@@ -61,6 +71,11 @@ def reference(name):
         CACHE.mkdir(exist_ok=True)
         np.save(path, np.mean([pick_and_freeze(case, rows, seed) for seed in range(8)], axis=0))
     return np.load(path)
+
+
+def reference_error(name):
+    """The 95% error of the least certain of a simulator's right indices; `FLOOR` for the other functions."""
+    return max(_stored(name)["error"], FLOOR) if name in SIMULATORS else FLOOR
 
 
 def largest_error(name, first_order, total_order):
