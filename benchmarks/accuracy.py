@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import simulators
 from functions import CASES, HELD_BACK, STANDARD, TUNING
 from markdown_table import print_table
 from matplotlib.figure import Figure
@@ -19,14 +20,20 @@ from scipy.stats import gmean
 from trials import METHODS, run_trial
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
-SETS = {"standard": STANDARD, "tuning": TUNING, "held back": HELD_BACK}
+SETS = {
+    "standard": STANDARD,
+    "tuning": TUNING,
+    "held back": HELD_BACK,
+    "simulators, tuning": simulators.TUNING,
+    "simulators, held back": simulators.HELD_BACK,
+}
 WITH_INTERVALS = ("analyze", "analyze_data", "undeclared")
-RIVALS = ["sparse chaos", "kriging"]
+RIVALS = ["sparse chaos", "kriging", "robust kriging"]
 GOAL = 0.01
 
 
 def scored_seeds(function):
-    return 3 if len(CASES[function].inputs) >= 100 else 5
+    return 3 if function in simulators.SIMULATORS or len(CASES[function].inputs) >= 100 else 5
 
 
 def budgets_of(method, function, seed):
@@ -55,7 +62,7 @@ def measure(methods, functions, workers, resume):
         for seed in range(10)
         for function in functions
         for method in methods
-        if seed < scored_seeds(function) or method in WITH_INTERVALS
+        if seed < scored_seeds(function) or (method in WITH_INTERVALS and function not in simulators.SIMULATORS)
     ]
     with ProcessPoolExecutor(workers) as pool:
         list(pool.map(reference, functions))
@@ -86,7 +93,7 @@ def print_errors(errors):
             gain = part[RIVALS].min(axis=1) / part[method]
             worst = "{} with {} runs".format(*gain.idxmin())
             ratios.append([label, f"`{method}`", f"{gmean(gain):.1f}", f"{gain.min():.2f}, {worst}"])
-    print_table(["functions", "call", "the better peer's error over ours", "worst case"], sorted(ratios))
+    print_table(["functions", "call", "the best peer's error over ours", "worst case"], sorted(ratios))
 
 
 def print_trust(records):
@@ -139,7 +146,7 @@ def draw(errors, names, file, size):
         axes.set_xlabel("simulator runs")
     for axes in grid[:, 0]:
         axes.set_ylabel("largest error in an index")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False)
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(IMAGES / file, dpi=100)
 
 

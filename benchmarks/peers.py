@@ -21,9 +21,21 @@ def salib(case, runs, seed):
     return found["S1"], found["ST"]
 
 
+def _is_integer(law):
+    return isinstance(law.dist, stats.rv_discrete)
+
+
+def _levels(law):
+    values = np.arange(law.support()[0], law.support()[1] + 1)
+    return values, law.pmf(values)
+
+
 def _germs(case, x):
     """Each input as a standard normal where it is unbounded, and as a standard uniform where it is not."""
     unit = np.column_stack([law.cdf(column) for law, column in zip(case.inputs, x.T, strict=True)])
+    for j, law in enumerate(case.inputs):
+        if _is_integer(law):
+            unit[:, j] -= law.pmf(x[:, j]) / 2
     normal = np.array([np.isinf(law.support()).any() for law in case.inputs])
     return np.where(normal, special.ndtri(unit), unit), normal
 
@@ -63,7 +75,10 @@ def sparse_chaos(case, x, y):
     d = len(normal)
     laws = [ot.Normal() if is_normal else ot.Uniform(0, 1) for is_normal in normal]
     for j, law in enumerate(case.inputs):
-        if law.dist.name in ("beta", "triang"):  # OpenTURNS has polynomials in the value for these
+        if _is_integer(law):
+            values, mass = _levels(law)
+            laws[j] = ot.UserDefined((law.cdf(values) - mass / 2)[:, None], mass)
+        elif law.dist.name in ("beta", "triang"):  # OpenTURNS has polynomials in the value for these
             laws[j] = ot.Beta(*law.args[:2], 0, 1) if law.dist.name == "beta" else ot.Triangular(0, law.args[0], 1)
             germs[:, j] = (x[:, j] - law.support()[0]) / np.ptp(law.support())
     polynomials = list(map(ot.StandardDistributionPolynomialFactory, laws))
@@ -126,11 +141,30 @@ def kriging(case, x, y):
     tries = [optimize.minimize(deviance, [np.log(reach * d**0.5)] * d + [-8], **search) for reach in (1, 4)]
     logs = min(tries, key=lambda found: found.fun).x
     weights = linalg.solve(covariance(logs)[1], y, assume_a="pos")
+    return _kriging_indices(case, x, weights, sd * np.exp(logs[:d]))
 
-    nodes, mass = special.roots_sh_legendre(200)
+
+def robust_kriging(case, x, y):
+    """libKriging's Matérn 5/2 model, with lengths at the mode of RobustGaSP's marginal posterior."""
+    import pylibkriging
+
+    y, widths = stats.zscore(y), np.ptp(x, axis=0)
+    boxed = np.asfortranarray((x - x.min(axis=0)) / widths)
+    model = pylibkriging.Kriging(y, boxed, "matern5_2", objective="LMP")
+    lengths, correlation = model.theta().ravel(), 1.0
+    for column in (boxed / lengths).T:
+        correlation *= _matern(np.abs(np.subtract.outer(column, column)))
+    weights = linalg.solve(correlation + 1e-11 * np.eye(len(y)), y - model.beta().item())
+    return _kriging_indices(case, x, weights, widths * lengths)
+
+
+def _kriging_indices(case, x, weights, lengths):
+    """The indices of a weighted sum of product kernels centred on the runs, by quadrature in each input."""
+    nodes, node_mass = special.roots_sh_legendre(200)
     relative = []
     for j, law in enumerate(case.inputs):
-        factor = _matern(np.abs(np.subtract.outer(law.ppf(nodes), x[:, j])) / (sd[j] * np.exp(logs[j])))
+        values, mass = _levels(law) if _is_integer(law) else (law.ppf(nodes), node_mass)
+        factor = _matern(np.abs(np.subtract.outer(values, x[:, j])) / lengths[j])
         mean = mass @ factor
         weights = weights * mean
         relative.append((factor / mean - 1).T * mass @ (factor / mean - 1))

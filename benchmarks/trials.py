@@ -9,7 +9,7 @@ from contextlib import redirect_stderr
 import numpy as np
 import peers
 from functions import CASES
-from reference import FLOOR, largest_error, reference
+from reference import largest_error, reference, reference_error
 from threadpoolctl import threadpool_limits
 
 import surrogate
@@ -17,9 +17,9 @@ import surrogate
 
 def covered(function, result):
     """For each true index of 0.01 and up, whether its interval holds it, give or take the reference's own error."""
-    truth = reference(function)
+    truth, slack = reference(function), reference_error(function)
     low, high = np.stack([result.first_order_interval, result.total_order_interval], axis=1)
-    return ((low - FLOOR <= truth) & (truth <= high + FLOOR))[truth >= 0.01]
+    return ((low - slack <= truth) & (truth <= high + slack))[truth >= 0.01]
 
 
 def _analyze(case, budgets, seed):
@@ -64,6 +64,7 @@ METHODS = {
     "SW-ELM": _ours("sw-elm"),
     "sparse chaos": _peer(peers.sparse_chaos),
     "kriging": _peer(peers.kriging),
+    "robust kriging": _peer(peers.robust_kriging),
     "chaospy": _peer(peers.chaospy_regression),
     "SALib": _salib,
 }
