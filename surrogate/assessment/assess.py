@@ -79,7 +79,7 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
     findings += [
         *judge_outliers(fitted, validation),
         *judge_coverage(runs, varies),
-        *judge_tails(fitted.posterior_, inputs, parts, rare[0], widest > WIDEST_TRUSTED / 2),
+        *judge_tails(fitted, rare[0], widest > WIDEST_TRUSTED / 2),
         *judge_fit(error, widest, varies * sampled.largest(), unexplained, ratio, counts, len(inputs.varying)),
         judge_noise(np.where(np.isnan(shown_noise), fitted_noise, shown_noise)),
         *judge_undefined(counts, varies, parts.variance),

@@ -45,31 +45,35 @@ def _blind_spots(inputs: Inputs, x: FloatArray) -> list[str]:
     return sentences[:_NAMED] + more
 
 
-def _blind_spot(name: str, law: Marginal, column: FloatArray) -> str | None:
+def _blind_spot(name: str, marginal: Marginal, column: FloatArray) -> str | None:
     seen, counts = np.unique(column, return_counts=True)
-    if law.enumerated and not law.sample_size and (law.labels or len(law.nodes) <= 2 * FEW_LEVELS):
-        unseen = ~np.isin(law.nodes, seen)
-        if law.weights[unseen].sum() > _MOST_UNSEEN_VALUES and (law.labels or len(seen) <= FEW_LEVELS):
-            values = decode_column(law, law.nodes[unseen]).tolist()[:_NAMED]
+    if marginal.enumerated and not marginal.sample_size and (marginal.labels or len(marginal.nodes) <= 2 * FEW_LEVELS):
+        unseen = ~np.isin(marginal.nodes, seen)
+        if marginal.weights[unseen].sum() > _MOST_UNSEEN_VALUES and (marginal.labels or len(seen) <= FEW_LEVELS):
+            values = decode_column(marginal, marginal.nodes[unseen]).tolist()[:_NAMED]
             return (
                 f"No good run has {name!r} at {', '.join(map(repr, values))}, so its effect is a guess. Add runs there."
             )
         return None
     # Undeclared whole numbers are taken at their word, as a count or a switch.
-    if len(seen) <= FEW_LEVELS and not (law.sample_size and (seen % 1 == 0).all()):
+    if len(seen) <= FEW_LEVELS and not (marginal.sample_size and (seen % 1 == 0).all()):
         return (
             f"{name!r} takes only {len(seen)} values in the runs, too few levels to show what happens between them. "
             "Add runs at other values, or declare it as categorical or integer if it has no others."
         )
-    if law.sample_size:
+    if marginal.sample_size:
         return None
-    edges = np.concatenate([[0], ndtr(law.score(seen)), [1]])
-    if not law.enumerated and counts.max() > 0.4 * len(column) and seen[counts.argmax()] not in (law.low, law.high):
+    edges = np.concatenate([[0], ndtr(marginal.score(seen)), [1]])
+    if (
+        not marginal.enumerated
+        and counts.max() > 0.4 * len(column)
+        and seen[counts.argmax()] not in (marginal.low, marginal.high)
+    ):
         return (
             f"{name!r} has one value in {counts.max()} of {len(column)} runs. Changing one input at a time cannot "
             "show interactions. Add runs that vary all inputs together."
         )
-    gaps = np.diff(edges) - (law.weights.max() if law.enumerated else 0)
+    gaps = np.diff(edges) - (marginal.weights.max() if marginal.enumerated else 0)
     # The two ends count as one hole. A hole that random runs could well leave is no sign of a faulty design.
     holes = np.append(gaps[0] + gaps[-1], gaps[1:-1])
     by_chance = -np.expm1(-np.log(len(column) / _FALSE_ALARMS) / len(column))
@@ -94,13 +98,21 @@ def unseen_probability(inputs: Inputs, x: FloatArray) -> float:
     if not len(x) or not inputs.varying:
         return float(not len(x))
     if (labels := related_rows(x, inputs)) is None:  # a grid misses everything between two levels
-        laws = [(law, column) for law, column in zip(inputs.marginals, x.T, strict=True) if not law.enumerated]
-        return max((np.diff([0, *ndtr(law.score(np.unique(column))), 1]).max() for law, column in laws), default=0.0)
+        marginals = [
+            (marginal, column)
+            for marginal, column in zip(inputs.marginals, x.T, strict=True)
+            if not marginal.enumerated
+        ]
+        return max(
+            (np.diff([0, *ndtr(marginal.score(np.unique(column))), 1]).max() for marginal, column in marginals),
+            default=0.0,
+        )
     unseen = 1 - _MISSED ** (1 / (labels.max() + 1))
     if np.isfinite(inputs.combinations):
         rows = np.unique(x, axis=0).T
         chances = [
-            law.weights[np.searchsorted(law.nodes, each)] for law, each in zip(inputs.marginals, rows, strict=True)
+            marginal.weights[np.searchsorted(marginal.nodes, each)]
+            for marginal, each in zip(inputs.marginals, rows, strict=True)
         ]
         unseen = min(1 - _MISSED ** (1 / len(x)), round(1 - np.prod(chances, axis=0).sum(), 12))
     return float(max(unseen, 0))

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.folds import folds
 from surrogate.posterior.protocol import Fitted
-
-_MOST_TO_FIT = 25_000  # rows in a fold; more would barely lower the error
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +24,7 @@ class Validation:
 def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Validation:
     """variance: the surrogate's own. Adaptive runs overstate the output's spread, so with those it is the yardstick."""
     runs, scaling = fitted.runs_, fitted.scaling_
-    predicted, expected = np.full((2, *runs.y.shape), np.nan)
-    good, adaptive, y = np.flatnonzero(runs.good), runs.adaptive, scaling.standardise(runs.y)
-    splits = folds(runs.x[good] if len(good) < len(runs) else runs.x, runs.inputs, fitted.seed_)
-    if runs.exhaustive:  # the error at the runs is then the error everywhere
-        splits = iter([(np.ones(len(good), bool),) * 2])
-    for kept, held in splits:
-        training = scaling.training(runs.rows(good[kept]))
-        if len(training.x) > _MOST_TO_FIT:
-            training = training.rows(np.random.default_rng(fitted.seed_).permutation(len(training.x))[:_MOST_TO_FIT])
-        posterior, x = fitted.fit_fold(training), runs.x[good[held]]
-        predicted[good[held]], expected[good[held]] = posterior.mean(x), posterior.variance(x)
+    (predicted, expected), adaptive, y = fitted.held_out(), runs.adaptive, scaling.standardise(runs.y)
     residuals = y - predicted
     squares, expected = residuals**2, np.where(np.isnan(residuals), np.nan, expected)
     sample_variance = whole = np.ones(y.shape[1])

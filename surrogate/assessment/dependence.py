@@ -130,7 +130,7 @@ def _unevenly_paired(sample: FloatArray, ranks: FloatArray, ordered: np.ndarray)
     for j in range(d):
         cells = np.floor(ranks[:, j] * bins) if ordered[j] else sample[:, j]
         values, counts = np.unique(cells, return_counts=True)
-        # Rare cells would break the chi-square law, so they join the commonest.
+        # Rare cells would break the chi-square distribution, so they join the commonest.
         common = [
             value
             for count, value in sorted(zip(counts, values, strict=True))[-_MOST_LABELS:]

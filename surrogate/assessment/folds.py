@@ -10,6 +10,8 @@ from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
 from surrogate.runs.runs import distinct_rows
 
+Split = tuple[BoolArray, BoolArray]  # the rows to fit, and those to predict
+
 FOLDS = 4
 FEW_LEVELS = 5
 _RESOLUTION = 1e-7  # of a column's sd
@@ -19,7 +21,10 @@ _SEARCHED_COLUMNS = 32
 def _levels(x: FloatArray, inputs: Inputs) -> list[IntArray]:
     """The rank of each value, for the continuous columns with more than a few values."""
     found: list[IntArray] = []
-    continuous = [not law.enumerated or (law.kind == "discrete" and law.sample_size > 0) for law in inputs.marginals]
+    continuous = [
+        not marginal.enumerated or (marginal.kind == "discrete" and marginal.sample_size > 0)
+        for marginal in inputs.marginals
+    ]
     for j in np.flatnonzero(continuous)[:_SEARCHED_COLUMNS]:
         steps = np.round((x[:, j] - x[:, j].min()) / (_RESOLUTION * x[:, j].std() or 1))
         ranks = np.unique(steps, return_inverse=True)[1]
@@ -60,8 +65,8 @@ def _linked(keys: list[IntArray], rows: int) -> IntArray:
     return np.unique(least[labels], return_inverse=True)[1]
 
 
-def folds(x: FloatArray, inputs: Inputs, seed: int) -> Iterator[tuple[BoolArray, BoolArray]]:
-    """(rows to fit, rows to predict). Each row is predicted once."""
+def folds(x: FloatArray, inputs: Inputs, seed: int) -> Iterator[Split]:
+    """Each row is predicted once."""
     labels = related_rows(x, inputs)
     if labels is not None:
         fold = np.random.default_rng(seed).permutation(labels.max() + 1)[labels] % FOLDS

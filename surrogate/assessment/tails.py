@@ -8,7 +8,7 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.verdict import Finding
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.design import sobol_unit
-from surrogate.posterior.protocol import Posterior
+from surrogate.posterior.protocol import Fitted, Posterior
 from surrogate.runs.runs import Runs
 from surrogate.sensitivity.decomposition import Decomposition
 
@@ -23,8 +23,8 @@ _FAR_SCORE, _FAR_SHARE = 4.5, 0.15  # a lognormal with a log sd of 1.5 has 7% of
 def unseen_variances(posterior: Posterior, runs: Runs) -> FloatArray:
     """(2, m, groups): how the main effects' variance changes if beyond the runs they level off, or go straight."""
     inputs, x = runs.inputs, runs.x[runs.good]
-    rules = [_coarse_rule(law) for law in inputs.marginals]
-    anchors = [_anchors(law, column) for law, column in zip(inputs.marginals, x.T, strict=True)]
+    rules = [_coarse_rule(marginal) for marginal in inputs.marginals]
+    anchors = [_anchors(marginal, column) for marginal, column in zip(inputs.marginals, x.T, strict=True)]
     grids = [np.append(nodes, ends) for (nodes, _), ends in zip(rules, anchors, strict=True)]
     curves, unseen = posterior.main_effects(inputs, grids), np.zeros((2, runs.y.shape[1], len(inputs)))
     for j, ((nodes, weights), ends, curve) in enumerate(zip(rules, anchors, curves, strict=True)):
@@ -41,18 +41,18 @@ def unseen_variances(posterior: Posterior, runs: Runs) -> FloatArray:
     return np.stack([unseen[..., members].sum(axis=2) for members in inputs.groups.values()], axis=2)
 
 
-def _coarse_rule(law: Marginal) -> tuple[FloatArray, FloatArray]:
+def _coarse_rule(marginal: Marginal) -> tuple[FloatArray, FloatArray]:
     """The input's nodes and weights, merged into fewer."""
-    bins = np.arange(len(law.nodes)) // (1 if law.labels else 1 + len(law.nodes) // _TAIL_POINTS)
-    weights = np.bincount(bins, law.weights).astype(float)
-    return np.bincount(bins, law.weights * law.nodes) / np.maximum(weights, 1e-300), weights
+    bins = np.arange(len(marginal.nodes)) // (1 if marginal.labels else 1 + len(marginal.nodes) // _TAIL_POINTS)
+    weights = np.bincount(bins, marginal.weights).astype(float)
+    return np.bincount(bins, marginal.weights * marginal.nodes) / np.maximum(weights, 1e-300), weights
 
 
-def _anchors(law: Marginal, column: FloatArray) -> FloatArray:
+def _anchors(marginal: Marginal, column: FloatArray) -> FloatArray:
     """The lowest run, a value just inside it, one just inside the highest run, and that."""
     low, high = column.min(), column.max()
-    inner = np.clip(law.at_score(law.score(np.array([low, high])) + [_TREND_SPAN, -_TREND_SPAN]), low, high)
-    return np.array([low, low, high, high] if law.enumerated else [low, *inner, high])
+    inner = np.clip(marginal.at_score(marginal.score(np.array([low, high])) + [_TREND_SPAN, -_TREND_SPAN]), low, high)
+    return np.array([low, low, high, high] if marginal.enumerated else [low, *inner, high])
 
 
 def rare_shares(posterior: Posterior, inputs: Inputs, parts: Decomposition, y: FloatArray, seed: int) -> FloatArray:
@@ -68,12 +68,10 @@ def rare_shares(posterior: Posterior, inputs: Inputs, parts: Decomposition, y: F
     return np.clip(1 - parts.share(bulk), 0, 1)
 
 
-def judge_tails(
-    posterior: Posterior, inputs: Inputs, parts: Decomposition, rare: FloatArray, wide: BoolArray
-) -> list[Finding]:
+def judge_tails(fitted: Fitted, rare: FloatArray, wide: BoolArray) -> list[Finding]:
     if not (peaked := rare > 0.5).any():
         return []
-    endless = peaked & (_variance_within(posterior, inputs) < (1 - _FAR_SHARE) * parts.variance)
+    endless = peaked & _still_growing(fitted)
     return [
         Finding(
             endless,
@@ -88,11 +86,14 @@ def judge_tails(
     ]
 
 
-def _variance_within(posterior: Posterior, inputs: Inputs) -> FloatArray:
-    """Without the inputs' farthest tails."""
+def _still_growing(fitted: Fitted) -> BoolArray:
+    """Whether much of the variance lies in the inputs' farthest tails."""
+    inputs, growing = fitted.runs_.inputs, np.zeros(len(fitted.scaling_.scale), bool)
     marginals = []
-    for law in inputs.marginals:
-        weights = law.weights * (np.abs(law.scores) < _FAR_SCORE)
-        marginals.append(replace(law, weights=weights / weights.sum()))
+    for marginal in inputs.marginals:
+        weights = marginal.weights * (np.abs(marginal.scores) < _FAR_SCORE)
+        marginals.append(replace(marginal, weights=weights / weights.sum()))
     inner = replace(inputs, marginals=tuple(marginals), groups={"all": tuple(range(len(inputs)))})
-    return posterior.decompose(inner).variance
+    for columns, expansion in fitted.stand_ins():
+        growing[columns] = expansion.decompose(inner).variance < (1 - _FAR_SHARE) * expansion.decompose(inputs).variance
+    return growing

@@ -32,7 +32,7 @@ class Features(ABC):
 
     @abstractmethod
     def evaluate(self, x: FloatArray) -> FloatArray:
-        """(n, count) values at codes x (n, d)."""
+        """(n, count) values at encoded inputs x (n, d)."""
 
     def blocks(self, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
         """The values, some rows at a time, in bounded memory."""
@@ -51,8 +51,8 @@ class ProductFeatures(Features):
         """The terms' weights (terms, outputs), given the features' (count, outputs)."""
         return coefficients
 
-    def moments(self, j: int, law: Marginal) -> Moments:
-        return quadrature_moments(self.factors(j, law.nodes), law.weights)
+    def moments(self, j: int, marginal: Marginal) -> Moments:
+        return quadrature_moments(self.factors(j, marginal.nodes), marginal.weights)
 
 
 def row_blocks(rows: int, width: int) -> Iterator[slice]:

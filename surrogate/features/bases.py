@@ -21,13 +21,13 @@ class Coordinate:
     scale: float = 1.0
     floor: float = 0.0
 
-    def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
+    def __call__(self, marginal: Marginal, values: FloatArray) -> FloatArray:
         if self.kind == "log":
             values = np.log(np.maximum(values, self.floor))
         elif self.kind == "unit":
-            values = law.unit(values)
+            values = marginal.unit(values)
         elif self.kind != "value":
-            values = ndtr(law.score(values) / 2)
+            values = ndtr(marginal.score(values) / 2)
         return (values - self.centre) / self.scale
 
 
@@ -43,8 +43,8 @@ class Polynomials:
     def count(self) -> int:
         return len(self.norms)
 
-    def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
-        t = self.coordinate(law, values)
+    def __call__(self, marginal: Marginal, values: FloatArray) -> FloatArray:
+        t = self.coordinate(marginal, values)
         table = np.zeros((self.count + 2, len(t)))
         table[1] = 1
         for m in range(self.count):
@@ -59,9 +59,9 @@ class Cosines:
     coordinate: Coordinate
     count: int
 
-    def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
+    def __call__(self, marginal: Marginal, values: FloatArray) -> FloatArray:
         table = np.empty((self.count + 1, len(values)))
-        table[0], table[1] = 1, np.cos(np.pi * self.coordinate(law, values))
+        table[0], table[1] = 1, np.cos(np.pi * self.coordinate(marginal, values))
         for m in range(1, self.count):
             table[m + 1] = 2 * table[1] * table[m] - table[m - 1]
         return np.sqrt(2) * table[1:]
@@ -73,51 +73,53 @@ class Contrasts:
 
     count: int
 
-    def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
+    def __call__(self, marginal: Marginal, values: FloatArray) -> FloatArray:
         return (np.arange(self.count)[:, None] == values).astype(float)
 
 
 Basis = Polynomials | Cosines | Contrasts
 
 
-def candidate_bases(law: Marginal, waves: int) -> list[Basis]:
-    if len(law.nodes) == 1:
+def candidate_bases(marginal: Marginal, waves: int) -> list[Basis]:
+    if len(marginal.nodes) == 1:
         return []
-    if law.labels:
-        return [Contrasts(len(law.nodes))]
-    value = _polynomials(law, Coordinate("value", law.mean, law.spread), _DEGREE)
+    if marginal.labels:
+        return [Contrasts(len(marginal.nodes))]
+    value = _polynomials(marginal, Coordinate("value", marginal.mean, marginal.spread), _DEGREE)
     bases: list[Basis] = [value]
-    if len(law.nodes) == 2:
+    if len(marginal.nodes) == 2:
         return bases
-    least, low, lower, upper, high = law.at_score(np.array([-4.5, -2, -0.674, 0.674, 2]))
-    long_tailed = value.count < min(_DEGREE - 4, len(law.nodes) - 1) and not law.is_uniform
-    compact = not long_tailed and upper - lower > 0.2 * np.ptp(law.nodes)
+    least, low, lower, upper, high = marginal.at_score(np.array([-4.5, -2, -0.674, 0.674, 2]))
+    long_tailed = value.count < min(_DEGREE - 4, len(marginal.nodes) - 1) and not marginal.is_uniform
+    compact = not long_tailed and upper - lower > 0.2 * np.ptp(marginal.nodes)
     if least > 0 and high > 1.15 * low:
-        floor = law.nodes[0] if law.nodes[0] > 0 else least
-        bases.append(_polynomials(law, Coordinate("log", floor=float(floor)), _SECOND_DEGREE if compact else _DEGREE))
+        floor = marginal.nodes[0] if marginal.nodes[0] > 0 else least
+        bases.append(
+            _polynomials(marginal, Coordinate("log", floor=float(floor)), _SECOND_DEGREE if compact else _DEGREE)
+        )
     if compact:
-        bounded = Coordinate("value", float(law.nodes[0]), float(np.ptp(law.nodes)))
+        bounded = Coordinate("value", float(marginal.nodes[0]), float(np.ptp(marginal.nodes)))
     else:
         bounded = Coordinate("squash" if long_tailed else "unit")
-        bases.append(_polynomials(law, bounded, _DEGREE))
-    return [*bases, Cosines(bounded, min(waves, 2 * len(law.nodes)))]
+        bases.append(_polynomials(marginal, bounded, _DEGREE))
+    return [*bases, Cosines(bounded, min(waves, 2 * len(marginal.nodes)))]
 
 
-def _polynomials(law: Marginal, coordinate: Coordinate, degree: int) -> Polynomials:
+def _polynomials(marginal: Marginal, coordinate: Coordinate, degree: int) -> Polynomials:
     """Stieltjes' procedure. It stops at a polynomial that lives in a tail which no run will see."""
-    t = coordinate(law, law.nodes)
-    tail = np.abs(law.scores) > min(5.5, np.abs(law.scores).max() - 0.2 if law.sample_size else np.inf)
-    tail &= law.weights < 0.02
+    t = coordinate(marginal, marginal.nodes)
+    tail = np.abs(marginal.scores) > min(5.5, np.abs(marginal.scores).max() - 0.2 if marginal.sample_size else np.inf)
+    tail &= marginal.weights < 0.02
     previous, current = np.zeros(len(t)), np.ones(len(t))
     shifts: list[float] = []
     norms: list[float] = []
     for m in range(min(degree, len(t) - 1)):
-        shift = law.weights @ (t * current**2)
+        shift = marginal.weights @ (t * current**2)
         following = (t - shift) * current - (norms[-1] if m else 0) * previous
-        norm = np.sqrt(law.weights @ following**2)
+        norm = np.sqrt(marginal.weights @ following**2)
         if m and (
             norm < 1e-6 * norms[0]
-            or law.weights[tail] @ (following[tail] / norm) ** 2 > (0.7 if law.sample_size else 0.2)
+            or marginal.weights[tail] @ (following[tail] / norm) ** 2 > (0.7 if marginal.sample_size else 0.2)
         ):
             break
         shifts.append(float(shift))
@@ -134,12 +136,12 @@ class Factors:
     means: FloatArray
     mix: FloatArray
 
-    def __call__(self, law: Marginal, values: FloatArray) -> FloatArray:
+    def __call__(self, marginal: Marginal, values: FloatArray) -> FloatArray:
         """(factors, len(values))"""
         if not len(self.mix):
             return np.empty((0, len(values)))
-        return self.mix @ (stacked(self.bases, law, values) - self.means[:, None])
+        return self.mix @ (stacked(self.bases, marginal, values) - self.means[:, None])
 
 
-def stacked(bases: tuple[Basis, ...], law: Marginal, values: FloatArray) -> FloatArray:
-    return np.vstack([np.empty((0, len(values))), *(basis(law, values) for basis in bases)])
+def stacked(bases: tuple[Basis, ...], marginal: Marginal, values: FloatArray) -> FloatArray:
+    return np.vstack([np.empty((0, len(values))), *(basis(marginal, values) for basis in bases)])

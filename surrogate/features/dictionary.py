@@ -14,14 +14,14 @@ class Dictionary:
 
     def __init__(self, marginals: tuple[Marginal, ...], waves: int) -> None:
         self.marginals = marginals
-        self.bases = [tuple(candidate_bases(law, waves)) for law in marginals]
+        self.bases = [tuple(candidate_bases(marginal, waves)) for marginal in marginals]
         self.means, self._covariances, peaks = [], [], []
-        for bases, law in zip(self.bases, marginals, strict=True):
-            values = stacked(bases, law, law.nodes)
-            self.means.append(values @ law.weights)
+        for bases, marginal in zip(self.bases, marginals, strict=True):
+            values = stacked(bases, marginal, marginal.nodes)
+            self.means.append(values @ marginal.weights)
             values -= self.means[-1][:, None]
-            peaks.append(values**4 @ law.weights / np.maximum(values**2 @ law.weights, 1e-30) ** 2)
-            self._covariances.append(values * law.weights @ values.T)
+            peaks.append(values**4 @ marginal.weights / np.maximum(values**2 @ marginal.weights, 1e-30) ** 2)
+            self._covariances.append(values * marginal.weights @ values.T)
         owners = [(j, basis) for j, bases in enumerate(self.bases) for basis in bases]
         functions = [(j, i, _kind(basis), m) for i, (j, basis) in enumerate(owners) for m in range(basis.count)]
         self.input, self.basis, self.kind, self.step = np.array(functions, int).reshape(-1, 4).T

@@ -15,30 +15,30 @@ INPUT_MAPS = ("cdf", "score")
 LABEL_HEIGHT = 0.5  # two labels then lie about as far apart as two values of a number
 
 
-def width(law: Marginal) -> int:
+def width(marginal: Marginal) -> int:
     """A fixed input has no coordinate, and a category has one for each label."""
-    return 0 if len(law.nodes) == 1 else len(law.labels) or 1
+    return 0 if len(marginal.nodes) == 1 else len(marginal.labels) or 1
 
 
 def owners(marginals: Sequence[Marginal]) -> IntArray:
     """The input to which each coordinate belongs."""
-    return np.repeat(np.arange(len(marginals)), [width(law) for law in marginals])
+    return np.repeat(np.arange(len(marginals)), [width(marginal) for marginal in marginals])
 
 
-def maps_differ(law: Marginal) -> bool:
-    return not (law.enumerated or law.is_uniform)
+def maps_differ(marginal: Marginal) -> bool:
+    return not (marginal.enumerated or marginal.is_uniform)
 
 
-def embed(law: Marginal, input_map: str, values: FloatArray) -> FloatArray:
+def embed(marginal: Marginal, input_map: str, values: FloatArray) -> FloatArray:
     """(len(values), width) coordinates. They are bounded, so every feature has all its moments."""
-    if not width(law):
+    if not width(marginal):
         return np.empty((len(values), 0))
-    if law.labels:
-        alphabetical = np.argsort([str(label) for label in law.labels])  # the declared order must not matter
+    if marginal.labels:
+        alphabetical = np.argsort([str(label) for label in marginal.labels])  # the declared order must not matter
         return LABEL_HEIGHT * (np.round(values)[:, None] == alphabetical)
-    if input_map == "score" and maps_differ(law):
-        return ndtr(law.score(values) / 2)[:, None]  # nearly straight where the CDF crushes the tails
-    return np.clip(law.unit(values), -1, 2)[:, None]
+    if input_map == "score" and maps_differ(marginal):
+        return ndtr(marginal.score(values) / 2)[:, None]  # nearly straight where the CDF crushes the tails
+    return np.clip(marginal.unit(values), -1, 2)[:, None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,13 +59,13 @@ class KernelUnits(EmbeddedFeatures, ProductFeatures):
         same = z.argmax(axis=1)[:, None] == centres.argmax(axis=1)
         return np.where(same, 1.0, profile(LABEL_HEIGHT / reach) ** 2)  # two labels differ in two coordinates
 
-    def moments(self, j: int, law: Marginal) -> Moments:
+    def moments(self, j: int, marginal: Marginal) -> Moments:
         """A kernel with a kink needs a row of the root for each node, so nodes that lie close together are merged."""
-        if self.kernel == "gaussian" or len(law.nodes) <= _BINS or not self.coordinate(j, law.nodes[:1]).size:
-            return super().moments(j, law)
-        bins = np.unique(np.floor(self.coordinate(j, law.nodes)[:, 0] * _BINS), return_inverse=True)[1]
-        weights = np.bincount(bins, law.weights).astype(float)
-        nodes = np.bincount(bins, law.weights * law.nodes) / np.maximum(weights, 1e-300)
+        if self.kernel == "gaussian" or len(marginal.nodes) <= _BINS or not self.coordinate(j, marginal.nodes[:1]).size:
+            return super().moments(j, marginal)
+        bins = np.unique(np.floor(self.coordinate(j, marginal.nodes)[:, 0] * _BINS), return_inverse=True)[1]
+        weights = np.bincount(bins, marginal.weights).astype(float)
+        nodes = np.bincount(bins, marginal.weights * marginal.nodes) / np.maximum(weights, 1e-300)
         return quadrature_moments(self.factors(j, nodes), weights)
 
     def evaluate(self, x: FloatArray) -> FloatArray:

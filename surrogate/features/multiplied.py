@@ -22,9 +22,11 @@ class MultipliedFeatures(IndexedFeatures):
 
     def factors_and_exponent(self, j: int, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Input j's factors (multi_indices − 1, n), and its exponent (n,)."""
-        law, values = self.marginals[j], np.clip(values, *self.limits[j])
-        factors, weights = self.tables[j](law, values), self.exponents[j]
-        return factors, weights[0] + np.minimum(weights[1:] @ factors, np.interp(values, law.nodes, self.ceilings[j]))
+        marginal, values = self.marginals[j], np.clip(values, *self.limits[j])
+        factors, weights = self.tables[j](marginal, values), self.exponents[j]
+        return factors, weights[0] + np.minimum(
+            weights[1:] @ factors, np.interp(values, marginal.nodes, self.ceilings[j])
+        )
 
     def evaluate(self, x: FloatArray) -> FloatArray:
         tables, exponents = zip(*(self.factors_and_exponent(j, column) for j, column in enumerate(x.T)), strict=True)

@@ -49,12 +49,12 @@ class ProductNeurons(Neurons, ProductFeatures):
         halves = np.append(self.amplitude * phases, links)[:, None] * coefficients / 2
         return np.vstack([halves, halves.conj()])
 
-    def moments(self, j: int, law: Marginal) -> Moments:
+    def moments(self, j: int, marginal: Marginal) -> Moments:
         """Only the terms that use the input are integrated, and a wave's conjugate comes free."""
         using = self._using(j)
-        values = self._varying_factors(self.coordinate(j, law.nodes), self.weights[self.owners == j])
+        values = self._varying_factors(self.coordinate(j, marginal.nodes), self.weights[self.owners == j])
         # Real and imaginary parts share one real root, so the conjugate's root is the conjugate.
-        parts = quadrature_moments(np.ascontiguousarray(values).view(float), law.weights)
+        parts = quadrature_moments(np.ascontiguousarray(values).view(float), marginal.weights)
         mean, root = np.ones(self.count, values.dtype), np.zeros((len(parts.root), self.count), values.dtype)
         if len(using):
             mean[using], root[:, using] = (np.ascontiguousarray(part).view(values.dtype) for part in parts)

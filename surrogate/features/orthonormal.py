@@ -30,9 +30,9 @@ class IndexedFeatures(ProductFeatures):
     def factors(self, j: int, values: FloatArray) -> FloatArray:
         return self.table(j, values)[self.multi_indices[:, j]].T
 
-    def moments(self, j: int, law: Marginal) -> Moments:
+    def moments(self, j: int, marginal: Marginal) -> Moments:
         taken, position = np.unique(self.multi_indices[:, j], return_inverse=True)
-        mean, root = quadrature_moments(self.table(j, law.nodes)[taken].T, law.weights)
+        mean, root = quadrature_moments(self.table(j, marginal.nodes)[taken].T, marginal.weights)
         return Moments(mean[position], np.asarray(np.linalg.qr(root, mode="r"))[:, position])
 
     def products(self, tables: list[FloatArray]) -> FloatArray:
@@ -67,5 +67,5 @@ class OrthonormalFeatures(IndexedFeatures):
 
     def evaluate(self, x: FloatArray) -> FloatArray:
         return self.products(
-            [table(law, column) for table, law, column in zip(self.tables, self.marginals, x.T, strict=True)]
+            [table(marginal, column) for table, marginal, column in zip(self.tables, self.marginals, x.T, strict=True)]
         )

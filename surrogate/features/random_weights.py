@@ -9,17 +9,21 @@ from surrogate.errors import InputError
 from surrogate.features.structure import Structure
 
 
-def draw_weights(law: Any, shape: tuple[int, ...], rng: np.random.Generator) -> FloatArray:
+def draw_weights(distribution: Any, shape: tuple[int, ...], rng: np.random.Generator) -> FloatArray:
     """Independent draws from a SciPy distribution of either style."""
     demand = "weight_law must be a SciPy distribution of one variable, such as scipy.stats.norm(0, 1)"
     try:
         with np.errstate(all="ignore"):
-            drawn = law.rvs(size=shape, random_state=rng) if hasattr(law, "rvs") else law.sample(shape, rng=rng)
+            drawn = (
+                distribution.rvs(size=shape, random_state=rng)
+                if hasattr(distribution, "rvs")
+                else distribution.sample(shape, rng=rng)
+            )
         weights = np.asarray(drawn, float)
     except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{demand}, got {law!r}: {error}") from None
+        raise InputError(f"{demand}, got {distribution!r}: {error}") from None
     if weights.shape != shape or not np.isfinite(weights).all():
-        raise InputError(f"{demand}; {law!r} does not give one finite number for each weight")
+        raise InputError(f"{demand}; {distribution!r} does not give one finite number for each weight")
     return weights
 
 
@@ -51,10 +55,10 @@ def _open_inputs(count: int, usable: BoolArray, structure: Structure, rng: np.ra
     """Confine each feature to one of the sets that may interact, or to one input."""
     if structure.sets is None:
         return np.tile(usable, (count, 1))
-    homes = np.zeros((len(structure.sets), len(usable)), bool)
-    for home, members in zip(homes, structure.sets, strict=True):
-        home[list(members)] = True
-    homes = np.vstack([homes, np.eye(len(usable), dtype=bool)]) & usable
+    allowed = np.zeros((len(structure.sets), len(usable)), bool)
+    for row, members in zip(allowed, structure.sets, strict=True):
+        row[list(members)] = True
+    allowed = np.vstack([allowed, np.eye(len(usable), dtype=bool)]) & usable
     # A larger set has more to express. Even steps through the shares leave no set out by chance.
-    shares = np.cumsum(homes.sum(axis=1) ** 2)
-    return homes[np.searchsorted(shares, (np.arange(count) + rng.random()) / count * shares[-1], side="right")]
+    shares = np.cumsum(allowed.sum(axis=1) ** 2)
+    return allowed[np.searchsorted(shares, (np.arange(count) + rng.random()) / count * shares[-1], side="right")]

@@ -1,4 +1,4 @@
-"""One input's law as a table, which serves as quadrature rule, as map to the unit interval, and as stored form."""
+"""One input's distribution as a table, which serves as quadrature rule, as map to the unit interval, and as stored form."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ class Marginal:
     description: str
     enumerated: bool = False  # the nodes are all the values there are
     labels: tuple[Any, ...] = ()
-    sample_size: int = 0  # rows behind an empirical law; 0 for a declared one
+    sample_size: int = 0  # rows behind an empirical distribution; 0 for a declared one
     exact_quantile: Quantile | None = field(default=None, repr=False, metadata={"saved": False})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Marginal:
         return np.clip(np.round(values) if self.kind == "integer" else values, self.low, self.high)
 
     def same_law(self, other: "Marginal") -> bool:
-        """Whether the laws agree up to what a library's rounding could change."""
+        """Whether the distributions agree up to what a library's rounding could change."""
         if (self.kind, self.labels, self.enumerated) != (other.kind, other.labels, other.enumerated):
             return False
         if self.enumerated:
@@ -134,7 +134,7 @@ def pooled(values: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatAr
 
 
 def listed(kind: str, values: FloatArray, weights: FloatArray, description: str, **more: Any) -> Marginal:
-    """The law with these increasing values and no others."""
+    """The distribution with these increasing values and no others."""
     values, weights = np.asarray(values, float), weights / np.sum(weights)
     kind = "fixed" if len(values) == 1 else kind
     low, high = float(values[0]), float(values[-1])

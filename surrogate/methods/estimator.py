@@ -1,5 +1,6 @@
 """What the nine methods share: scikit-learn's conventions, users' units, several outputs and saving."""
 
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.assess import Assessment
+from surrogate.assessment.folds import Split, folds
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.empirical import empirical_inputs
@@ -22,9 +24,11 @@ from surrogate.runs.runs import Runs
 from surrogate.runs.training import Scaling, Training
 from surrogate.sensitivity.expansion import Expansion
 
+_MOST_IN_A_FOLD = 25_000  # rows; more would barely lower the error
+
 
 class Estimator(RegressorMixin, BaseEstimator):
-    """A method defines `__init__`, `check_options`, `_fit`, `_refit` and `stand_ins`."""
+    """A method defines `__init__`, `check_options`, `_fit`, `_held_out` and `stand_ins`."""
 
     name: ClassVar[str]
     chooses_runs: ClassVar[bool] = False
@@ -37,8 +41,8 @@ class Estimator(RegressorMixin, BaseEstimator):
     def _fit(self, training: Training) -> list[Part]:
         raise NotImplementedError
 
-    def _refit(self, training: Training) -> list[Part]:
-        """To a fold of cross-validation, starting from what `_fit` learned."""
+    def _held_out(self, training: Training, splits: list[Split]) -> FloatArray:
+        """As `_cross_predict` gives it."""
         raise NotImplementedError
 
     def stand_ins(self) -> list[tuple[np.ndarray, Expansion]]:
@@ -79,8 +83,35 @@ class Estimator(RegressorMixin, BaseEstimator):
     def fit_anew(self, runs: Runs) -> Self:
         return clone(self).fit_runs(runs)
 
-    def fit_fold(self, training: Training) -> StackedPosterior:
-        return StackedPosterior(self._refit(training), self.posterior_.outputs)
+    def held_out(self) -> FloatArray:
+        training = self.scaling_.training(self.runs_)
+        found = np.zeros((2, len(training.x), self.posterior_.outputs))
+        found[..., training.columns] = self._held_out(training, self._splits(training))
+        return found[:, self.runs_.repeats[1]]
+
+    def _splits(self, training: Training) -> list[Split]:
+        good = np.count_nonzero(np.isfinite(training.y), axis=1) > 0
+        if self.runs_.exhaustive or not good.any():  # the error at the runs is then the error everywhere
+            return [(good, good)] if good.any() else []
+        splits = np.zeros((2, len(good)), bool)
+        found = []
+        for split in folds(training.x[good], training.inputs, self.seed_):
+            splits[:, good] = split
+            found.append((splits[0].copy(), splits[1].copy()))
+        return found
+
+    def _cross_predict(
+        self, fit: Callable[[Training], list[Part]], training: Training, splits: list[Split]
+    ) -> FloatArray:
+        """(2, n, k): means and variances of the training outputs at held-out rows; NaN where none is."""
+        found = np.full((2, *training.y.shape), np.nan)
+        for kept, held in splits:
+            rows = np.flatnonzero(kept)
+            if len(rows) > _MOST_IN_A_FOLD:
+                rows = np.random.default_rng(self.seed_).permutation(rows)[:_MOST_IN_A_FOLD]
+            posterior, x = StackedPosterior(fit(training.rows(rows)), len(self.scaling_.scale)), training.x[held]
+            found[:, held] = np.array([posterior.mean(x), posterior.variance(x)])[..., training.columns]
+        return found
 
     def encode(self, X: Any) -> FloatArray:
         """Encode rows in the user's units. A frame is matched by name, and an array has the columns of the fit."""

@@ -68,7 +68,7 @@ def _unused_points(inputs: Inputs, seed: int, used: FloatArray, position: int, c
     """The sequence's next points. Where all inputs are discrete, repeats are passed over while others remain."""
     if not count:
         return np.empty((0, len(inputs)))
-    if any(law.kind == "continuous" for law in inputs.marginals):
+    if any(marginal.kind == "continuous" for marginal in inputs.marginals):
         return sobol_points(inputs, seed, position, count)
     points = sobol_points(inputs, seed, 0, 4096 + 16 * (len(used) + count))
     _, first = np.unique(np.vstack([used, points]), axis=0, return_index=True)

@@ -16,7 +16,7 @@ from surrogate.runs.runs import Runs
 
 _CANDIDATES = 2048
 _STRETCH, _FURTHEST = 1.8, 4.0  # in normal scores
-_MOST_PARTS = 12
+_MOST_PARTS = 24
 _SETTLED_SD = 1e-4  # no decision needs an index to more, so further runs do better to look for what is unknown
 
 

@@ -15,7 +15,7 @@ _RUNS_FOR_EACH_PROBED = 40  # where failures are random, probes take at most a t
 def worth_probing(runs: Runs) -> list[int]:
     """Positions of the failed runs to probe next, the most extreme first."""
     inputs, x, failed = runs.inputs, runs.x, np.count_nonzero(~runs.present & runs.present.any(axis=0), axis=1) > 0
-    if all(law.kind != "continuous" for law in inputs.marginals) or failing_region(inputs, x, failed):
+    if all(marginal.kind != "continuous" for marginal in inputs.marginals) or failing_region(inputs, x, failed):
         return []
     lone, probed = lone_failures(inputs, x, failed)
     room = max(_ALWAYS_PROBED, len(x) // _RUNS_FOR_EACH_PROBED) - probed
@@ -25,8 +25,10 @@ def worth_probing(runs: Runs) -> list[int]:
 def probes(runs: Runs, rng: np.random.Generator) -> FloatArray:
     """They step outwards: a model more often works in the middle, so a step that way could leave the region."""
     points = np.repeat(runs.x[worth_probing(runs)], _PROBES, axis=0)
-    for j, law in enumerate(runs.inputs.marginals):
-        if law.kind == "continuous":
-            scores = law.score(points[:, j])
-            points[:, j] = law.quantile(ndtr(scores + np.sign(scores) * NEARBY * rng.uniform(0.1, 0.8, len(points))))
+    for j, marginal in enumerate(runs.inputs.marginals):
+        if marginal.kind == "continuous":
+            scores = marginal.score(points[:, j])
+            points[:, j] = marginal.quantile(
+                ndtr(scores + np.sign(scores) * NEARBY * rng.uniform(0.1, 0.8, len(points)))
+            )
     return points

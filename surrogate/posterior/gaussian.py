@@ -43,7 +43,7 @@ class PointEstimate(Posterior):
     @property
     def traits(self) -> Traits:
         none, bounded = np.zeros(len(self.expansion.intercept)), isinstance(self.expansion.features, EmbeddedFeatures)
-        return Traits(none, none, none + bounded, none + (not self.expansion.analytic))
+        return Traits(none, none, none + bounded)
 
     def _refuse(self, *_: Any, **__: Any) -> Any:
         raise InputError(
@@ -107,9 +107,7 @@ class GaussianPosterior(PointEstimate):
         outputs = np.resize(np.unique(np.linspace(0, len(sds) - 1, _OUTPUTS_WITH_SLOPES).astype(int)), _SLOPE_DRAWS)
         draws = self.expansion.coefficients[:, outputs] + sds[outputs] * covariance.deviations(noise, _SLOPE_DRAWS, rng)
         slopes = sds[outputs, None, None] * self.index_slopes(draws, inputs)
-        seen = covariance.seen / np.sqrt(covariance.spectrum + noise)[:, None]
-        values = np.ascontiguousarray(self._values(points) * covariance.root)
-        yield Linearisation(values, seen, noise, slopes * covariance.root)
+        yield Linearisation.of(covariance, self._values(points), slopes)
 
     def index_slopes(self, coefficients: FloatArray, inputs: Inputs) -> FloatArray:
         """(k, 2g, features) slopes of the first-order and total indices, at coefficients (features, k)."""

@@ -8,8 +8,9 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.inputs import Inputs
+from surrogate.posterior.covariance import Covariance
 from surrogate.runs.runs import Runs
-from surrogate.runs.training import Scaling, Training
+from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
 from surrogate.sensitivity.expansion import Expansion
 
@@ -24,6 +25,13 @@ class Linearisation(NamedTuple):
     noise: float
     slopes: FloatArray  # (draws, 2g, weights) of the first-order and total indices, at some posterior draws
 
+    @classmethod
+    def of(cls, covariance: Covariance, values: FloatArray, slopes: FloatArray) -> "Linearisation":
+        """From slopes in the coefficients themselves."""
+        noise = float(np.median(covariance.noise))
+        seen = covariance.seen / np.sqrt(covariance.spectrum + noise)[:, None]
+        return cls(np.ascontiguousarray(values * covariance.root), seen, noise, slopes * covariance.root)
+
 
 class Traits(NamedTuple):
     """What a posterior knows of its own limits, each (k,)."""
@@ -31,7 +39,6 @@ class Traits(NamedTuple):
     noise: FloatArray  # the variance that it takes for noise
     misfit: FloatArray  # the root mean square by which the function behind its indices may differ from its fit
     levels_off: FloatArray  # 1 where its features flatten beyond the runs, whatever the model does
-    sampled: FloatArray  # 1 where its indices come from sampling
 
 
 class Posterior(ABC):
@@ -85,8 +92,8 @@ class Fitted(Protocol):
     posterior_: Posterior
     seed_: int
 
-    def fit_fold(self, training: Training) -> Posterior:
-        """To some of the same runs, starting from what was learned from all."""
+    def held_out(self) -> FloatArray:
+        """(2, n, m): each run's standardised mean and variance, by a fit to the runs outside its fold."""
         ...
 
     def fit_anew(self, runs: Runs) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -75,8 +76,9 @@ class StackedPosterior(Posterior):
         )
 
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
-        for _, part in sorted(self.parts, key=lambda part: -len(part[0])):
-            yield from part.linearise(inputs, points, rng)
+        """The parts take turns, so that the first few stand for all."""
+        each = [part.linearise(inputs, points, rng) for _, part in sorted(self.parts, key=lambda part: -len(part[0]))]
+        return filter(None, chain.from_iterable(zip_longest(*each)))
 
     @property
     def traits(self) -> Traits:

@@ -28,50 +28,52 @@ def multiplied(
 ) -> MultipliedFeatures:
     """The features times exp(rate · main effects), scaled to a mean square of 1. x: the runs."""
     order = np.count_nonzero(features.multi_indices, axis=1)
-    limits = np.array([_limits(law) for law in features.marginals])
+    limits = np.array([_limits(marginal) for marginal in features.marginals])
     exponents, ceilings = [], []
-    for j, law in enumerate(features.marginals):
+    for j, marginal in enumerate(features.marginals):
         own = (order == 1) & (features.multi_indices[:, j] > 0)
         exponent = np.zeros(len(features.tables[j].mix) + 1)
         exponent[features.multi_indices[own, j]] = rate * coefficients[own]
-        logs = exponent @ features.table(j, np.clip(law.nodes, *limits[j]))
-        ceilings.append(_ceiling(law, logs, x[:, j]))
+        logs = exponent @ features.table(j, np.clip(marginal.nodes, *limits[j]))
+        ceilings.append(_ceiling(marginal, logs, x[:, j]))
         logs = np.minimum(logs, ceilings[-1])
-        exponent[0] = -logs.max() - np.log(law.weights @ np.exp(2 * (logs - logs.max()))) / 2
+        exponent[0] = -logs.max() - np.log(marginal.weights @ np.exp(2 * (logs - logs.max()))) / 2
         exponents.append(exponent)
     return MultipliedFeatures(
         features.marginals, features.tables, features.multi_indices, tuple(exponents), limits, (*ceilings,)
     )
 
 
-def _ceiling(law: Marginal, logs: FloatArray, column: FloatArray) -> FloatArray:
+def _ceiling(marginal: Marginal, logs: FloatArray, column: FloatArray) -> FloatArray:
     """Beyond the runs, an exponent rises little faster than it did at the last run, by the normal score.
 
     That is exact for powers of a lognormal. A polynomial left to itself would put all the variance in an unseen tail.
     """
     ceiling = np.full(len(logs), _NO_CEILING)
-    if not law.labels and len(logs) > 1 and not _is_power(law, logs, column):
-        for edge, outward in zip(law.score(np.array([column.min(), column.max()])), (-1, 1), strict=True):
-            inner, height = np.interp([edge - _STEP * outward, edge], law.scores, logs)
-            beyond = outward * (law.scores - edge)
+    if not marginal.labels and len(logs) > 1 and not _is_power(marginal, logs, column):
+        for edge, outward in zip(marginal.score(np.array([column.min(), column.max()])), (-1, 1), strict=True):
+            inner, height = np.interp([edge - _STEP * outward, edge], marginal.scores, logs)
+            beyond = outward * (marginal.scores - edge)
             rise = max(height - inner, 0) / _STEP * beyond + _CURVE * beyond**2 + _SLACK
             ceiling[beyond > 0] = height + rise[beyond > 0]
     return ceiling
 
 
-def _is_power(law: Marginal, logs: FloatArray, column: FloatArray) -> bool:
+def _is_power(marginal: Marginal, logs: FloatArray, column: FloatArray) -> bool:
     """Whether the output follows a power of the input so closely at the runs that it can be believed beyond them."""
-    inside = (law.nodes >= column.min()) & (law.nodes <= column.max())
-    if law.low < 0 or law.enumerated or column.min() <= 0 or inside.sum() < 3:
+    inside = (marginal.nodes >= column.min()) & (marginal.nodes <= column.max())
+    if marginal.low < 0 or marginal.enumerated or column.min() <= 0 or inside.sum() < 3:
         return False
     # Further out a polynomial's rounding may show, and then it needs its ceiling.
-    reached = (np.abs(law.scores) < _REACH - 1) & (law.nodes > 0)
-    line = np.polynomial.Polynomial.fit(np.log(law.nodes[inside]), logs[inside], 1)
-    return bool(np.abs(line(np.log(law.nodes[reached])) - logs[reached]).max() < _EXACT_POWER * np.ptp(logs[inside]))
+    reached = (np.abs(marginal.scores) < _REACH - 1) & (marginal.nodes > 0)
+    line = np.polynomial.Polynomial.fit(np.log(marginal.nodes[inside]), logs[inside], 1)
+    return bool(
+        np.abs(line(np.log(marginal.nodes[reached])) - logs[reached]).max() < _EXACT_POWER * np.ptp(logs[inside])
+    )
 
 
-def _limits(law: Marginal) -> FloatArray:
-    return law.nodes[[0, -1]] if law.enumerated else law.at_score(np.array([-_REACH, _REACH]))
+def _limits(marginal: Marginal) -> FloatArray:
+    return marginal.nodes[[0, -1]] if marginal.enumerated else marginal.at_score(np.array([-_REACH, _REACH]))
 
 
 def unwarp(
@@ -114,7 +116,7 @@ def _strongest(energy: FloatArray, negligible: float) -> IntArray:
 def _draws(products: MultipliedFeatures, seed: int) -> FloatArray:
     """Points weighted by the multiplicative factor's square, which is how much an error there costs."""
     unit = qmc.Sobol(len(products.marginals), rng=seed).random(_DRAWS)
-    for j, law in enumerate(products.marginals):
-        mass = np.cumsum(law.weights * products.table(j, law.nodes)[0] ** 2)
-        unit[:, j] = law.nodes[np.searchsorted(mass, unit[:, j] * mass[-1])]
+    for j, marginal in enumerate(products.marginals):
+        mass = np.cumsum(marginal.weights * products.table(j, marginal.nodes)[0] ** 2)
+        unit[:, j] = marginal.nodes[np.searchsorted(mass, unit[:, j] * mass[-1])]
     return np.clip(unit, *products.limits.T)

@@ -49,7 +49,7 @@ def assemble(
         "y": shaped(runs.y.T).T,
         "held_out": shaped(held_out.T).T,
         "chosen": runs.adaptive,
-        "route": "qmc" if fitted.posterior_.traits.sampled.any() else "analytic",
+        "route": "qmc" if (parts.sampled > assessment.above.largest() / 10).any() else "analytic",
         "method": fitted.name,
         "seed": fitted.seed_,
         "inputs": inputs,

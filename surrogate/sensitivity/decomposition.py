@@ -48,10 +48,11 @@ class Decomposition:
     shapley: FloatArray  # (k, g)
     second: FloatArray  # (k, g, g)
     imprecision: FloatArray  # (k,) how far rounding or sampling may have moved a partial variance
+    sampled: FloatArray  # (k,) how much of an index comes from sampling: 0 if all are analytic, 1 if none is
 
     @classmethod
     def zeros(cls, k: int, g: int) -> "Decomposition":
-        return cls(*(np.zeros(shape) for shape in (k, k, (k, g), (k, g), (k, g), (k, g, g), k)))
+        return cls(*(np.zeros(shape) for shape in (k, k, (k, g), (k, g), (k, g), (k, g, g), k, k)))
 
     def share(self, partial: FloatArray) -> FloatArray:
         """partial (..., k) over the variance; NaN where there is none."""

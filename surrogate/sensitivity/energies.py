@@ -47,7 +47,7 @@ def decompose(features: OrthonormalFeatures, coefficients: FloatArray, inputs: I
     first, total, second = _by_name(sums, len(inputs.groups))
     shapley = energy.T / np.maximum(order, 1) @ support
     mean, variance = coefficients[order == 0].sum(axis=0), sums[:, -1]
-    return Decomposition(mean, variance, first, total, shapley, second, 0 * variance)
+    return Decomposition(mean, variance, first, total, shapley, second, 0 * variance, 0 * variance)
 
 
 def index_spread(

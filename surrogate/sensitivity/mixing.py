@@ -31,7 +31,9 @@ class Mixer:
         self.own = [np.flatnonzero(np.isin(owners, members)) for members in self.groups]
         self.uses = np.array([uses[own].any(axis=0) for own in self.own])
         self.members = np.array([np.isin(owners, members) for members in self.groups])
-        self.cost = max(features.count, 32) * (1 + coefficients.shape[1] / 30)  # of one row, in activations
+        self.cost = getattr(features, "cost", max(features.count, 32)) * (
+            1 + coefficients.shape[1] / 30
+        )  # of one row, in activations
 
     def coordinates(self, x: FloatArray) -> FloatArray:
         return self.features.coordinates(x) if isinstance(self.features, Neurons) else x

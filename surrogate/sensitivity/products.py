@@ -56,7 +56,7 @@ def decompose(features: ProductFeatures, coefficients: FloatArray, inputs: Input
         curve = _partial_variances(terms, nodes[1:-1], with_second=False)[0]
         shapley = rule[0] * (first + total) + np.tensordot(rule[1:-1], curve, 1)
     mean = (np.prod([moments.mean for moments in terms.moments], axis=0) @ terms.weights).real
-    return Decomposition(mean.astype(float), variance, first, total, shapley, second, rounding)
+    return Decomposition(mean.astype(float), variance, first, total, shapley, second, rounding, 0 * variance)
 
 
 def _variance(terms: Terms) -> tuple[FloatArray, FloatArray]:
@@ -147,6 +147,6 @@ def main_effects(
     features: ProductFeatures, coefficients: FloatArray, inputs: Inputs, grids: list[FloatArray]
 ) -> Iterator[FloatArray]:
     """For each input, E[f | x_j] of every output, (k, grid), without the intercept."""
-    means = np.array([features.moments(j, law).mean for j, law in enumerate(inputs.marginals)])
+    means = np.array([features.moments(j, marginal).mean for j, marginal in enumerate(inputs.marginals)])
     others, weights = before(means) * after(means), features.term_weights(coefficients)
     return (((features.factors(j, grid) * others[j]) @ weights).real.T for j, grid in enumerate(grids))

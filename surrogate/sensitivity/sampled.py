@@ -63,7 +63,9 @@ def _decompose(mixer: Mixer) -> tuple[Decomposition, FloatArray]:
     relative = singles - singles.mean(axis=0) * (wholes / np.where(variance > 0, variance, 1))[:, None, :, None]
     spread = np.maximum(relative.std(axis=0).max(axis=(0, 2)), second_spread)
     imprecision = _STANDARD_ERRORS * spread / np.sqrt(_SCRAMBLES - 1)
-    return Decomposition(_mean(mixer), variance, first, total, shapley, second, imprecision), shared * together
+    return Decomposition(
+        _mean(mixer), variance, first, total, shapley, second, imprecision, np.ones(outputs)
+    ), shared * together
 
 
 class _Curves:
@@ -81,23 +83,23 @@ class _Curves:
             # A curve with nearly as many terms as rows would add noise, and is left out.
             fitted = np.linalg.lstsq(design, moves * (4 * design.shape[1] <= rows), rcond=1e-4)[0]
             self.coefficients.append(fitted)
-            for law in (mixer.inputs.marginals[j] for j in members):
-                basis = _basis(law, law.nodes)
+            for marginal in (mixer.inputs.marginals[j] for j in members):
+                basis = _basis(marginal, marginal.nodes)
                 values, fitted = basis @ fitted[: basis.shape[1]], fitted[basis.shape[1] :]
-                self.variance[:, g] += law.weights @ (values - law.weights @ values) ** 2
+                self.variance[:, g] += marginal.weights @ (values - marginal.weights @ values) ** 2
 
     def _design(self, g: int, a: FloatArray, b: FloatArray) -> FloatArray:
-        laws = self.mixer.inputs.marginals
-        return np.hstack([_basis(laws[j], b[:, j]) - _basis(laws[j], a[:, j]) for j in self.mixer.groups[g]])
+        marginals = self.mixer.inputs.marginals
+        return np.hstack([_basis(marginals[j], b[:, j]) - _basis(marginals[j], a[:, j]) for j in self.mixer.groups[g]])
 
     def designs(self, a: FloatArray, b: FloatArray) -> list[FloatArray]:
         return [self._design(g, a, b) for g in range(len(self.coefficients))]
 
 
-def _basis(law: Marginal, values: FloatArray) -> FloatArray:
-    if law.labels or len(law.nodes) <= _DEGREE:
-        return (values[:, None] == law.nodes).astype(float)
-    unit = law.unit(values) if law.is_uniform or law.enumerated else ndtr(law.score(values) / 1.5)
+def _basis(marginal: Marginal, values: FloatArray) -> FloatArray:
+    if marginal.labels or len(marginal.nodes) <= _DEGREE:
+        return (values[:, None] == marginal.nodes).astype(float)
+    unit = marginal.unit(values) if marginal.is_uniform or marginal.enumerated else ndtr(marginal.score(values) / 1.5)
     return legvander(2 * unit - 1, _DEGREE)[:, 1:]
 
 

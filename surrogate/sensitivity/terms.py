@@ -21,8 +21,8 @@ class Terms:
         used = np.flatnonzero((weights != 0).any(axis=1))
         self.weights, self.groups = weights[used], list(inputs.groups.values())
         self.moments: list[Moments] = []
-        for j, law in enumerate(inputs.marginals):
-            mean, root = (part[..., used] for part in features.moments(j, law))
+        for j, marginal in enumerate(inputs.marginals):
+            mean, root = (part[..., used] for part in features.moments(j, marginal))
             size = np.sqrt(np.abs(mean) ** 2 + (np.abs(root) ** 2).sum(axis=0))
             self.weights = self.weights * size[:, None]
             size = np.where(size > 0, size, 1)

@@ -30,7 +30,9 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     if hasattr(estimator, "feature_names_in_"):
         state["feature_names_in_"] = list(estimator.feature_names_in_)
     for name, value in estimator.get_params(deep=False).items():
-        with suppress(TypeError):  # an object such as a weight law has done its work, and goes back to its default
+        with suppress(
+            TypeError
+        ):  # an object such as a weight distribution has done its work, and goes back to its default
             options[name] = packer.pack_field(
                 name, estimator.inputs_ if name == "inputs" and value is not None else value
             )

@@ -13,11 +13,14 @@ from surrogate.features import bases
 from surrogate.features.activations import activate
 from surrogate.features.kernels import KernelUnits
 from surrogate.features.multiplied import MultipliedFeatures
+from surrogate.features.networks import Embedding, Network
 from surrogate.features.neurons import Neurons, ProductNeurons
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs, Marginal
 from surrogate.posterior.covariance import Covariance
 from surrogate.posterior.gaussian import GaussianPosterior, PointEstimate
+from surrogate.posterior.joined import JoinedPosterior
+from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.stacked import StackedPosterior
 from surrogate.posterior.warp import Warp
 from surrogate.posterior.warped import WarpedPosterior
@@ -45,6 +48,10 @@ CLASSES: dict[str, type] = {
     "gaussian-posterior": GaussianPosterior,
     "warped-posterior": WarpedPosterior,
     "point-estimate": PointEstimate,
+    "joined-posterior": JoinedPosterior,
+    "ensemble": Ensemble,
+    "network": Network,
+    "embedding": Embedding,
     "covariance": Covariance,
     "warp": Warp,
     "assessment": Assessment,

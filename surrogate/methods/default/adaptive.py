@@ -1,14 +1,18 @@
 """The default method."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from surrogate.arrays import FloatArray
+from surrogate.assessment.folds import Split
 from surrogate.checks import check_count
+from surrogate.errors import InputError
 from surrogate.features.structure import read_structure
 from surrogate.inputs import Inputs
+from surrogate.methods.default.joining import join, worth_joining
 from surrogate.methods.default.learning import Learned, dictionary_for, learn
 from surrogate.methods.default.sharing import shared_priors
 from surrogate.methods.estimator import Estimator
@@ -18,17 +22,20 @@ from surrogate.runs.training import Training
 from surrogate.sensitivity.expansion import Expansion
 
 _MOST_FEATURES = 20_000
+_TRANSFORMS = ("auto", "log", "none")
 
 
 class AdaptiveFeatures(Estimator):
-    """Sparse orthonormal features, whose prior variances are learned from the runs.
+    """Sparse orthonormal features and small networks, each with a prior learned from the runs, which also weigh them.
 
     n_features: a ceiling on the features; by default 4,000, or 2,000 past 1,500 rows.
     max_order, interactions: the largest number of inputs that interact, or the sets of inputs that may.
+    transform: "log" fits the output's logarithm, "none" never does, and "auto" lets the runs decide.
     """
 
     name = "auto"
     chooses_runs = True
+    with_networks = True
 
     def __init__(
         self,
@@ -37,41 +44,100 @@ class AdaptiveFeatures(Estimator):
         n_features: int | None = None,
         max_order: int | None = None,
         interactions: Any = None,
+        transform: str = "auto",
         random_state: Any = 0,
     ) -> None:
         self.inputs = inputs
         self.n_features = n_features
         self.max_order = max_order
         self.interactions = interactions
+        self._transform = transform  # scikit-learn takes anything with an attribute of that name for a transformer
         self.random_state = random_state
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, f"_{name}" if name == "transform" else name) for name in self._get_param_names()}
+
+    def set_params(self, **params: Any) -> Self:
+        self._transform = params.pop("transform", self._transform)
+        return super().set_params(**params)
+
     def check_options(self, inputs: Inputs) -> None:
-        read_structure(self.max_order, self.interactions, inputs.names)
+        structure = read_structure(self.max_order, self.interactions, inputs.names)
         check_count("n_features", self.n_features, 2, _MOST_FEATURES, optional=True)
+        if not isinstance(self._transform, str) or self._transform not in _TRANSFORMS:
+            raise InputError(f"transform must be one of {', '.join(_TRANSFORMS)}, got {self._transform!r}")
+        if self._transform == "log" and not structure.free:
+            raise InputError("transform='log' makes all inputs interact; leave out it, or max_order and interactions")
 
     def _fit(self, training: Training) -> list[Part]:
         self.kernels_: list[Learned] = []
+        self.processes_: list[tuple[np.ndarray, Expansion]] = []
+        self.validated_: dict[int, FloatArray] = {}  # by kernel, where joining needed the held-out predictions
         if not len(training.columns) or not training.inputs.varying:
             return []
+        if self._transform == "log":
+            self._check_positive()
         structure = read_structure(self.max_order, self.interactions, training.inputs.names)
         parts: list[Part] = []
         with threadpool_limits(1):  # threads only slow matrices this small, and would change the rounding
             dictionary = dictionary_for(training)
-            for members, blend in shared_priors(training.y):
-                kernel = learn(dictionary, structure, training, training.columns[members], blend, self.seed_)
-                own = kernel.fit(training, self.n_features, exact=True)
-                # A transform is not worth it if the way back loses more than a fit without it does.
-                if kernel.optimum.warping and not own[0][1].traits.misfit[0] <= 2 * kernel.plain.error:
-                    kernel = replace(kernel, optimum=kernel.plain)
-                    own = kernel.fit(training, self.n_features, exact=True)
-                self.kernels_.append(kernel)
-                parts += own
+            for members, blend in shared_priors(training.y, apart=self._transform == "log"):
+                own = training.outputs(training.columns[members])
+                parts += self._fit_outputs(
+                    learn(dictionary, structure, own, own.columns, blend, self.seed_, self._transform), own
+                )
         return parts
 
-    def _refit(self, training: Training) -> list[Part]:
+    def _check_positive(self) -> None:
+        if (wrong := (self.runs_.y <= 0) & (self.scaling_.scale > 0)).any():
+            row, k = np.argwhere(wrong)[0].tolist()
+            raise InputError(
+                f"transform='log' needs positive outputs, and {self.runs_.output_names[k]!r} is "
+                f"{self.runs_.y[row, k]:.6g} in run {self.runs_.numbers[row]}; leave the transform to 'auto'"
+            )
+
+    def _fit_outputs(self, kernel: Learned, training: Training) -> list[Part]:
+        parts = kernel.fit(training, self.n_features, exact=True)
+        warp = getattr(parts[0][1], "warp", None)
+        # A transform is not worth it if the way back to products loses more than a fit without it does.
+        if kernel.optimum.warping and not parts[0][1].traits.misfit[0] <= 2 * kernel.plain.error:
+            kernel = replace(kernel, optimum=kernel.plain)
+            parts = kernel.fit(training, self.n_features, exact=True)
+        self.kernels_.append(kernel)
+        self.processes_ += [(columns, cast(PointEstimate, part).expansion) for columns, part in parts]
+        present = np.isfinite(training.y[:, 0])
+        if not (self.with_networks and len(training.columns) == 1 and worth_joining(kernel, training.rows(present))):
+            return parts
+        splits = self._splits(training)
+        self.validated_[len(self.kernels_) - 1] = held_out = self._validate(kernel, training, splits)
+        if len(splits) > 1 and np.isfinite(held_out[:, present]).all():
+            splits = [(kept[present], held[present]) for kept, held in splits]
+            warps = [warp] if kernel.logarithm else [None, warp] if warp else [None]
+            joined, held_out[:, present, 0] = join(
+                kernel, parts[0][1], held_out[:, present, 0], training.rows(present), splits, warps
+            )
+            return [(training.columns, joined)]
+        return parts
+
+    def _validate(self, kernel: Learned, training: Training, splits: list[Split]) -> FloatArray:
+        return self._cross_predict(
+            lambda fold: kernel.again(fold).fit(fold, self.n_features, exact=False), training, splits
+        )
+
+    def _held_out(self, training: Training, splits: list[Split]) -> FloatArray:
+        found = np.full((2, *training.y.shape), np.nan)
         with threadpool_limits(1):
-            fits = [kernel.again(training).fit(training, self.n_features, exact=False) for kernel in self.kernels_]
-        return [part for parts in fits for part in parts]
+            for k, kernel in enumerate(self.kernels_):
+                known = self.validated_.get(k)
+                own = self._validate(kernel, training.outputs(kernel.columns), splits) if known is None else known
+                found[..., np.isin(training.columns, kernel.columns)] = own
+        return found
 
     def stand_ins(self) -> list[tuple[np.ndarray, Expansion]]:
-        return [(columns, cast(PointEstimate, part).expansion) for columns, part in self.posterior_.parts]
+        return self.processes_
+
+
+class ProductsAlone(AdaptiveFeatures):
+    """The Gaussian process without the networks, for where a quick stand-in will do."""
+
+    with_networks = False

@@ -17,7 +17,7 @@ from surrogate.methods.default.selection import likeliest_features
 from surrogate.posterior.covariance import regress
 from surrogate.posterior.gaussian import GaussianPosterior
 from surrogate.posterior.stacked import Part
-from surrogate.posterior.warp import LEAST_WARPING, warped, warping_for_pole
+from surrogate.posterior.warp import LEAST_WARPING, Warp, warped, warping_for_pole
 from surrogate.posterior.warped import WarpedPosterior
 from surrogate.runs.training import Training
 from surrogate.sensitivity.expansion import Expansion
@@ -41,10 +41,16 @@ class Learned:
     columns: IntArray
     blend: FloatArray
     seed: int
+    logarithm: bool = False  # the user asked for it, so the warp's pole stays at their zero
+
+    def warped(self, y: FloatArray, zero: float) -> tuple[FloatArray, Warp | None]:
+        z, _, warp = warped(y, (warping_for_pole(y, zero) or 0) if self.logarithm else self.optimum.warping)
+        return z, warp
 
     def again(self, training: Training) -> "Learned":
         """Learn the kernel again from other rows, starting from this one."""
-        x, y, _ = _kernel_rows(training, self.columns, self.blend, self.seed)
+        x, y, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
+        y = self.warped(y, zero)[0] if self.logarithm else y
         evidence = partial(AnovaCovariance, self.prior, self.structure, self.dictionary.evaluate(x))
         optimum = maximise(evidence, y, self.optimum.parameters, self.optimum.warping, steps=8, tolerance=0.3)
         return replace(self, optimum=optimum)
@@ -59,11 +65,11 @@ class Learned:
         selection = likeliest_features(self.dictionary, prior, self.structure, count, floor)
         features, variances, noise = selection.features, selection.variances, noise + selection.left_out
         if len(self.columns) == 1:
-            x, y, _ = _kernel_rows(training, self.columns, self.blend, self.seed)
-            variances, noise = refined(selection, noise, x, features.evaluate(x), warped(y, self.optimum.warping)[0])
+            x, y, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
+            variances, noise = refined(selection, noise, x, features.evaluate(x), self.warped(y, zero)[0])
         parts: list[Part] = []
         for part in training.outputs(self.columns).complete_parts():
-            z, _, warp = warped(part.y, self.optimum.warping)
+            z, warp = self.warped(part.y, part.zero[0])
             coefficients, covariance = regress(features, variances, noise, part.x, z)
             latent = GaussianPosterior(Expansion(features, coefficients, np.zeros(z.shape[1])), covariance)
             parts.append((part.columns, WarpedPosterior.of(latent, warp, part.x, self.seed, exact) if warp else latent))
@@ -76,20 +82,27 @@ def dictionary_for(training: Training) -> Dictionary:
 
 
 def learn(
-    dictionary: Dictionary, structure: Structure, training: Training, columns: IntArray, blend: FloatArray, seed: int
+    dictionary: Dictionary,
+    structure: Structure,
+    training: Training,
+    columns: IntArray,
+    blend: FloatArray,
+    seed: int,
+    transform: str,
 ) -> Learned:
     x, y, pole = _kernel_rows(training, columns, blend, seed)
+    y = warped(y, warping_for_pole(y, pole) or 0)[0] if transform == "log" else y
     prior = Hyperprior(dictionary, _interacting(dictionary, structure, x, y))
     search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y)
     best = plain = search(0)
     # A transform makes interactions of its own, so imposed structure rules it out.
     suitable = len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12
-    if suitable and plain.error > _EXACT:
+    if transform == "auto" and suitable and plain.error > _EXACT:
         warping = warping_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
         transformed = search(warping)
         if transformed.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(transformed.warping) > LEAST_WARPING:
             best = transformed
-    return Learned(dictionary, prior, structure, best, plain, columns, blend, seed)
+    return Learned(dictionary, prior, structure, best, plain, columns, blend, seed, transform == "log")
 
 
 def _search(

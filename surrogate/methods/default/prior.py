@@ -22,7 +22,7 @@ class Prior(NamedTuple):
     mean_variance: float = 2.0  # not a logarithm; adaptive runs may put their mean an sd from the true one
     # By kind of basis: polynomials in the value, in the logarithm and in a bounded coordinate; cosines; labels.
     level: tuple[float, ...] = (0.0, -1.0, -2.0, -3.5, 0.0)  # the plainer basis is believed first
-    decay: tuple[float, ...] = (1.5, 2.5, 1.0, 2.0, 1.0)  # for each degree; a power law needs few
+    decay: tuple[float, ...] = (1.5, 2.5, 1.0, 2.0, 1.0)  # for each degree; a power marginal needs few
     interacting_degrees: tuple[float, ...] = (10, 4, 10, 16, np.inf)  # finer interactions cannot be resolved
     linear_share: float = -1.0  # first degrees hold about a third of the variance, shared among the inputs
     interaction_weight: float = -2.0  # a function interacts less than it acts alone

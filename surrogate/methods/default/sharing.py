@@ -10,9 +10,9 @@ _COMPONENTS = 8
 _ROWS = 1000
 
 
-def shared_priors(y: FloatArray) -> list[tuple[IntArray, FloatArray]]:
+def shared_priors(y: FloatArray, apart: bool) -> list[tuple[IntArray, FloatArray]]:
     """For standardised y (n, k): sets of outputs, each with the weights of a blend that shows all their behaviour."""
-    if y.shape[1] <= _MOST_WITH_THEIR_OWN:
+    if apart or y.shape[1] <= _MOST_WITH_THEIR_OWN:
         return [(np.array([k]), np.ones(1)) for k in range(y.shape[1])]
     present = np.isfinite(y).mean(axis=0)
     sample = np.nan_to_num(y[:: max(len(y) // _ROWS, 1)])

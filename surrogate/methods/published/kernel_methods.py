@@ -39,7 +39,9 @@ class KernelBasis(RidgeBasis):
     def _units(self, inputs: Inputs, settings: Settings, x: FloatArray) -> KernelUnits:
         """Units of equal width, centred on the rows x."""
         input_map, lengths = settings["input_map"], np.full(len(inputs), settings["length_scale"])
-        centres = np.hstack([embed(law, input_map, column) for law, column in zip(inputs.marginals, x.T, strict=True)])
+        centres = np.hstack(
+            [embed(marginal, input_map, column) for marginal, column in zip(inputs.marginals, x.T, strict=True)]
+        )
         return KernelUnits(inputs.marginals, input_map, read_kernel(self.kernel), centres, lengths, np.ones(len(x)))
 
     def _random_units(self, inputs: Inputs, settings: Settings, rng: np.random.Generator) -> KernelUnits:

@@ -71,8 +71,8 @@ class NeuronBasis(RandomBasis):
 
     def _draw(self, inputs: Inputs, settings: Settings, rng: np.random.Generator) -> Features:
         count, owner, activation = settings["n_features"], owners(inputs.marginals), read_activation(self.activation)
-        law = self.usual_weights if self.weight_law is None else self.weight_law
-        drawn = settings["scale"] * draw_weights(law, (len(owner) + 1, count), rng)
+        distribution = self.usual_weights if self.weight_law is None else self.weight_law
+        drawn = settings["scale"] * draw_weights(distribution, (len(owner) + 1, count), rng)
         structure = read_structure(self.max_order, self.interactions, inputs.names)
         chances = _chances(settings["sparsity"], inputs)
         weights = drawn[1:] * draw_supports(count, chances, settings["inputs_per_feature"], structure, rng).T[owner]

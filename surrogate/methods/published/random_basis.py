@@ -10,12 +10,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from surrogate.arrays import FloatArray
+from surrogate.assessment.folds import Split
 from surrogate.checks import check_count, check_number
 from surrogate.errors import InputError
 from surrogate.features.base import Features
 from surrogate.features.embedding import INPUT_MAPS, maps_differ, owners
 from surrogate.inputs import Inputs
-from surrogate.methods.default.adaptive import AdaptiveFeatures
+from surrogate.methods.default.adaptive import ProductsAlone
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.published.ridge_path import Solution, accumulate, ridge_regression, streamed_regression
 from surrogate.methods.published.search import Grid, Settings, best_settings, first_guess, trial_runs
@@ -67,6 +68,9 @@ class RandomBasis(TransformerMixin, Estimator):
         self.chosen_settings_ = [settings for _, settings in solved]
         return [part for part, _ in solved]
 
+    def _held_out(self, training: Training, splits: list[Split]) -> FloatArray:
+        return self._cross_predict(self._refit, training, splits)
+
     def _refit(self, training: Training) -> list[Part]:
         return [
             self._part(part, settings)[0]
@@ -88,7 +92,7 @@ class RandomBasis(TransformerMixin, Estimator):
     def stand_ins(self) -> list[tuple[np.ndarray, Expansion]]:
         """What they are wanted for depends on the model and not on the method, so the default method serves."""
         rows = np.random.default_rng(self.seed_).permutation(np.lexsort(self.runs_.x.T))[:_STAND_IN_ROWS]
-        return AdaptiveFeatures(random_state=self.seed_).fit_runs(self.runs_.rows(rows)).stand_ins()
+        return ProductsAlone(random_state=self.seed_).fit_runs(self.runs_.rows(rows)).stand_ins()
 
     def _usual_count(self, rows: int) -> int:
         return int(np.clip(2 * rows, 200, 1000))

@@ -1,0 +1,132 @@
+"""Small networks of neurons with learned directions, which suit compositions such as a threshold on a ratio."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.features.bases import Coordinate
+from surrogate.inputs import Marginal
+
+_SHARP = 0.1  # a kink is rounded over the root of this, where a gentle ramp is rounded over 1
+_MOST_SKEW = 1.0  # that a logarithm may leave, where it is tried only because powers and ratios are common
+
+
+def _root(t: FloatArray, rounding: float = 1.0) -> FloatArray:
+    squares = t * t
+    squares += rounding
+    return np.sqrt(squares, out=squares)
+
+
+# Each gives its values, and its slopes given the argument and those values. Roots cost a third of exponentials.
+ACTIVATIONS: dict[str, tuple[Callable[[FloatArray], FloatArray], Callable[[FloatArray, FloatArray], FloatArray]]] = {
+    "step": (lambda t: t / _root(t), lambda t, h: _root(t) ** -3),
+    "ramp": (lambda t: (t + _root(t)) / 2, lambda t, h: h / (2 * h - t)),
+    "kink": (lambda t: (t + _root(t, _SHARP)) / 2, lambda t, h: h / (2 * h - t)),
+    "vee": (lambda t: _root(t) - 1, lambda t, h: t / (h + 1)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Some inputs as rows with mean 0 and variance 1: one for a number or its logarithm, and one for each label."""
+
+    marginals: tuple[Marginal, ...]
+    used: tuple[int, ...]
+    coordinates: tuple[Coordinate, ...]
+
+    @classmethod
+    def of(cls, marginals: tuple[Marginal, ...], used: Sequence[int], eager_logs: bool) -> "Embedding":
+        return cls(marginals, tuple(used), tuple(_coordinate(marginals[j], eager_logs) for j in used))
+
+    @cached_property
+    def owners(self) -> IntArray:
+        return np.repeat(self.used, [len(self.marginals[j].labels) or 1 for j in self.used])
+
+    def __call__(self, x: FloatArray) -> FloatArray:
+        """(1 + rows, n), of which the first is constant."""
+        rows = [np.ones(len(x))]
+        for j, coordinate in zip(self.used, self.coordinates, strict=True):
+            marginal = self.marginals[j]
+            order = np.argsort([str(label) for label in marginal.labels])  # the declared order must not matter
+            rows += [(x[:, j] == k) - marginal.weights[k] for k in order] or [coordinate(marginal, x[:, j])]
+        return np.array(rows)
+
+
+def _coordinate(marginal: Marginal, eager_logs: bool) -> Coordinate:
+    def standardised(kind: str, floor: float = 0.0) -> tuple[Coordinate, float]:
+        values = Coordinate(kind, floor=floor)(marginal, marginal.nodes) / (marginal.spread if kind == "value" else 1)
+        mean = float(marginal.weights @ values)
+        sd = float(np.sqrt(marginal.weights @ (values - mean) ** 2)) or 1.0
+        unit = marginal.spread if kind == "value" else 1
+        return Coordinate(kind, mean * unit, sd * unit, floor), abs(marginal.weights @ ((values - mean) / sd) ** 3)
+
+    value, skew = standardised("value")
+    if marginal.labels or not (least := float(marginal.at_score(-4.5))) > 0:
+        return value
+    logarithm, log_skew = standardised("log", max(float(marginal.nodes[0]), least / 10))
+    return logarithm if log_skew < skew or (eager_logs and marginal.low > 0 and log_skew < _MOST_SKEW) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Each layer reads the constant, the embedded inputs and all earlier layers. The last is one linear unit."""
+
+    embedding: Embedding
+    widths: tuple[int, ...]  # of the hidden layers
+    activations: tuple[str, ...]
+    links: IntArray  # (weights,) the position of each weight among all that the layers could have
+    weights: FloatArray
+
+    @cached_property
+    def layers(self) -> list[FloatArray]:
+        """Each (units, what they read)."""
+        shapes = layer_shapes(len(self.embedding.owners), self.widths)
+        dense, layers = np.zeros(sum(units * read for units, read in shapes)), []
+        dense[self.links] = self.weights
+        for units, read in shapes:
+            layers.append(dense[: units * read].reshape(units, read))
+            dense = dense[units * read :]
+        return layers
+
+    def _forward(self, embedded: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
+        """All that the last layer reads, and the hidden layers' arguments."""
+        states, arguments = np.empty((self.layers[-1].shape[1], embedded.shape[1])), []
+        states[: len(embedded)] = embedded
+        for layer, activation in zip(self.layers, self.activations, strict=False):
+            units, read = layer.shape
+            arguments.append(layer @ states[:read])
+            states[read : read + units] = ACTIVATIONS[activation][0](arguments[-1])
+        return states, arguments
+
+    def __call__(self, embedded: FloatArray) -> FloatArray:
+        return self.layers[-1][0] @ self._forward(embedded)[0]
+
+    def linearised(self, embedded: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The values (n,), and their Jacobian (weights, n)."""
+        states, arguments = self._forward(embedded)
+        slopes = np.repeat(
+            self.layers[-1].T, states.shape[1], axis=1
+        )  # of the output in each state, by backpropagation
+        for layer, activation, argument in reversed(list(zip(self.layers, self.activations, arguments, strict=False))):
+            units, read = layer.shape
+            own = slice(read, read + units)
+            slopes[own] *= ACTIVATIONS[activation][1](argument, states[own])
+            slopes[len(embedded) : read] += layer[:, len(embedded) :].T @ slopes[own]
+        unit, source = link_ends(len(embedded) - 1, self.widths)[:, self.links]
+        slopes = np.vstack([slopes, np.ones(states.shape[1])])
+        return self.layers[-1][0] @ states, slopes[unit] * states[source]
+
+
+def layer_shapes(inputs: int, widths: tuple[int, ...]) -> list[tuple[int, int]]:
+    return [(units, 1 + inputs + sum(widths[:k])) for k, units in enumerate((*widths, 1))]
+
+
+@cache
+def link_ends(inputs: int, widths: tuple[int, ...]) -> IntArray:
+    """(2, possible weights): the state that each feeds, and the one that it reads. The output is the last state."""
+    return np.hstack(
+        [np.indices((units, read)).reshape(2, -1) + [[read], [0]] for units, read in layer_shapes(inputs, widths)]
+    )

@@ -1,0 +1,134 @@
+"""Let held-out runs weigh networks against the Gaussian process, for one output (stacking)."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from surrogate.arrays import FloatArray
+from surrogate.assessment.folds import Split
+from surrogate.features.networks import Embedding
+from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.features.structure import Structure
+from surrogate.inputs import Inputs
+from surrogate.methods.default.ensembles import EnsembleTrainer
+from surrogate.methods.default.learning import Learned
+from surrogate.methods.default.prior import Variances
+from surrogate.methods.default.selection import likeliest_features
+from surrogate.posterior.joined import JoinedPosterior, mixed
+from surrogate.posterior.networks import Ensemble
+from surrogate.posterior.protocol import Posterior
+from surrogate.posterior.warp import Warp
+from surrogate.runs.training import Training
+
+_EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
+_FEWEST_RUNS = 24
+_MOST_INPUTS = 60  # the weightiest; a network's cost grows with each
+_MOST_SETS = 8
+_NETWORKS_FOR_A_FOLD = 4
+_HOPELESS = 2.0  # times the best error: one network for each fold is enough to see that, and the rest are spared
+_LEAST_WEIGHT = 0.1  # a smaller one is lost in the chance of the folds, and only slows predictions
+_CANDIDATES = 2000
+_SLOWER_DECAY = 0.6  # as a power of the prior's variances: a composition needs higher degrees than it expects
+
+
+def worth_joining(kernel: Learned, training: Training) -> bool:
+    """Leave-one-out flatters the kernel, so only a far smaller error spares its cross-validation."""
+    enough = len(training.x) >= _FEWEST_RUNS and len(training.inputs.varying) > 1 and kernel.structure.max_order != 1
+    return enough and kernel.optimum.error > _EXACT_ENOUGH / 10
+
+
+def join(
+    kernel: Learned,
+    process: Posterior,
+    held_out: FloatArray,
+    training: Training,
+    splits: list[Split],
+    warps: Sequence[Warp | None],
+) -> tuple[Posterior, FloatArray]:
+    """The joined posterior, and its held-out means and variances (2, n) in place of the process's."""
+    inputs, x, y = training.inputs, training.x, training.y[:, 0]
+    if np.sqrt(np.mean((held_out[0] - y) ** 2)) < _EXACT_ENOUGH:
+        return process, held_out
+    single = inputs.grouped({})
+    totals = process.decompose(single).total[0]
+    used = sorted(sorted(inputs.varying, key=lambda j: -totals[j])[:_MOST_INPUTS])
+    embeddings = [Embedding.of(inputs.marginals, used, eager_logs) for eager_logs in (True, False)]
+    sets = None if kernel.structure.free else _allowed_sets(kernel.structure, process, single)
+    ensembles = [EnsembleTrainer(embeddings, sets, x, y, splits, warp, kernel.seed) for warp in warps]
+
+    def predictions() -> FloatArray:
+        return np.array([[*held_out, 0 * y], *(each.held_out() for each in ensembles)])
+
+    for each in ensembles:
+        each.add(1)
+    errors = np.sqrt(np.mean((predictions()[:, 0] - y) ** 2 * _row_weights(held_out[1]), axis=1))
+    ensembles = [
+        each for each, error in zip(ensembles, errors[1:], strict=True) if error < _HOPELESS * np.nanmin(errors)
+    ]
+    for each in ensembles:
+        each.add(_NETWORKS_FOR_A_FOLD - len(ensembles))
+    means, variances, excesses = predictions().swapaxes(0, 1)
+    weights = _stacking_weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
+    if weights[0] == 1:
+        return process, held_out
+    components: list[Posterior | Ensemble] = [process] if weights[0] else []
+    components += [each.finish() for each, weight in zip(ensembles, weights[1:], strict=True) if weight]
+    noise = float(weights @ np.append(process.traits.noise, np.median(variances[1:], axis=1) / 2))
+    joined = JoinedPosterior(
+        tuple(components),
+        weights[weights > 0],
+        _candidates(kernel, components, weights[weights > 0], x),
+        noise,
+        None if sets is None else _pairs(kernel.structure, len(inputs)),
+    )
+    return joined, np.array(mixed(weights, means, variances))
+
+
+def _row_weights(variances: FloatArray) -> FloatArray:
+    """The runs that are hardest to predict, as adaptive ones are, must not decide alone."""
+    return 1 / (variances + 3 * np.median(variances) + 1e-300)
+
+
+def _stacking_weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> FloatArray:
+    """The mixture of residuals (components, n) with the least mean square, less what larger ensembles would not have."""
+    squares = (residuals * rows) @ residuals.T
+    squares -= np.diag(np.minimum(excesses @ rows, squares.diagonal() / 3))
+    grid = np.indices([21] * len(squares)).reshape(len(squares), -1).T / 20
+    grid = grid[np.isclose(grid.sum(axis=1), 1) & ((grid == 0) | (grid >= _LEAST_WEIGHT)).all(axis=1)]
+    return grid[np.argmin(np.einsum("ij,jk,ik->i", grid, squares, grid))]
+
+
+def _allowed_sets(structure: Structure, process: Posterior, inputs: Inputs) -> list[tuple[int, ...]]:
+    """Of the largest sets that may interact, those in which the process has found most."""
+    found = process.set_variances(inputs, 0)
+    whole = [each for each in structure.sets or () if len(each) <= (structure.max_order or len(each))]
+    ranked = sorted({*whole, *found}, key=lambda each: -sum(v for part, v in found.items() if set(part) <= set(each)))
+    kept: list[tuple[int, ...]] = []
+    for members in sorted(ranked, key=lambda each: each not in whole):
+        if len(kept) < _MOST_SETS and not any(set(members) <= set(each) for each in kept):
+            kept.append(members)
+    return kept or [(inputs.varying[0],)]
+
+
+def _pairs(structure: Structure, count: int) -> np.ndarray:
+    together = np.full((count, count), structure.sets is None)
+    for i, j in (pair for members in structure.sets or () for pair in combinations(members, 2)):
+        together[i, j] = together[j, i] = True
+    return together
+
+
+def _candidates(
+    kernel: Learned, components: Sequence[Posterior | Ensemble], weights: FloatArray, x: FloatArray
+) -> OrthonormalFeatures:
+    """Features for the projection, favouring the inputs that move the weightiest component when they are shuffled."""
+    leading, x = components[int(weights.argmax())], x[:: 1 + len(x) // 64]
+    shuffled = np.where(np.eye(x.shape[1], dtype=bool)[:, None], np.roll(x, len(x) // 2, axis=0), x)
+    moves = leading.mean(shuffled.reshape(-1, x.shape[1])).reshape(x.shape[1], -1) - leading.mean(x)[:, 0]
+    relevance = np.mean(moves**2, axis=1) + 1e-300
+    relevance = (relevance / relevance.max() + 1e-6)[kernel.dictionary.input] ** _SLOWER_DECAY
+    usual = kernel.prior.variances(np.zeros(kernel.prior.count))
+    main, joint = (relevance * (each / (each.max() or 1)) ** _SLOWER_DECAY for each in (usual.main, usual.weights))
+    return likeliest_features(
+        kernel.dictionary, Variances(main, joint / 4, 1.0, 0), kernel.structure, _CANDIDATES, 0
+    ).features

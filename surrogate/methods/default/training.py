@@ -1,0 +1,126 @@
+"""Train a network by damped Gauss-Newton steps, while its sparse weight prior is learned from the same runs.
+
+A weight's prior variance is a product of scales: of its block, of the input that it reads, and of the first-layer
+neuron that it feeds. Each scale follows MacKay's evidence update, so that inputs and neurons which the runs do not
+need fade out.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from surrogate.arrays import FloatArray
+from surrogate.features.networks import Embedding, Network, link_ends
+
+_SKIP = 0.1  # the prior variance of a link past a layer, over that of one through it
+_START = 0.5  # of the prior sd: small weights start nearly linear, and bend where the runs ask
+_FIRST_NOISE, _LEAST_NOISE = 0.05, 1e-8
+_STEPS_BEFORE_EVIDENCE, _STEPS_BETWEEN_EVIDENCE = 8, 3  # the weights must settle before they can speak for a scale
+_PSEUDO_WEIGHTS = (0.3, 0.3, 0.6)  # that hold back the scale of a block, of an input and of a neuron
+_LEAST_SCALE = 0.02  # what those pseudo-weights pull towards, so that a faded scale can come back
+_MOST_CHANGE = 2.0  # of a variance in one update
+_NOISE_OF_LEFT_OUT = 0.3  # the least noise, over the leave-one-out error; evidence alone would interpolate
+_TRIES = 8
+
+
+class Trainer:
+    """A network, with its weights' prior variances and its noise."""
+
+    def __init__(
+        self,
+        embedding: Embedding,
+        widths: tuple[int, ...],
+        activations: tuple[str, ...],
+        sets: Sequence[Sequence[int]] | None,
+        rng: np.random.Generator,
+    ) -> None:
+        """sets: the inputs that may interact, among which each layer's neurons are dealt out; None allows all."""
+        inputs = len(embedding.owners)
+        layer = np.repeat(np.arange(len(widths) + 3), [1, inputs, *widths, 1])  # 0: constant, 1: inputs
+        unit, source = link_ends(inputs, widths)
+        to_output, from_input = unit == len(layer) - 1, layer[source] == 1
+        allowed = ~from_input | to_output | (layer[unit] == 2)
+        if sets is not None:
+            dealt = np.concatenate(
+                [np.zeros(1 + inputs, int), *(np.arange(width) % len(sets) for width in widths), [0]]
+            )
+            reads = np.array([np.isin(np.append(-1, embedding.owners), members) for members in sets])
+            same = np.where(from_input, reads[dealt[unit], source * from_input], dealt[unit] == dealt[source])
+            allowed &= same | to_output | (source == 0)
+        links = np.flatnonzero(allowed)
+        unit, source = unit[links], source[links]
+        fan_in = np.unique(unit * len(layer) + layer[source], return_inverse=True, return_counts=True)
+        skips = (source > 0) & (layer[unit] > layer[source] + 1)
+        self.variances: FloatArray = np.where(skips, _SKIP, 1.0) / fan_in[2][fan_in[1]]
+        # Group 0 has no scale. A category's rows share one.
+        owner = np.concatenate([[0], 1 + np.searchsorted(embedding.used, embedding.owners), np.zeros(len(layer), int)])
+        self._groups = [layer[unit] * len(layer) + layer[source], owner[source], unit * (layer[unit] == 2)]
+        self._scales = [np.ones(groups.max() + 1) for groups in self._groups]
+        weights = _START * np.sqrt(self.variances) * rng.standard_normal(len(links))
+        self.network, self.noise, self._steps = Network(embedding, widths, activations, links, weights), _FIRST_NOISE, 0
+
+    def train(self, x: FloatArray, y: FloatArray, steps: int) -> Network:
+        """Go on from where the last call ended, perhaps on other runs."""
+        embedded, damping = self.network.embedding(x), 1.0
+        for _ in range(steps):
+            self._steps += 1
+            fitted, jacobian = self.network.linearised(embedded)
+            if self._steps > _STEPS_BEFORE_EVIDENCE and self._steps % _STEPS_BETWEEN_EVIDENCE == 0:
+                self._learn_prior(jacobian, y - fitted)
+            sds = np.sqrt(self.variances)
+            jacobian *= sds[:, None]
+            gram, white = _smaller_gram(jacobian), self.network.weights / sds
+            self.noise = max(self.noise, _LEAST_NOISE, 1e-12 * gram.trace())
+            loss = np.sum((y - fitted) ** 2) / self.noise + white @ white
+            for _ in range(_TRIES):
+                solve = _ridge(jacobian, gram, self.noise * (1 + damping))
+                step = solve(y - fitted + white @ jacobian / (1 + damping)) - white / (1 + damping)
+                # Taking back what the step gains by curvature keeps it in a narrow valley (geodesic acceleration).
+                step -= solve(replace(self.network, weights=(white + step) * sds)(embedded) - fitted - step @ jacobian)
+                trial = replace(self.network, weights=(white + step) * sds)
+                if np.sum((y - trial(embedded)) ** 2) / self.noise + np.sum((white + step) ** 2) < loss:
+                    self.network, damping = trial, damping / 2.5
+                    break
+                damping = 4 * damping + 1e-3
+        return self.network
+
+    def _learn_prior(self, jacobian: FloatArray, residuals: FloatArray) -> None:
+        weights, root = self.network.weights, jacobian * np.sqrt(self.variances)[:, None]
+        gram = _smaller_gram(root)
+        gram.flat[:: len(gram) + 1] += max(self.noise, 1e-12 * gram.trace())
+        inverse = lapack.dtrtri(lapack.dpotrf(gram, lower=True)[0], lower=True)[0]
+        inverse = inverse.T @ inverse
+        gain = inverse @ root if len(gram) == len(root) else root @ inverse  # how each run moves each weight
+        influence, target = gain * root, residuals + weights @ jacobian
+        determined, energy = influence.sum(axis=1), weights**2 / self.variances
+        for groups, scales, held in zip(self._groups, self._scales, _PSEUDO_WEIGHTS, strict=True):
+            wanted = (np.bincount(groups, energy) + held * _LEAST_SCALE / scales) / (
+                np.bincount(groups, determined) + held
+            )
+            change = np.append(1, _halfway(wanted[1:]))
+            scales *= change
+            self.variances = self.variances * change[groups]
+        left_out = (target - gain @ target @ root) / np.maximum(1 - influence.sum(axis=0), 1e-9)
+        evidence = residuals @ residuals / max(len(residuals) - determined.sum(), 1)
+        self.noise *= float(_halfway(max(evidence, _NOISE_OF_LEFT_OUT * np.mean(left_out**2)) / self.noise))
+
+
+def _halfway(ratio: FloatArray | float) -> FloatArray:
+    return np.clip(np.sqrt(ratio), 1 / _MOST_CHANGE, _MOST_CHANGE)
+
+
+def _smaller_gram(root: FloatArray) -> FloatArray:
+    """The lower triangle, over the weights or over the runs, whichever are fewer. root: (weights, n)."""
+    return blas.dsyrk(1.0, root.T, trans=len(root) <= root.shape[1], lower=True)
+
+
+def _ridge(root: FloatArray, gram: FloatArray, penalty: float) -> Callable[[FloatArray], FloatArray]:
+    """From targets b (n,) to the u that minimises |b − u @ root|² + penalty |u|²."""
+    matrix = gram.copy(order="F")
+    matrix.flat[:: len(gram) + 1] += penalty
+    factor = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)[0]
+    if len(gram) == len(root):
+        return lambda b: lapack.dpotrs(factor, root @ b, lower=True)[0]
+    return lambda b: root @ lapack.dpotrs(factor, b, lower=True)[0]

@@ -1,0 +1,87 @@
+"""Analytic indices of any cheap function: project it on orthonormal features, and sample only what is left.
+
+What is left is orthogonal to the features, so each partial variance is that of the projection plus that of the rest.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from surrogate.arrays import FloatArray
+from surrogate.features.base import Features
+from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.inputs import Inputs
+from surrogate.inputs.design import sobol_unit
+from surrogate.sensitivity import sampled
+from surrogate.sensitivity.decomposition import Decomposition
+from surrogate.sensitivity.expansion import Expansion
+
+_SCREENING_DRAWS, _FITTING_DRAWS = 4096, 16_384
+_ROUNDS = (64, 192, 256)  # features added in each; the strongest would hide the weaker in their sampling error
+_SIGNIFICANT = 2.5  # standard errors
+_NEGLIGIBLE = 2e-5  # of the variance; no interval is narrower
+_REST_COST = 12_000  # in activations for a row; far above the true cost, as the rest needs only a rough answer
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Features):
+    """Any function of encoded inputs to (n, 1), as a single feature."""
+
+    function: Callable[[FloatArray], FloatArray]
+    cost: float
+    count = 1
+
+    def evaluate(self, x: FloatArray) -> FloatArray:
+        return self.function(x)
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    expansion: Expansion
+    rest: Expansion
+    left: float  # the rest's variance
+
+    def decompose(self, inputs: Inputs) -> Decomposition:
+        parts = self.expansion.decompose(inputs)
+        # A coefficient from n draws errs by the root of left / n, and a partial variance by twice that times its root.
+        imprecision = 2 * np.sqrt(self.left * parts.variance / _FITTING_DRAWS)
+        if self.left <= _NEGLIGIBLE * parts.variance[0]:
+            return replace(parts, imprecision=imprecision + self.left)
+        rest = sampled.decompose(self.rest.features, self.rest.coefficients, inputs)
+        scale = self.left / (rest.variance[0] or np.inf)  # many more draws went into `left`
+        sums = {name: getattr(parts, name) + scale * getattr(rest, name) for name in _VARIANCES}
+        whole = replace(parts, **sums, imprecision=np.hypot(imprecision, scale * rest.imprecision))
+        moved = whole.indices().map(lambda new, old: np.abs(np.nan_to_num(new - old)), parts.indices())
+        return replace(whole, sampled=moved.largest())
+
+
+_VARIANCES = ("variance", "first", "total", "shapley", "second")
+
+
+def project(function: Callable[[FloatArray], FloatArray], candidates: OrthonormalFeatures) -> Projection:
+    """function: to (n, 1). The candidates, of which the first is constant, should be those that it likeliest needs."""
+    unit = sobol_unit(len(candidates.marginals), _FITTING_DRAWS, 0)
+    x = np.column_stack([each.quantile(column) for each, column in zip(candidates.marginals, unit.T, strict=True)])
+    y, values = function(x)[:, 0], candidates.evaluate(x[:_SCREENING_DRAWS])
+    kept, rest = np.zeros(1, int), y[:_SCREENING_DRAWS] - y.mean()
+    for count in _ROUNDS:
+        scores = np.abs(rest @ values) / np.sqrt(np.einsum("ij,ij->j", values, values) + 1e-300)
+        best = np.argsort(-scores)[:count]
+        kept = np.union1d(kept, best[scores[best] > _SIGNIFICANT * rest.std()])
+        rest = y[:_SCREENING_DRAWS] - values[:, kept] @ _least_squares(values[:, kept], y[:_SCREENING_DRAWS])
+    features = candidates.subset(kept)
+    values = features.evaluate(x)
+    expansion = Expansion(features, _least_squares(values, y)[:, None], np.zeros(1))
+    left = np.sum((y - values @ expansion.coefficients[:, 0]) ** 2) / (len(y) - len(kept))
+    difference = Function(candidates.marginals, lambda x: function(x) - expansion.predict(x), _REST_COST)
+    return Projection(expansion, Expansion(difference, np.ones((1, 1)), np.zeros(1)), float(left))
+
+
+def _least_squares(values: FloatArray, y: FloatArray) -> FloatArray:
+    """A feature's mean square is 1. Where the draws see less, it lives in a tail, and the shortfall is its penalty."""
+    gram = values.T @ values
+    shortfall = np.clip(1 - gram.diagonal() / len(y) - 0.1, 0, None)
+    gram.flat[:: len(gram) + 1] += len(y) * (shortfall + 1e-10)
+    return linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), y @ values)
