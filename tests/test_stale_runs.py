@@ -192,6 +192,15 @@ def test_a_noisy_model_resumes_and_a_clear_edit_of_it_does_not(hidden, noise):
         hidden.analyze(lambda a, b: noise(edited(a, b), rng), **options)
 
 
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+def test_noise_is_judged_alike_in_any_units(hidden, size):
+    rng = np.random.default_rng(0)
+    hidden.analyze(lambda a, b: size * (a + 0.1 * b + 0.05 * rng.normal()), method="elm")
+    assert hidden.analyze(method="elm").reused == 16
+    with pytest.raises(InputError, match=STALE):
+        hidden.analyze(lambda a, b: size * (a + 0.1 * b + 1 + 0.05 * rng.normal()), method="elm")
+
+
 def test_a_vectorized_model_that_seeds_its_noise_in_each_call_resumes(hidden):
     options = {"vectorized": True, "method": "elm"}
     hidden.analyze(lambda a, b: a + b + 0.1 * np.random.default_rng(0).normal(size=len(a)), **options)

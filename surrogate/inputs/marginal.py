@@ -91,7 +91,7 @@ class Marginal:
         values = self.exact_quantile(unit) if self.exact_quantile else self.at_score(ndtri(unit))
         return np.clip(np.round(values) if self.kind == "integer" else values, self.low, self.high)
 
-    def same_law(self, other: "Marginal") -> bool:
+    def same_distribution(self, other: "Marginal") -> bool:
         """Whether the laws agree up to what a library's rounding could change."""
         if (self.kind, self.labels, self.enumerated) != (other.kind, other.labels, other.enumerated):
             return False

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
@@ -14,6 +15,8 @@ from surrogate.inputs.marginal import Marginal
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_COMPARED_SCORES = 4.5  # further out, libraries' quantiles are too rough
 
 
 def default_names(count: int) -> list[str]:
@@ -113,8 +116,9 @@ class Inputs:
             return [f"the inputs were {', '.join(self.names)} and are now {', '.join(other.names)}"]
         return [
             f"input {name!r} was {old.description} and is now {new.description}"
+            + " with other probabilities" * (old.description == new.description)
             for name, old, new in zip(self.names, self.marginals, other.marginals, strict=True)
-            if not old.same_law(new)
+            if not old.same_distribution(new) and not _is_retabulated(old, new)
         ]
 
     def to_json(self) -> dict[str, Any]:
@@ -131,6 +135,14 @@ class Inputs:
         marginals = tuple(map(Marginal.from_json, stored["marginals"]))
         groups = {name: tuple(members) for name, members in stored["groups"]}
         return cls(tuple(stored["names"]), marginals, stored["by_name"], stored["named"], groups)
+
+
+def _is_retabulated(old: Marginal, new: Marginal) -> bool:
+    """Whether `old` is an earlier release's table of the same declaration, so that its nodes are still quantiles."""
+    if old.enumerated or old.sample_size or (old.kind, old.description) != (new.kind, new.description):
+        return False
+    bulk = np.abs(old.scores) < _COMPARED_SCORES
+    return np.allclose(new.quantile(ndtr(old.scores[bulk])), old.nodes[bulk], rtol=1e-13, atol=1e-9 * old.spread)
 
 
 def decode_column(law: Marginal, codes: FloatArray) -> np.ndarray:

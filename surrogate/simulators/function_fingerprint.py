@@ -26,6 +26,20 @@ _NO_STABLE_STATE = (io.IOBase, np.random.Generator, np.random.RandomState, rando
 _MOST_NAMED_ENTRIES = 200
 # What Python itself puts in a class: prose, caches, and where it was defined.
 _BOOKKEEPING = {"__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__", "_abc_impl"}
+# A library's class or function is known by its module. Ours keep those of 0.1.0, which stored fingerprints hold.
+_FIRST_MODULES = {
+    "estimation": ("analyze_data", "sobol_indices"),
+    "comparison": ("compare", "Comparison"),
+    "result": ("Result",),
+    "study": ("Study",),
+    "simulation.command": ("Command",),
+    "fitting.archive": ("load",),
+    "fitting.adaptive": ("AdaptiveFeatures",),
+    "fitting.neurons": ("ELM", "SparseWeightELM", "RVFL"),
+    "fitting.kernel_methods": ("RadialELM", "RandomFourierFeatures", "KernelRidge"),
+    "fitting.sparse_random": ("SparseRandomFeatures",),
+    "fitting.network": ("TrainedNetwork",),
+}
 
 
 def fingerprint_function(model: Callable[..., Any]) -> Fingerprint:
@@ -50,7 +64,7 @@ class _Walk:
         self._seen: dict[int, tuple[Any, str]] = {}
         # The model's own package counts as the user's, even where it is installed.
         inner = model.func if isinstance(model, functools.partial) else model
-        self._home = str(getattr(inner, "__module__", "")).partition(".")[0]
+        self._package = str(getattr(inner, "__module__", "")).partition(".")[0]
         self.part("model", model)
 
     def part(self, name: str, value: Any) -> None:
@@ -92,7 +106,9 @@ class _Walk:
             return self._digest(name, value.fget if isinstance(value, property) else value.func)
         if isinstance(value, functools.partial):
             return self._members(name, {".func": value.func, ".args": value.args, ".keywords": value.keywords}, split)
-        if isinstance(value, logging.Logger) or value is np.random.mtrand._rand:  # SciPy's laws hold the latter
+        if (
+            isinstance(value, logging.Logger) or value is np.random.mtrand._rand
+        ):  # SciPy's distributions hold the latter
             return type(value).__name__
         if isinstance(value, _NO_STABLE_STATE):
             raise TypeError(name)
@@ -118,8 +134,8 @@ class _Walk:
             members = {".__class__": type(value), **{f".{key}": item for key, item in vars(value).items()}}
             if isinstance(value, dict | list | tuple):
                 members[".items"] = list(value.items() if isinstance(value, dict) else value)
-            multi_indices = (slot for base in type(value).__mro__ for slot in vars(base).get("__slots__", ()))
-            members |= {f".{slot}": getattr(value, slot, None) for slot in multi_indices if not slot.startswith("__")}
+            slots = (slot for base in type(value).__mro__ for slot in vars(base).get("__slots__", ()))
+            members |= {f".{slot}": getattr(value, slot, None) for slot in slots if not slot.startswith("__")}
             return self._members(name, members, split)
         if isinstance(value, np.ufunc):
             return value.__name__
@@ -138,13 +154,13 @@ class _Walk:
 
     def _function(self, name: str, function: FunctionType) -> object:
         # `functools.wraps` changes __module__, but not the globals.
-        home = function.__globals__.get("__name__")
+        defined_in = function.__globals__.get("__name__")
         cells = {}
         for variable, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 cells[variable] = cell.cell_contents
-        if not self._is_users(home):
-            return home, function.__qualname__, self._digest(name, cells)
+        if not self._is_users(defined_in):
+            return *_address(defined_in, function.__qualname__), self._digest(name, cells)
 
         codes = list(_nested_code(function.__code__))
         loads = (step for code in codes for step in dis.get_instructions(code))
@@ -187,7 +203,7 @@ class _Walk:
 
     def _class(self, name: str, kind: type) -> object:
         if not self._is_users(kind.__module__):
-            return kind.__module__, kind.__qualname__
+            return _address(kind.__module__, kind.__qualname__)
         members = {
             f".{key}": item
             for key, item in vars(kind).items()
@@ -208,7 +224,12 @@ class _Walk:
         if file is not None and is_users_file(file):
             self.modules.add(name)
             return True
-        return package == self._home and package not in (*sys.stdlib_module_names, "numpy", "scipy", "surrogate")
+        return package == self._package and package not in (*sys.stdlib_module_names, "numpy", "scipy", "surrogate")
+
+
+def _address(module: str | None, name: str) -> tuple[str | None, str]:
+    first = [f"surrogate.{old}" for old, names in _FIRST_MODULES.items() if name in names]
+    return first[0] if first and str(module).startswith("surrogate.") else module, name
 
 
 def _is_python(module: ModuleType) -> bool:

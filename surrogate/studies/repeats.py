@@ -83,7 +83,8 @@ class Repeats:
         self._spread = np.ma.median(abs(known - np.ma.median(known, axis=0)), axis=0).filled(0)
         x = np.array([run.x for run in self.runs])
         self._varying = x[:, np.ptp(x, axis=0) > 0]
-        self._sd = known.std(axis=0).filled(0)
+        size = abs(known).max(axis=0).filled(0)  # squares of 1e170 would overflow, and those of 1e-170 vanish
+        self._sd = size * (known / size).std(axis=0).filled(0)
         self._patience = _patience(len(table.causes), len(self.runs))
         self._typical = self.runs[int(np.isfinite(self._y).sum(axis=1).argmax())].outcome
         self._predicted = cache(lambda k: self.predict(self.runs[k]))
@@ -202,11 +203,12 @@ class Repeats:
         away = abs(y[:, columns] - self._y[k, columns]).min(axis=0)
         if len(self.runs) >= _MOST_RUNS and ((away > _FAR * sd) & (sd > 0)).any():
             return 0.0  # one entry is enough, which the rest of a long series would drown
-        weights = (sd + sd.mean()) ** -2 if sd.any() else np.ones(len(sd))
-        gap = weights @ (self._y[k, columns] - y[:, columns].mean(axis=0)) ** 2
-        noises.append(weights @ y[:, columns].var(axis=0, ddof=1))
+        unit = sd + sd.mean() if sd.any() else abs(self._y[k, columns]).max() or 1
+        moves = (y[:, columns] - self._y[k, columns]) / unit
+        gap = np.sum(moves.mean(axis=0) ** 2)
+        noises.append(moves.var(axis=0, ddof=1).sum())
         # Two repeats may be close by luck, and far apart by an edit: the old noise was within the outputs' spread.
-        noise = min(max(noises[-1], float(np.mean(noises))), weights @ sd**2 or math.inf)
+        noise = min(max(noises[-1], float(np.mean(noises))), np.sum((sd / unit) ** 2) or math.inf)
         return float(2 * stats.t.sf(math.sqrt(gap / noise / (1 + 1 / len(y))), len(y) - 1))
 
     def _by_the_other_runs(self, k: int, y: FloatArray, columns: list[int]) -> bool | None:

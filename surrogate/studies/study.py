@@ -81,7 +81,11 @@ class Study:
     def _opening(
         self, directory: Path, inputs: Inputs | None, options: Options, model: Fingerprint | None, write: bool
     ) -> Iterator[None]:
-        self.directory, self.options, lasting = directory.absolute(), options, options.directory is not None
+        self.directory, self.options, lasting = (
+            directory.expanduser().absolute(),
+            options,
+            options.directory is not None,
+        )
         if inputs is not None:
             check_size(options.runs or 0, len(inputs))
             as_estimator(options.method, inputs, 0)

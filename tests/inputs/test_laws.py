@@ -49,7 +49,7 @@ def test_the_table_has_the_laws_own_moments(law):
     ],
 )
 def test_other_libraries_give_the_same_table(given, same):
-    assert tabulated(given).same_law(tabulated(same))
+    assert tabulated(given).same_distribution(tabulated(same))
 
 
 @pytest.mark.parametrize(
