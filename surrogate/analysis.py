@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
 from surrogate.checks import check_missing
@@ -56,22 +57,8 @@ def analyze(
 
     An interrupt or an error carries the finished runs as `.runs`, `.x` and `.y`, and their place as `.directory`.
     """
-    options = Options(
-        runs=runs,
-        seed=seed,
-        vectorized=vectorized,
-        method=method,
-        groups=groups,
-        tolerance=tolerance,
-        batch_size=batch_size,
-        workers=workers,
-        executor=executor,
-        timeout=timeout,
-        directory=directory,
-        keep_runs=keep_runs,
-        retry_failed=retry_failed,
-        missing=missing,
-    )
+    arguments = locals()
+    options = Options(**{option.name: arguments[option.name] for option in fields(Options)})
     with open_loop(as_model(model), as_inputs(inputs, groups), options, Reporter()) as loop:
         loop.finish()
         return announce(loop.result())

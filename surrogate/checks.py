@@ -1,7 +1,7 @@
-"""The one checker of plain options, and the wording of a list in a message."""
+"""The one checker of plain options, and the lists that messages hold."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -34,6 +34,14 @@ def listed(items: Iterable[object], most: int = 5, separator: str = ", ") -> str
     """'a, b, c and 7 more'."""
     texts = list(map(str, items))
     return separator.join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def by_cause(failures: Mapping[int, str], kind: Callable[[str], str] = str) -> dict[str, list[int]]:
+    """Each cause with its runs, the commonest first. Causes of the same `kind` go under the first of them."""
+    kinds: dict[str, tuple[str, list[int]]] = {}
+    for run, cause in sorted(failures.items()):
+        kinds.setdefault(kind(cause), (cause, []))[1].append(run)
+    return dict(sorted(kinds.values(), key=lambda group: -len(group[1])))
 
 
 def check_missing(missing: Any) -> list[float] | None:

@@ -1,5 +1,8 @@
 """The errors and warnings that users catch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Something that the user gave cannot be used. The message names it and the way out."""
@@ -11,3 +14,12 @@ class UnreliableResultWarning(UserWarning):
 
 class StudyError(RuntimeError):
     """A study cannot go on: its model always fails, its workers are gone, or another process holds it."""
+
+
+@contextmanager
+def located(before: str = "", after: str = "") -> Iterator[None]:
+    """Add to an InputError the input or the file that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{before}{error}{after}") from None

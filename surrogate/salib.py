@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from surrogate.analysis import analyze_data
+from surrogate.checks import check_number
 from surrogate.errors import InputError
+from surrogate.inputs.frames import as_frame, has_header
 from surrogate.results.for_salib import as_salib
 
 
@@ -31,12 +33,9 @@ def analyze(
     A Y with several columns gives a dict of results by output name. The options are those of SALib's `sobol.analyze`;
     `num_resamples`, `parallel` and `n_processors` steer its bootstrap, and have no effect here.
     """
-    from surrogate.inputs.frames import as_frame, has_header
-
     if Y is None:
         raise InputError("the samples are needed too: call analyze(problem, X, Y), with X before Y")
-    if not 0 < conf_level < 1:
-        raise InputError(f"conf_level must lie between 0 and 1, got {conf_level!r}")
+    check_number("conf_level", conf_level, 0, 1, strictly=True)
     if keep_resamples:
         raise InputError("keep_resamples has nothing to keep, as the intervals come from no bootstrap; leave it out")
     if isinstance(seed, np.random.Generator):

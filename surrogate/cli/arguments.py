@@ -2,11 +2,11 @@
 
 import argparse
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import surrogate
-from surrogate.cli import fit
 from surrogate.cli.missing import add_missing
 
 
@@ -47,7 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("--runs", type=int, metavar="N", help="use only the first N runs (default: all)")
     _add_fitting(report)
 
-    fit.add_arguments(command("fit", "fit:run", "report the indices from a table of runs"))
+    _add_table(command("fit", "fit:run", "report the indices from a table of runs"))
 
     sample = command("sample", "elsewhere:sample", "write out the runs that are still to do, to be done elsewhere")
     _add_study(sample)
@@ -105,6 +105,21 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="do the runs on a Dask cluster, such as tcp://127.0.0.1:8786")
     add("--timeout", type=float, metavar="SECONDS", help="after which a run is ended, and counts as failed")
     add("--vectorized", action="store_true", help="the Python model takes whole columns of runs")
+
+
+def _add_table(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_column = partial(add, action="append", default=[], metavar="COLUMN")
+    add("data", type=Path, metavar="DATA", help="the runs: CSV, TSV, space-separated or .xlsx")
+    add("outputs", type=Path, metavar="OUTPUTS", nargs="?", help="their outputs, if these are in a file of their own")
+    add_column("--output", help="an output or a glob; may be repeated (default: the last column, or all of OUTPUTS)")
+    add_column("--ignore", help="a column or glob to leave out; may be repeated")
+    add("--inputs", type=Path, metavar="FILE", help="the inputs' distributions: a study file or a SALib parameter file")
+    add_missing(parser)
+    add("--method", metavar="M", help="the surrogate (default: auto)")
+    add("--seed", type=int, default=0, metavar="S", help="the seed of the fit (default: 0)")
+    _add_json(parser)
+    add("--directory", type=Path, metavar="DIR", help="write the indices, a chart and the report there")
 
 
 def directory_of(args: argparse.Namespace) -> Path:

@@ -11,7 +11,7 @@ from surrogate.cli.arguments import command_line
 from surrogate.cli.settings import Settings, read_settings
 from surrogate.cli.status import status_facts, status_text
 from surrogate.cli.terminal import answer, say
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.runs.runs import DESIGN_COLUMN, FEWEST_RUNS, RUN_COLUMN
 from surrogate.runs.tables import read_table, write_table
@@ -92,21 +92,14 @@ def tell(args: Namespace) -> None:
 
 
 def _from_table(path: Path, inputs: Inputs, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
-    labelled = [name for name, law in zip(inputs.names, inputs.marginals, strict=True) if law.labels]
-    frame = read_table(path, text=[name for name in labelled if _has_text_labels(inputs, name)])
+    frame = read_table(path, text=inputs.worded)
     for note in frame.attrs.get("notes", ()):
         say(note)
-    try:
+    with located(f"{path}: "):
         ended, remarks = read_told(frame, inputs, runs)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     if remarks:
         say(f"Left out, as they hold no numbers: the columns {listed(remarks)}.")
     return ended
-
-
-def _has_text_labels(inputs: Inputs, name: str) -> bool:
-    return any(isinstance(label, str) for label in inputs.marginals[inputs.names.index(name)].labels)
 
 
 def _from_folders(root: Path, settings: Settings, inputs: Inputs, runs: Sequence[Run]) -> list[Finished]:

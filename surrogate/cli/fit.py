@@ -1,63 +1,35 @@
 """`surrogate fit`: the indices from a table of runs that the user already has."""
 
-from __future__ import annotations
-
 import argparse
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from surrogate.cli.missing import add_missing
+import pandas as pd
+
+from surrogate.checks import listed
+from surrogate.cli import output
+from surrogate.cli.parameter_file import read_inputs
 from surrogate.cli.terminal import say
-from surrogate.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from surrogate.inputs import Inputs
-    from surrogate.runs.tables.columns import Roles
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="the runs: CSV, TSV, space-separated or .xlsx")
-    add("outputs", type=Path, metavar="OUTPUTS", nargs="?", help="their outputs, if these are in a file of their own")
-    add(
-        "--output",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="an output column or a glob; may be repeated (default: the last column, or all of OUTPUTS)",
-    )
-    add(
-        "--ignore", action="append", default=[], metavar="COLUMN", help="a column or glob to leave out; may be repeated"
-    )
-    add("--inputs", type=Path, metavar="FILE", help="the inputs' distributions: a study file or a SALib parameter file")
-    add_missing(parser)
-    add("--method", metavar="M", help="the surrogate (default: auto)")
-    add("--seed", type=int, default=0, metavar="S", help="the seed of the fit (default: 0)")
-    add("--json", action="store_true", help="print one JSON object in place of the table")
-    add("--directory", type=Path, metavar="DIR", help="write the indices, a chart and the report there")
+from surrogate.errors import located
+from surrogate.inputs import Inputs
+from surrogate.results.estimation import table_result
+from surrogate.runs.given import read_runs
+from surrogate.runs.tables.columns import checked_column
+from surrogate.runs.tables.data_files import read_data
+from surrogate.runs.tables.roles import OUTPUT, Roles, assign_roles, crashed_rows
+from surrogate.runs.tables.steps import as_series, find_steps
 
 
 def run(args: argparse.Namespace) -> None:
-    from surrogate.cli import output
-    from surrogate.cli.parameter_file import read_inputs
-    from surrogate.results.estimation import table_result
-    from surrogate.runs.given import read_runs
-
     sources = [path for path in (args.data, args.outputs, args.inputs) if path]
     if args.directory:
         output.check_directory(args.directory, sources)
     declared = read_inputs(args.inputs) if args.inputs else None
     x, y, roles = _read_runs(args, declared)
     options = [f"{option} {name!r}" for option in ("--output", "--ignore") for name in getattr(args, option[2:])]
-    provenance = {"files": ", ".join(path.name for path in sources), "output columns": _short(roles.outputs)}
+    provenance = {"files": ", ".join(path.name for path in sources), "output columns": listed(roles.outputs, 10)}
     provenance |= {"options": " ".join(options)} if options else {}
-    try:
+    with located(after=f" ({args.data})"):
         runs, dropped = read_runs(x, y, declared, None)
         result = table_result(runs, args.method, args.seed, args.missing, dropped, provenance=provenance)
-    except InputError as error:
-        raise InputError(f"{error} ({args.data})") from None
     output.show(result, args.json)
     if args.directory:
         output.write_results(result, args.directory)
@@ -66,10 +38,6 @@ def run(args: argparse.Namespace) -> None:
 
 def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.DataFrame, pd.DataFrame, Roles]:
     """The inputs and the outputs, with a row for each run. Says how the columns were understood."""
-    from surrogate.runs.tables.columns import assign_roles, checked_column, crashed_rows
-    from surrogate.runs.tables.data_files import read_data
-    from surrogate.runs.tables.steps import as_series, find_steps
-
     table, second, aside = read_data(args.data, args.outputs, declared)
     for note in table.attrs["notes"]:
         say(note)
@@ -82,7 +50,7 @@ def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.Da
     say("\n".join(_role_lines(roles, table, declared)))
     for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
         source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
-        table[column] = checked_column(table, column, roles.roles[column], source)
+        table[column] = checked_column(table, column, roles.roles[column] == OUTPUT, source)
     for column, crashed in crashed_rows(table, roles).items():
         if crashed.any():
             say(f"{crashed.sum()} rows count as failed, as {column!r} is not 0. To keep them: --ignore {column!r}")
@@ -97,7 +65,3 @@ def _role_lines(roles: Roles, table: pd.DataFrame, declared: Inputs | None) -> l
         is_category = declared is None and column in roles.inputs and table[column].dtype != float
         columns.setdefault(f"{role} (category)" if is_category else role, []).append(column)
     return [f"{role}: {', '.join(names)}" for role, names in columns.items()]
-
-
-def _short(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 10 else f"{names[0]} to {names[-1]} ({len(names)})"

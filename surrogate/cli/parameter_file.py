@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from surrogate.cli.study_file import read_study
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.runs.tables.cells import COMMA, POINT, is_number, number
 from surrogate.runs.tables.rows import SPACES, Row, split_lines
@@ -27,13 +27,11 @@ def read_inputs(path: str | Path) -> Inputs:
 
 def read_parameters(path: str | Path) -> Inputs:
     lines = ["" if line.lstrip().startswith(("#", "```")) else line for line in read_text(Path(path)).split("\n")]
-    try:
+    with located(after=f" ({path})"):
         rows = _rows([re.sub(r"\s#\s.*", "", line) for line in lines])
         mark = _decimal_mark(rows)
         names, bounds, groups, dists = zip(*(_parameter(row, mark) for row in rows), strict=True)
         return as_inputs({"names": list(names), "bounds": list(bounds), "groups": list(groups), "dists": list(dists)})
-    except InputError as error:
-        raise InputError(f"{error} ({path})") from None
 
 
 def _rows(lines: list[str]) -> list[Row]:

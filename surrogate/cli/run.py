@@ -15,7 +15,7 @@ from surrogate.cli.terminal import say
 from surrogate.errors import InputError, StudyError
 from surrogate.results.result import Result
 from surrogate.simulators.case import STORE_FILE
-from surrogate.storage.compatibility import group_names, in_stored_order, stored_inputs
+from surrogate.storage.compatibility import in_stored_order, stored_inputs
 from surrogate.storage.store import RunStore, open_store
 from surrogate.studies.comparison import Comparison, compare_on, count_blocks
 from surrogate.studies.loop import Loop, open_loop
@@ -60,11 +60,8 @@ def report(args: Namespace) -> None:
         stored = stored_inputs(store)
         if changes := stored.differences(in_stored_order(store, inputs)):
             notes.append(f"The result is for the stored inputs. In {args.study}, {listed(changes)}.")
-            inputs = (
-                stored.grouped(group_names(inputs))
-                if set(stored.names) == set(inputs.names)
-                else regrouped(stored, args)
-            )
+            same_names = set(stored.names) == set(inputs.names)
+            inputs = stored.grouped(inputs.group_members) if same_names else regrouped(stored, args)
     with Study.open(settings.directory, inputs, replace(settings.options, tolerance=None), write=False) as study:
         result = _stored_result(study, settings, args.runs, notes)
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surrogate.cli.arguments import directory_of
 from surrogate.cli.study_file import StudyFile, read_study
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.simulators.command import Command
 from surrogate.simulators.source_model import SourceModel
@@ -52,7 +52,7 @@ def _model(file: StudyFile) -> Command | SourceModel | None:
     if (table := file.model) is None:
         return None
     base, files = file.path.parent, table.get("files", ())
-    try:
+    with located(after=f" ({file.path})"):
         if "python" in table:
             return SourceModel(table["python"], base, files)
         return Command(
@@ -63,8 +63,6 @@ def _model(file: StudyFile) -> Command | SourceModel | None:
             keep=table.get("keep", False),
             base=base,
         )
-    except InputError as error:
-        raise InputError(f"{error} ({file.path})") from None
 
 
 def regrouped(inputs: Inputs, args: Namespace) -> Inputs:
@@ -77,7 +75,7 @@ def regrouped(inputs: Inputs, args: Namespace) -> Inputs:
             raise InputError(f"--group takes a name and its inputs, as in --group material=E1,E2, got {flag!r}")
         groups.setdefault(name.strip(), []).extend(member.strip() for member in members.split(","))
     moved = {member for members in groups.values() for member in members}
-    for name, positions in inputs.groups.items():
-        if rest := [inputs.names[j] for j in positions if inputs.names[j] not in moved]:
+    for name, before in inputs.group_members.items():
+        if rest := [member for member in before if member not in moved]:
             groups.setdefault(name, []).extend(rest)
     return inputs.grouped(groups)

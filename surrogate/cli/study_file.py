@@ -1,20 +1,23 @@
 """The study file: TOML that names the model, the inputs and the options of a study."""
 
+import math
 import re
 import tomllib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from surrogate.errors import InputError
+from surrogate.checks import check_count, check_number, check_seed
+from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.named import named_distribution
 from surrogate.runs.text_file import read_text
 
-Rule = tuple[Callable[[Any], bool], str]  # a test of a value, and what to call the values that pass
+Rule = Callable[[str, Any], None]  # takes a key and its value, and raises InputError
 
 
 @dataclass(frozen=True)
@@ -39,33 +42,36 @@ def _is_command(value: Any) -> bool:
     return all(_is_words(step) and step for step in steps)
 
 
-_COUNT: Rule = (lambda value: type(value) is int and value > 0, "a whole number from 1 up")
-_TEXT: Rule = (lambda value: isinstance(value, str) and bool(value), "text in quotation marks")
-_SWITCH: Rule = (lambda value: isinstance(value, bool), "true or false")
-_PATHS: Rule = (_is_words, 'a list of paths, such as ["case.inp"]')
-_TABLE: Rule = (lambda value: isinstance(value, dict), "a table")
+def _rule(passes: Callable[[Any], object], wanted: str) -> Rule:
+    def check(key: str, value: Any) -> None:
+        if not passes(value):
+            raise InputError(f"{key} must be {wanted}, got {value!r}")
+
+    return check
+
+
+_TEXT = _rule(lambda value: isinstance(value, str) and value, "text in quotation marks")
+_SWITCH = _rule(lambda value: isinstance(value, bool), "true or false")
+_PATHS = _rule(_is_words, 'a list of paths, such as ["case.inp"]')
+_TABLE = _rule(lambda value: isinstance(value, dict), "a table")
 _OPTIONS: dict[str, Rule] = {
-    "runs": _COUNT,
-    "seed": (lambda value: type(value) is int and value >= 0, "a whole number from 0 up"),
-    "tolerance": (lambda value: _is_number(value) and 0 < value < 1, "a number between 0 and 1"),
-    "batch_size": _COUNT,
-    "workers": _COUNT,
+    **dict.fromkeys(("runs", "batch_size", "workers"), check_count),
+    "seed": lambda key, value: check_seed(value),
+    "tolerance": partial(check_number, low=0, high=1, strictly=True),
     "method": _TEXT,
-    "missing": (lambda value: isinstance(value, list) and all(map(_is_number, value)), "a list such as [-9999]"),
+    "missing": _rule(lambda value: isinstance(value, list) and all(map(_is_number, value)), "a list such as [-9999]"),
 }
 _MODEL: dict[str, Rule] = {
-    "python": (
-        lambda value: isinstance(value, str) and bool(re.fullmatch(r".+:[\w.]+", value)),
+    "python": _rule(
+        lambda value: isinstance(value, str) and re.fullmatch(r".+:[\w.]+", value),
         'a file and a function, such as "model.py:simulate"',
     ),
-    "vectorized": _SWITCH,
-    "command": (_is_command, 'a list of quoted words, such as ["solver", "-n", "4"], or a list of such lists'),
-    "templates": _PATHS,
-    "files": _PATHS,
-    "timeout": (lambda value: _is_number(value) and 0 < value < float("inf"), "a positive number of seconds"),
-    "keep": _SWITCH,
+    "command": _rule(_is_command, 'a list of quoted words, such as ["solver", "-n", "4"], or a list of such lists'),
+    **dict.fromkeys(("templates", "files"), _PATHS),
+    **dict.fromkeys(("vectorized", "keep"), _SWITCH),
+    "timeout": partial(check_number, low=0, high=math.inf, strictly=True),
 }
-_OUTPUT: dict[str, Rule] = {"pattern": _TEXT, "file": _TEXT}
+_OUTPUT = {"pattern": _TEXT, "file": _TEXT}
 
 
 def read_study(path: str | Path) -> StudyFile:
@@ -74,7 +80,7 @@ def read_study(path: str | Path) -> StudyFile:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the study file in it, such as {path / 'study.toml'}")
     text = read_text(path)
-    try:
+    with located(after=f" ({path})"):
         document = _parse(text)
         _check(document, _OPTIONS | dict.fromkeys(("model", "inputs", "outputs"), _TABLE), "")
         model, outputs = document.get("model"), document.get("outputs") or None
@@ -84,8 +90,6 @@ def read_study(path: str | Path) -> StudyFile:
             _check_output(name, table)
         options = {key: document[key] for key in _OPTIONS if key in document}
         return StudyFile(path, _inputs(document.get("inputs")), model, outputs, options)
-    except InputError as error:
-        raise InputError(f"{error} ({path})") from None
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -115,12 +119,11 @@ def _hint(line: str) -> str:
 
 
 def _check(table: dict[str, Any], rules: dict[str, Rule], where: str) -> None:
-    for key, value in table.items():
-        if key not in rules:
-            raise InputError(f"{where}unknown key {key!r}; {_advice(key, rules)}")
-        passes, wanted = rules[key]
-        if not passes(value):
-            raise InputError(f"{where}{key} must be {wanted}, got {value!r}")
+    with located(where):
+        for key, value in table.items():
+            if key not in rules:
+                raise InputError(f"unknown key {key!r}; {_advice(key, rules)}")
+            rules[key](key, value)
 
 
 def _advice(key: str, known: Collection[str]) -> str:
@@ -156,7 +159,7 @@ def _inputs(tables: dict[str, Any] | None) -> Inputs:
     if not tables:
         raise InputError('there are no inputs; add [inputs] and lines such as a = { distribution = "uniform", ... }')
     check_size(0, len(tables))
-    laws: dict[str, Any] = {}
+    declared: dict[str, Any] = {}
     groups: dict[str, list[str]] = {}
     for name, entry in tables.items():
         if _is_number(entry):
@@ -166,23 +169,23 @@ def _inputs(tables: dict[str, Any] | None) -> Inputs:
                     f"{name} = {entry} stands under [inputs]. For the option, move it to the top of the file; "
                     f"for a fixed input, write {name} = {{ value = {entry} }}"
                 )
-            laws[name] = entry
+            declared[name] = entry
         elif isinstance(entry, dict):
             parameters = dict(entry)
             group = parameters.pop("group", None)
             if group is not None:
-                _check({"group": group}, {"group": _TEXT}, f"input {name!r}: ")
+                _TEXT(f"input {name!r}: group", group)
                 groups.setdefault(group, []).append(name)
-            laws[name] = _law(name, parameters)
+            declared[name] = _distribution(name, parameters)
         else:
             raise InputError(
                 f'input {name!r} must be a number or a table such as {{ distribution = "uniform", ... }}, '
                 f"got {entry!r}" + (f"; if it is the option, {_advice(name, ())}" if name in _OPTIONS else "")
             )
-    return as_inputs(laws, groups)
+    return as_inputs(declared, groups)
 
 
-def _law(name: str, parameters: dict[str, Any]) -> Any:
+def _distribution(name: str, parameters: dict[str, Any]) -> Any:
     if parameters.keys() == {"value"}:
         value = parameters["value"]
         fixed_label = {"distribution": "categorical", "labels": [value]}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from surrogate.checks import check_count
 from surrogate.display.summary import Panel, Series, Summary, featured_outputs, find_series
 from surrogate.display.values import Values
 from surrogate.errors import InputError
@@ -104,8 +105,7 @@ def plot(
 
     if kind not in KINDS:
         raise InputError(f"no plot of kind {kind!r}; choose from {', '.join(KINDS)}")
-    if top is not None and (not isinstance(top, Integral) or int(top) < 1):
-        raise InputError(f"top must be a whole number from 1 up, got {top!r}")
+    check_count("top", top, optional=True)
     if kind == "time" or (time is not None and kind == "indices"):
         return _time_plot(result, output, top, time, on_screen)
     if time is not None:

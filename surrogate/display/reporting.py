@@ -67,10 +67,10 @@ def _input_rows(result: Values) -> list[tuple[str, str, str]]:
 
 
 def _settings(result: Values) -> dict[str, str]:
-    chosen = int(np.sum(result.chosen))
+    adaptive = int(np.sum(result.chosen))
     libraries = ", ".join(f"{name} {version(name)}" for name in ("surrogate-gsa", "numpy", "scipy", "scikit-learn"))
     return result.provenance | {
-        "runs": f"{result.runs:,}" + (f", of which {chosen:,} were chosen for the indices" if chosen else ""),
+        "runs": f"{result.runs:,}" + (f", of which {adaptive:,} were chosen for the indices" if adaptive else ""),
         "seed": str(result.seed),
         "method": f"{result.method} ({'analytic indices' if result.route == 'analytic' else 'quasi-Monte Carlo'})",
         "versions": f"{libraries}, Python {platform.python_version()}",

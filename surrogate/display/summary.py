@@ -66,17 +66,17 @@ class Series:
 
 
 def find_series(output_names: Sequence[str]) -> dict[str, Series]:
-    families: dict[tuple[str, str], Series] = {}
+    alike: dict[tuple[str, str], Series] = {}
     for position, name in enumerate(output_names):
         if parts := _NUMBERED.fullmatch(name):
-            family = families.setdefault((parts[1], parts[3]), Series([], []))
-            family.positions.append(position)
-            family.numbers.append(float(parts[2].replace(",", ".")))
+            series = alike.setdefault((parts[1], parts[3]), Series([], []))
+            series.positions.append(position)
+            series.numbers.append(float(parts[2].replace(",", ".")))
     found: dict[str, Series] = {}
-    for (before, after), family in families.items():
-        if len(family.numbers) > 1 and (np.diff(family.numbers) > 0).all():
+    for (before, after), series in alike.items():
+        if len(series.numbers) > 1 and (np.diff(series.numbers) > 0).all():
             name = before.rstrip("[(_=@ ") or "y"
-            found[f"{before}*{after}" if name in found else name] = family
+            found[f"{before}*{after}" if name in found else name] = series
     return found
 
 

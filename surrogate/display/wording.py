@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from surrogate.checks import by_cause, listed
 from surrogate.display.summary import Panel, Summary, long_series
 
 NEGLIGIBLE = 0.01  # a total index under this marks an input that can be fixed
 _ALL_FIXED = 0.05  # the most that such inputs may hold together
 _MOST = 0.8
+_DETAIL = re.compile(r"(?<!status )(?<!code )(?<![-\d])-?\d[\d.e+-]*")  # any number but an exit status
 
 
 def printable(text: object) -> str:
@@ -21,9 +23,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
-    words = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+def joined(names: Sequence[object], most: int = 8) -> str:
+    """'a, b and c', or 'a, b and 7 more'."""
+    return f"{listed(names[:-1], most)} and {names[-1]}" if 1 < len(names) <= most else listed(names, most - 1)
 
 
 def percent(share: float) -> str:
@@ -38,7 +40,7 @@ def outputs_in_short(names: Sequence[str]) -> str:
     series = long_series(names)
     within = {position for each in series.values() for position in each.positions}
     parts = [*(name for position, name in enumerate(names) if position not in within), *series]
-    return listed(parts) if len(parts) <= 3 else counted(len(names), "output")
+    return joined(parts) if len(parts) <= 3 else counted(len(names), "output")
 
 
 def runs_line(summary: Summary) -> str:
@@ -69,10 +71,7 @@ def panel_facts(panel: Panel) -> str:
 
 def causes(failures: dict[int, str]) -> list[tuple[str, list[int]]]:
     """Each kind of failure with its runs, commonest first. Causes that differ only in their numbers are one kind."""
-    kinds: dict[str, tuple[str, list[int]]] = {}
-    for run, cause in sorted(failures.items()):
-        kinds.setdefault(re.sub(r"(?<!status )(?<!code )-?\d[\d.e+-]*", "", cause), (cause, []))[1].append(run)
-    return sorted(kinds.values(), key=lambda kind: -len(kind[1]))
+    return list(by_cause(failures, lambda cause: _DETAIL.sub("", cause)).items())
 
 
 def what_matters(panel: Panel) -> list[str]:
@@ -85,7 +84,7 @@ def what_matters(panel: Panel) -> list[str]:
     count = min(int(np.searchsorted(shares, _MOST)) + 1, len(ranked))
     while count < len(ranked) and ranked["total_order"].iloc[count] > 0.9 * ranked["total_order"].iloc[count - 1]:
         count += 1  # do not draw the line between near equals
-    leaders = listed(list(ranked.index[:count]))
+    leaders = joined(list(ranked.index[:count]))
     verb = "accounts" if count == 1 else "account"
     sentences = [f"{leaders} {verb} for {percent(min(shares[count - 1], 1))} of the variance of {subject}."]
     if 1 < count == len(ranked):
@@ -102,7 +101,7 @@ def _first_place(panel: Panel) -> str:
     top = ranked.iloc[0]
     level = list(ranked.index[ranked["total_order_high"] >= top["total_order_low"] - 0.005])
     if len(level) > 1:
-        return f"{listed(level)} share first place, too close to rank."
+        return f"{joined(level)} share first place, too close to rank."
     return f"{ranked.index[0]} matters most: it has a part in {percent(top['total_order'])} of the variance."
 
 
@@ -137,7 +136,7 @@ def what_can_be_fixed(summary: Summary) -> str:
     if len(names) == 1:
         return f"{names[0]} can be held at any typical value: it has a part in {share}."
     in_order = [name for name in highs.columns if name in names]
-    return f"{listed(in_order, 12)} can be held at any typical values: together they have a part in {share}."
+    return f"{joined(in_order, 12)} can be held at any typical values: together they have a part in {share}."
 
 
 def how_far_to_trust(summary: Summary) -> str:

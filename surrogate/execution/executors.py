@@ -23,11 +23,6 @@ _UNSEEN_RESTART = 300  # the same for a bare scheduler, whose workers someone mu
 _RESUME = "The finished runs are stored; start workers, and then the study again"
 
 
-def check_executor(executor: Any) -> None:
-    if not callable(getattr(executor, "submit", None)):
-        raise InputError(f"executor must be a concurrent.futures.Executor or a Dask client, got {executor!r}")
-
-
 def shares_memory(executor: Any) -> bool:
     return isinstance(executor, ThreadPoolExecutor)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from surrogate.execution.executors import Borrowed, shares_memory
 from surrogate.execution.isolation import IsolatedJob
-from surrogate.execution.packing import is_unsafe_on_threads, pack
+from surrogate.execution.packing import pack
 from surrogate.execution.tasks import Pool
+from surrogate.execution.threads import is_unsafe_on_threads
 from surrogate.execution.workers import InProcess, LocalWorkers
 from surrogate.simulators.model import Job, Kind
 

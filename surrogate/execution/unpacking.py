@@ -119,10 +119,8 @@ def _difference(copy: Any, before: dict[str, Any]) -> str | None:
     for name, outline in before.items():
         after = _outline(getattr(copy, name, None))
         # A class may well leave behind a cache, or a flag that says that a handle is open.
-        dropped = (not after and (name.startswith("_") or isinstance(outline, list))) or (name[0], after) == (
-            "_",
-            "False",
-        )
+        private = name.startswith("_")
+        dropped = (not after and (private or isinstance(outline, list))) or (private and after == "False")
         if after != outline and not dropped:
             return name
     return None
@@ -176,9 +174,9 @@ def same(value: Any) -> Any:
     return value
 
 
-def function(code: CodeType, home: ModuleType, closure: tuple[CellType, ...] | None) -> FunctionType:
-    vars(home).setdefault("__builtins__", vars(builtins))  # compiled code imports through it
-    return FunctionType(code, vars(home), closure=closure)
+def function(code: CodeType, namespace: ModuleType, closure: tuple[CellType, ...] | None) -> FunctionType:
+    vars(namespace).setdefault("__builtins__", vars(builtins))  # compiled code imports through it
+    return FunctionType(code, vars(namespace), closure=closure)
 
 
 def cell() -> CellType:

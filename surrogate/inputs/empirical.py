@@ -20,24 +20,24 @@ _EVEN = 0.4  # the statistic is about 0.86 for a random sample, and 0.24 for a L
 
 def empirical_inputs(frame: pd.DataFrame) -> Inputs:
     names = [str(column) for column in frame.columns] if has_header(frame) else default_names(frame.shape[1])
-    marginals = tuple(_column_law(name, frame.iloc[:, j]) for j, name in enumerate(names))
+    marginals = tuple(_column_marginal(name, frame.iloc[:, j]) for j, name in enumerate(names))
     return Inputs(tuple(names), marginals, named=has_header(frame))
 
 
-def _column_law(name: str, column: pd.Series) -> Marginal:
+def _column_marginal(name: str, column: pd.Series) -> Marginal:
     column = column.dropna()
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
         numeric = pd.to_numeric(column, errors="coerce").notna()
         # Mostly numbers, and many different ones: a number column with a slip in it, which numbers() names.
         if not numeric.all() and not (numeric.mean() > 0.5 and column[numeric].nunique() > 10):
-            return _category_law(name, column)
+            return _category_marginal(name, column)
     elif column.dtype.kind in "Ob":
-        return _category_law(name, column)
+        return _category_marginal(name, column)
     values = numbers(name, column)
-    return _number_law(values[np.isfinite(values)])
+    return _number_marginal(values[np.isfinite(values)])
 
 
-def _category_law(name: str, column: pd.Series) -> Marginal:
+def _category_marginal(name: str, column: pd.Series) -> Marginal:
     counts = column.astype(object).value_counts().sort_index(key=lambda index: index.map(str))
     if len(counts) > min(MAX_LABELS, max(len(column) // 2, 2)):
         raise InputError(
@@ -46,11 +46,11 @@ def _category_law(name: str, column: pd.Series) -> Marginal:
         )
     plain = [label.item() if isinstance(label, np.generic) else label for label in counts.index]
     labels = tuple(label if isinstance(label, str | int | float) else str(label) for label in plain)
-    codes = np.arange(len(labels), dtype=float)
-    return listed("categorical", codes, counts.to_numpy(), "as in the data", labels=labels, sample_size=len(column))
+    encoded = np.arange(len(labels), dtype=float)
+    return listed("categorical", encoded, counts.to_numpy(), "as in the data", labels=labels, sample_size=len(column))
 
 
-def _number_law(sample: FloatArray) -> Marginal:
+def _number_marginal(sample: FloatArray) -> Marginal:
     values, counts = np.unique(sample, return_counts=True)
     weights, size = counts / len(sample), len(sample)
     if len(values) <= _MOST_LISTED and (2 * len(values) <= size or len(values) == 1):
@@ -62,19 +62,19 @@ def _number_law(sample: FloatArray) -> Marginal:
 
 
 def resampled(inputs: Inputs, rng: np.random.Generator) -> Inputs:
-    """The empirical laws that another sample of the same size and design might have given."""
+    """The empirical distributions that another sample of the same size and design might have given."""
     marginals = []
-    for law in inputs.marginals:
-        weights = rng.gamma(law.weights * law.sample_size)  # the Bayesian bootstrap
-        if _is_stratified(law):  # each value can only move within its stratum, but the outer two are open-ended
+    for marginal in inputs.marginals:
+        weights = rng.gamma(marginal.weights * marginal.sample_size)  # the Bayesian bootstrap
+        if _is_stratified(marginal):  # each value can only move within its stratum, but the outer two are open-ended
             weights[1:-1] = 1 + np.diff(rng.uniform(-0.5, 0.5, len(weights) - 1))
-        marginals.append(replace(law, weights=weights / weights.sum()))
+        marginals.append(replace(marginal, weights=weights / weights.sum()))
     return replace(inputs, marginals=tuple(marginals))
 
 
-def _is_stratified(law: Marginal) -> bool:
+def _is_stratified(marginal: Marginal) -> bool:
     """Whether the values are spaced far more evenly than chance would, as in a Latin hypercube or a Sobol' design."""
-    if law.enumerated or len(law.nodes) != law.sample_size or law.sample_size < _FEWEST_STRATA:
+    if marginal.enumerated or len(marginal.nodes) != marginal.sample_size or marginal.sample_size < _FEWEST_STRATA:
         return False
-    spans = np.log(law.nodes[4:] - law.nodes[:-4])
+    spans = np.log(marginal.nodes[4:] - marginal.nodes[:-4])
     return bool(np.median(np.abs(spans[8:] - 2 * spans[4:-4] + spans[:-8])) < _EVEN)

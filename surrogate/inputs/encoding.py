@@ -1,4 +1,4 @@
-"""Match a user's table to the inputs, and turn its cells into codes."""
+"""Match a user's table to the inputs, and encode its cells."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,16 +18,16 @@ def encode(names: Sequence[str], marginals: Sequence[Marginal], named: bool, tab
     by_name = has_header(frame) and (named or set(names) <= set(header))
     if not by_name and frame.shape[1] != len(names):
         raise InputError(f"x has {frame.shape[1]} columns for {len(names)} inputs; give one row for each run")
-    codes = np.empty((len(frame), len(names)))
-    for j, (name, law) in enumerate(zip(names, marginals, strict=True)):
-        if by_name and name not in header and len(law.nodes) == 1:
-            codes[:, j] = law.nodes[0]
+    encoded = np.empty((len(frame), len(names)))
+    for j, (name, marginal) in enumerate(zip(names, marginals, strict=True)):
+        if by_name and name not in header and len(marginal.nodes) == 1:
+            encoded[:, j] = marginal.nodes[0]
             continue
         if by_name and header.count(name) != 1:
             raise InputError(f"input {name!r} needs one column of that name, and the columns are {header}")
         column = frame.iloc[:, header.index(name) if by_name else j]
-        codes[:, j] = _label_codes(name, law.labels, column) if law.labels else numbers(name, column)
-    return codes
+        encoded[:, j] = _label_positions(name, marginal.labels, column) if marginal.labels else numbers(name, column)
+    return encoded
 
 
 def numbers(name: str, column: pd.Series) -> FloatArray:
@@ -43,21 +43,21 @@ def numbers(name: str, column: pd.Series) -> FloatArray:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _label_codes(name: str, labels: tuple[Any, ...], column: pd.Series) -> FloatArray:
+def _label_positions(name: str, labels: tuple[Any, ...], column: pd.Series) -> FloatArray:
     positions, cells = pd.factorize(column)
     # A file keeps no types: the label "10" comes back as 10.0, and True as "TRUE".
     known: dict[Any, int] = {}
     for spelling in (_loosely, lambda label: label):
         keys = [spelling(label) for label in labels]
-        known |= {key: code for code, key in enumerate(keys) if keys.count(key) == 1}
-    codes = []
+        known |= {key: place for place, key in enumerate(keys) if keys.count(key) == 1}
+    encoded = []
     for position, cell in enumerate(cells):
-        code = known.get(cell, known.get(_loosely(cell)))
-        if code is None:
+        place = known.get(cell, known.get(_loosely(cell)))
+        if place is None:
             row = column.index[np.argmax(positions == position)]
             raise InputError(f"column {name!r}, row {row}: {cell!r} is not among the labels {list(labels)}")
-        codes.append(code)
-    return np.array([*codes, known.get(None, np.nan)], float)[positions]
+        encoded.append(place)
+    return np.array([*encoded, known.get(None, np.nan)], float)[positions]
 
 
 def _loosely(cell: Any) -> Any:

@@ -21,27 +21,27 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
     own_groups: Mapping[str, Iterable[str]] = {}
     by_name, named = False, isinstance(spec, Mapping)
     if named and is_problem(spec):
-        names, laws, own_groups = read_problem(spec)
+        names, declared, own_groups = read_problem(spec)
     elif named:
-        names, laws, by_name = list(spec), list(spec.values()), True
+        names, declared, by_name = list(spec), list(spec.values()), True
     elif is_chaospy(spec) or isinstance(spec, list | tuple):
         check_size(0, len(spec))
-        names, laws = default_names(len(spec)), _split_joint(spec) if is_chaospy(spec) else list(spec)
+        names, declared = default_names(len(spec)), _split_joint(spec) if is_chaospy(spec) else list(spec)
     else:
         raise InputError(
             f"inputs must be a dict or list of distributions, a chaospy.J or a SALib problem, got {type(spec).__name__}"
         )
     check_size(0, len(names))
-    marginals = tuple(map(tabulate, names, laws))
-    _refuse_shared_randomness(laws)
+    marginals = tuple(map(tabulate, names, declared))
+    _refuse_shared_randomness(declared)
     inputs = Inputs(tuple(names), marginals, by_name=by_name, named=named)
     if not inputs.varying:
         raise InputError("no input varies; give at least one a distribution")
     return inputs.grouped(own_groups if groups is None else groups)
 
 
-def _refuse_shared_randomness(laws: list[Any]) -> None:
-    distinct = {id(law): law for law in laws if is_chaospy(law)}
+def _refuse_shared_randomness(declared: list[Any]) -> None:
+    distinct = {id(each): each for each in declared if is_chaospy(each)}
     if len(distinct) > 1:
         import chaospy
 

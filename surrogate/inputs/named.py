@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from surrogate.arrays import FloatArray
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs.categorical import Categorical
 
 _POSITIVE = {"sd", "log_sd", "shape", "scale", "alpha", "beta"}
@@ -20,13 +20,13 @@ _ENDS = ("low", "high")
 class Truncated:
     """A SciPy distribution between two values, under the description that its user gave it."""
 
-    law: Any
+    whole: Any
     low: float
     high: float
     description: str
 
     def support(self) -> tuple[float, float]:
-        low, high = self.law.support()
+        low, high = self.whole.support()
         return max(low, self.low), min(high, self.high)
 
     def ppf(self, below: FloatArray) -> FloatArray:
@@ -36,9 +36,9 @@ class Truncated:
         return self._quantile(1 - above, above)
 
     def _quantile(self, below: FloatArray, above: FloatArray) -> FloatArray:
-        left = above * self.law.cdf(self.low) + below * self.law.cdf(self.high)
-        right = above * self.law.sf(self.low) + below * self.law.sf(self.high)
-        return np.clip(np.where(left < right, self.law.ppf(left), self.law.isf(right)), self.low, self.high)
+        left = above * self.whole.cdf(self.low) + below * self.whole.cdf(self.high)
+        right = above * self.whole.sf(self.low) + below * self.whole.sf(self.high)
+        return np.clip(np.where(left < right, self.whole.ppf(left), self.whole.isf(right)), self.low, self.high)
 
 
 def _lognormal(mean: float, sd: float) -> Any:
@@ -91,10 +91,8 @@ _FAMILIES: dict[str, dict[tuple[str, ...], Callable[..., Any]]] = {
 
 def named_distribution(name: str, table: Mapping[str, Any]) -> Any:
     """The distribution of one entry of a study file, such as {"distribution": "normal", "mean": 50, "sd": 5}."""
-    try:
+    with located(f"input {name!r}: "):
         return _build(dict(table))
-    except InputError as error:
-        raise InputError(f"input {name!r}: {error}") from None
 
 
 def _require(holds: bool, message: str) -> None:
@@ -121,13 +119,13 @@ def _build(given: dict[str, Any]) -> Any:
     low, high = given.get("low", -np.inf), given.get("high", np.inf)
     if low == high:
         return int(low) if family == "integer" else float(low)
-    law = _FAMILIES[family][keys](*(float(given[key]) for key in keys))
+    dist = _FAMILIES[family][keys](*(float(given[key]) for key in keys))
     if family == "integer":
-        law.description = f"integer from {int(low)} to {int(high)}"
-        return law
-    mass = max(law.cdf(high) - law.cdf(low), law.sf(low) - law.sf(high))
+        dist.description = f"integer from {int(low)} to {int(high)}"
+        return dist
+    mass = max(dist.cdf(high) - dist.cdf(low), dist.sf(low) - dist.sf(high))
     _require(mass > 1e-250, f"low and high ({low}, {high}) leave nothing of the {family} distribution")
-    return Truncated(law, low, high, f"{family}({', '.join(f'{key}={value:.10g}' for key, value in given.items())})")
+    return Truncated(dist, low, high, f"{family}({', '.join(f'{key}={value:.10g}' for key, value in given.items())})")
 
 
 def _keys_of(family: str, given: dict[str, Any]) -> tuple[str, ...]:

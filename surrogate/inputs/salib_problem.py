@@ -9,6 +9,7 @@ from scipy import stats
 
 from surrogate.errors import InputError
 from surrogate.inputs.named import named_distribution
+from surrogate.inputs.space import default_names
 
 _KEYS = {
     "unif": ("uniform", ("low", "high")),
@@ -35,7 +36,7 @@ def read_problem(problem: Mapping[str, Any]) -> tuple[list[str], list[Any], dict
         raise InputError("a SALib problem needs 'bounds'")
     count = len(problem["bounds"])
     defaults: dict[str, list[Any]] = {
-        "names": [f"x{j + 1}" for j in range(count)],
+        "names": default_names(count),
         "dists": ["unif"] * count,
         "groups": [None] * count,
     }
@@ -81,5 +82,5 @@ def _distribution(name: str, dist: str, bounds: Any) -> Any:
             raise InputError(f"input {name!r}: the peak of 'triang' is a fraction of the width, got {table['mode']}")
         table["mode"] = min(table["low"] + table["mode"] * (table["high"] - table["low"]), table["high"])
     location = table.pop("location", 0)
-    law = named_distribution(name, {"distribution": family, **table})
-    return stats.weibull_min(table["shape"], location, table["scale"]) if location else law
+    unshifted = named_distribution(name, {"distribution": family, **table})
+    return stats.weibull_min(table["shape"], location, table["scale"]) if location else unshifted

@@ -1,20 +1,19 @@
-"""All inputs together, and the conversion between users' values and the float codes that the mathematics sees."""
+"""All inputs together, and the conversion between users' values and the encoded inputs of the mathematics."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
+from surrogate.inputs.encoding import encode
 from surrogate.inputs.marginal import Marginal
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _COMPARED_SCORES = 4.5  # further out, libraries' quantiles are too rough
 
@@ -25,7 +24,7 @@ def default_names(count: int) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inputs:
-    """Independent inputs. Codes are (n, d) floats, in which a category is its label's position."""
+    """Independent inputs. Encoded, they are (n, d) floats, in which a category is its label's position."""
 
     names: tuple[str, ...]
     marginals: tuple[Marginal, ...]
@@ -46,8 +45,19 @@ class Inputs:
         return len(self.names)
 
     def __repr__(self) -> str:
-        laws = ", ".join(f"{name}: {law.description}" for name, law in zip(self.names, self.marginals, strict=True))
-        return f"Inputs({laws})"
+        return "Inputs(" + ", ".join(f"{name}: {marginal.description}" for name, marginal in self.items()) + ")"
+
+    def items(self) -> Iterator[tuple[str, Marginal]]:
+        return zip(self.names, self.marginals, strict=True)
+
+    @property
+    def worded(self) -> list[str]:
+        """The inputs that have text among their labels, so that their cells are read as typed."""
+        return [name for name, marginal in self.items() if any(isinstance(label, str) for label in marginal.labels)]
+
+    @property
+    def group_members(self) -> dict[str, list[str]]:
+        return {group: [self.names[j] for j in members] for group, members in self.groups.items()}
 
     @property
     def varying(self) -> list[int]:
@@ -60,13 +70,13 @@ class Inputs:
     @property
     def combinations(self) -> float:
         """How many different runs there can be."""
-        return math.prod(float(len(law.nodes)) if law.enumerated else math.inf for law in self.marginals)
+        return math.prod(float(len(each.nodes)) if each.enumerated else math.inf for each in self.marginals)
 
     def grouped(self, groups: Mapping[str, Iterable[str]]) -> "Inputs":
         """The same inputs in these groups. An input in none of them stands alone."""
         if not isinstance(groups, Mapping):
             raise InputError(f"groups must be a dict from a group's name to its inputs' names, got {groups!r}")
-        home: dict[str, str] = {}
+        group_of: dict[str, str] = {}
         for group, members in groups.items():
             members = [members] if isinstance(members, str) or not isinstance(members, Iterable) else list(members)
             if not members:
@@ -74,40 +84,36 @@ class Inputs:
             for member in members:
                 if member not in self.names:
                     raise InputError(f"group {group!r}: no input is named {member!r}; there are {list(self.names)}")
-                if home.setdefault(member, str(group)) != str(group):
-                    raise InputError(f"input {member!r} is in two groups, {home[member]!r} and {group!r}")
+                if group_of.setdefault(member, str(group)) != str(group):
+                    raise InputError(f"input {member!r} is in two groups, {group_of[member]!r} and {group!r}")
         positions: dict[str, tuple[int, ...]] = {}
         for j, name in enumerate(self.names):
-            if name not in home and name in home.values():
+            if name not in group_of and name in group_of.values():
                 raise InputError(f"group {name!r} has the name of an input outside it; rename the group")
-            positions[home.get(name, name)] = (*positions.get(home.get(name, name), ()), j)
+            positions[group_of.get(name, name)] = (*positions.get(group_of.get(name, name), ()), j)
         return replace(self, groups=positions)
 
     def from_unit(self, unit: FloatArray) -> FloatArray:
-        return np.column_stack([law.quantile(column) for law, column in zip(self.marginals, unit.T, strict=True)])
+        return np.column_stack([each.quantile(column) for each, column in zip(self.marginals, unit.T, strict=True)])
 
     def columns(self, x: FloatArray) -> list[np.ndarray]:
         """One fresh array for each input, in the user's units."""
-        return [decode_column(law, column) for law, column in zip(self.marginals, x.T, strict=True)]
+        return [decode_column(marginal, column) for marginal, column in zip(self.marginals, x.T, strict=True)]
 
     def values(self, row: FloatArray) -> list[Any]:
         """One run as Python floats, integers and labels."""
         return [column.tolist()[0] for column in self.columns(np.asarray(row)[None])]
 
     def decode(self, x: FloatArray) -> np.ndarray:
-        if not any(law.labels for law in self.marginals):
+        if not any(marginal.labels for marginal in self.marginals):
             return np.array(x, float)
         return np.column_stack([column.astype(object) for column in self.columns(x)])
 
-    def to_frame(self, x: FloatArray) -> "pd.DataFrame":
-        import pandas as pd
-
+    def to_frame(self, x: FloatArray) -> pd.DataFrame:
         return pd.DataFrame(dict(zip(self.names, self.columns(x), strict=True)))
 
     def encode(self, table: Any) -> FloatArray:
-        """Codes of an array or a DataFrame. An empty cell gives NaN."""
-        from surrogate.inputs.encoding import encode
-
+        """An array or a DataFrame as encoded inputs. An empty cell gives NaN."""
         return encode(self.names, self.marginals, self.named, table)
 
     def differences(self, other: "Inputs") -> list[str]:
@@ -145,8 +151,8 @@ def _is_retabulated(old: Marginal, new: Marginal) -> bool:
     return np.allclose(new.quantile(ndtr(old.scores[bulk])), old.nodes[bulk], rtol=1e-13, atol=1e-9 * old.spread)
 
 
-def decode_column(law: Marginal, codes: FloatArray) -> np.ndarray:
-    if law.labels:
-        numeric = len({type(label) for label in law.labels}) == 1 and isinstance(law.labels[0], int | float)
-        return np.array(law.labels, dtype=None if numeric else object)[codes.astype(int)]
-    return np.round(codes).astype(np.int64) if law.kind == "integer" else np.array(codes, float)
+def decode_column(marginal: Marginal, encoded: FloatArray) -> np.ndarray:
+    if marginal.labels:
+        numeric = len({type(label) for label in marginal.labels}) == 1 and isinstance(marginal.labels[0], int | float)
+        return np.array(marginal.labels, dtype=None if numeric else object)[encoded.astype(int)]
+    return np.round(encoded).astype(np.int64) if marginal.kind == "integer" else np.array(encoded, float)

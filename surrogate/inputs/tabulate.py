@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs.categorical import Categorical
 from surrogate.inputs.marginal import Marginal, Quantile, listed, middle_scores, pooled
 from surrogate.inputs.quadrature import SCORES, quadrature
@@ -22,55 +22,52 @@ _MOST_SUMMED = 2**20  # whole numbers on each side of the median
 _LUMPY = 1e-3  # a probability of one value, from which on its quantiles are too coarse a staircase to integrate
 
 
-def tabulate(name: str, law: Any) -> Marginal:
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")  # libraries complain about the far tails, which are checked here
-            return _marginal(law)
-    except InputError as error:
-        raise InputError(f"input {name!r}: {error}") from None
+def tabulate(name: str, dist: Any) -> Marginal:
+    # Libraries complain about the far tails, which are checked here.
+    with located(f"input {name!r}: "), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        return _marginal(dist)
 
 
-def is_chaospy(law: Any) -> bool:
-    return any(base.__module__.startswith("chaospy") for base in type(law).__mro__)
+def is_chaospy(dist: Any) -> bool:
+    return any(base.__module__.startswith("chaospy") for base in type(dist).__mro__)
 
 
-def _marginal(law: Any) -> Marginal:
-    if isinstance(law, Marginal):
-        return law
-    if isinstance(law, Categorical):
-        text = "one of " + ", ".join(map(str, law.labels))
+def _marginal(dist: Any) -> Marginal:
+    if isinstance(dist, Marginal):
+        return dist
+    if isinstance(dist, Categorical):
+        text = "one of " + ", ".join(map(str, dist.labels))
         return listed(
-            "categorical", np.arange(len(law.labels), dtype=float), law.probabilities, text, labels=law.labels
+            "categorical", np.arange(len(dist.labels), dtype=float), dist.probabilities, text, labels=dist.labels
         )
-    if isinstance(law, str | bool | np.bool_):
-        return listed("fixed", np.zeros(1), np.ones(1), f"fixed at {law}", labels=Categorical([law]).labels)
-    if isinstance(law, Real):
-        if not np.isfinite(float(law)):
-            raise InputError(f"a fixed value must be finite, got {law}")
-        kind = "integer" if isinstance(law, Integral) else "fixed"
-        value = np.array([float(law)])
-        return Marginal(kind, value, np.ones(1), np.zeros(1), value.item(), value.item(), f"fixed at {law}", True)
-    if is_chaospy(law):
-        if len(law) != 1 or law.stochastic_dependent:
+    if isinstance(dist, str | bool | np.bool_):
+        return listed("fixed", np.zeros(1), np.ones(1), f"fixed at {dist}", labels=Categorical([dist]).labels)
+    if isinstance(dist, Real):
+        if not np.isfinite(float(dist)):
+            raise InputError(f"a fixed value must be finite, got {dist}")
+        kind = "integer" if isinstance(dist, Integral) else "fixed"
+        value = np.array([float(dist)])
+        return Marginal(kind, value, np.ones(1), np.zeros(1), value.item(), value.item(), f"fixed at {dist}", True)
+    if is_chaospy(dist):
+        if len(dist) != 1 or dist.stochastic_dependent:
             raise InputError("dependent inputs are not supported; give each input one distribution of its own")
-        return from_chaospy(law)
-    if hasattr(law, "support") and (hasattr(law, "ppf") or hasattr(law, "icdf")):
-        return _from_scipy(law)
-    if isinstance(law, list | tuple):
+        return from_chaospy(dist)
+    if hasattr(dist, "support") and (hasattr(dist, "ppf") or hasattr(dist, "icdf")):
+        return _from_scipy(dist)
+    if isinstance(dist, list | tuple):
         raise InputError(
-            f"{law!r} is no distribution; for a range write scipy.stats.uniform(low, high - low), "
+            f"{dist!r} is no distribution; for a range write scipy.stats.uniform(low, high - low), "
             "and for a choice surrogate.Categorical(labels)"
         )
     raise InputError(
-        f"expected a SciPy or chaospy distribution of one variable, a Categorical or a number, got {law!r}; "
+        f"expected a SciPy or chaospy distribution of one variable, a Categorical or a number, got {dist!r}; "
         "dependent inputs are not supported"
     )
 
 
-def _from_scipy(law: Any) -> Marginal:
-    lower, upper = (law.ppf, law.isf) if hasattr(law, "ppf") else (law.icdf, law.iccdf)
-    text = _describe(law)
+def _from_scipy(dist: Any) -> Marginal:
+    lower, upper = (dist.ppf, dist.isf) if hasattr(dist, "ppf") else (dist.icdf, dist.iccdf)
+    text = _describe(dist)
     try:
         median = np.asarray(lower(0.5), float)
     except TypeError:
@@ -78,17 +75,17 @@ def _from_scipy(law: Any) -> Marginal:
     if median.size != 1:
         raise InputError(f"{text} holds {median.size} distributions; give each input its own")
     if not np.isfinite(median):
-        if _has_zero_width(law):
-            return _marginal(float(law.kwds.get("loc", law.args[0] if law.args else 0)))
+        if _has_zero_width(dist):
+            return _marginal(float(dist.kwds.get("loc", dist.args[0] if dist.args else 0)))
         raise InputError(f"the parameters of {text} are invalid; a scale must be positive, and low below high")
-    family = getattr(law, "dist", law)
+    family = getattr(dist, "dist", dist)
     if hasattr(family, "xk"):
-        values = family.xk + (law.support()[0] - family.xk[0])
+        values = family.xk + (dist.support()[0] - family.xk[0])
         return _discrete(values, family.pk, text)
     # A new-style variable has a pmf even if it is continuous, and calling that may never return.
-    whole = hasattr(law, "pmf") and (not hasattr(law, "pdf") or bool(np.isinf(law.pdf(median))))
-    whole = whole and median % 1 == 0 and bool(law.pmf(median) > 0)
-    if whole and (marginal := _whole_numbers(law, median.item(), lower, upper, text)):
+    whole = hasattr(dist, "pmf") and (not hasattr(dist, "pdf") or bool(np.isinf(dist.pdf(median))))
+    whole = whole and median % 1 == 0 and bool(dist.pmf(median) > 0)
+    if whole and (marginal := _whole_numbers(dist, median.item(), lower, upper, text)):
         return marginal
 
     def at_score(scores: FloatArray) -> FloatArray:
@@ -96,32 +93,32 @@ def _from_scipy(law: Any) -> Marginal:
         values[left], values[~left] = lower(ndtr(scores[left])), upper(ndtr(-scores[~left]))
         return values
 
-    low, high = map(float, law.support())
+    low, high = map(float, dist.support())
     return _continuous(at_score(SCORES), at_score, low, high, lower, whole, text)
 
 
-def _whole_numbers(law: Any, median: float, lower: Quantile, upper: Quantile, text: str) -> Marginal | None:
+def _whole_numbers(dist: Any, median: float, lower: Quantile, upper: Quantile, text: str) -> Marginal | None:
     """None for so many values, each so unlikely, that they integrate as a continuum."""
     far = _MOST_SUMMED * (abs(median) + 1)
-    if np.isinf(law.support()[1]) and law.pmf(2 * far) > 0.99 * law.pmf(far) / 2**3:  # it falls no faster than k^-3
+    if np.isinf(dist.support()[1]) and dist.pmf(2 * far) > 0.99 * dist.pmf(far) / 2**3:  # it falls no faster than k^-3
         raise InputError(_NO_VARIANCE.format(text))
-    if law.pmf(median) > _LUMPY and law.pmf(median + MOST_LISTED) > _TAIL**2:
-        return _summed(law, median, text)
+    if dist.pmf(median) > _LUMPY and dist.pmf(median + MOST_LISTED) > _TAIL**2:
+        return _summed(dist, median, text)
     try:
         first, last = lower(np.array([_TAIL]))[0], upper(np.array([_TAIL]))[0]
     except RuntimeError:  # SciPy's search for a far quantile gave up
-        return _summed(law, median, text)
+        return _summed(dist, median, text)
     if last - first >= MOST_LISTED:
         return None
     values = np.arange(first, last + 0.5)
-    return _discrete(values, law.pmf(values), text)
+    return _discrete(values, dist.pmf(values), text)
 
 
-def _summed(law: Any, median: float, text: str) -> Marginal:
-    """Whole numbers with a long tail, from their probabilities: SciPy's quantiles of such a law fail or take hours."""
-    low, high = map(float, law.support())
+def _summed(dist: Any, median: float, text: str) -> Marginal:
+    """Whole numbers with a long tail, from their probabilities: SciPy's quantiles of these fail or take hours."""
+    low, high = map(float, dist.support())
     values = np.arange(max(low, median - _MOST_SUMMED), min(high, median + _MOST_SUMMED) + 0.5)
-    weights = law.pmf(values)
+    weights = dist.pmf(values)
     if (weights > _TAIL).sum() <= MOST_LISTED:
         return _discrete(values, weights, text)
     values, weights = values[weights > _TAIL**2], weights[weights > _TAIL**2] / weights.sum()
@@ -134,29 +131,32 @@ def _summed(law: Any, median: float, text: str) -> Marginal:
     return Marginal("integer", nodes, masses, middle_scores(masses), low, high, text, exact_quantile=quantile)
 
 
-def _has_zero_width(law: Any) -> bool:
-    if not isinstance(getattr(law, "dist", None), type(stats.uniform) | type(stats.norm)):
+def _has_zero_width(dist: Any) -> bool:
+    if not isinstance(getattr(dist, "dist", None), type(stats.uniform) | type(stats.norm)):
         return False
-    return bool(law.kwds.get("scale", law.args[1] if len(law.args) > 1 else 1) == 0)
+    return bool(dist.kwds.get("scale", dist.args[1] if len(dist.args) > 1 else 1) == 0)
 
 
-def _describe(law: Any) -> str:
-    if hasattr(law, "description"):
-        return str(law.description)
-    if not hasattr(law, "dist"):
-        return " ".join(str(getattr(law, "name", None) or law).split())
-    keys = [*(law.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    given = dict(zip(keys, law.args, strict=False)) | law.kwds
-    return f"{law.dist.name}({', '.join(f'{key}={_short(value)}' for key, value in given.items())})"
+def _describe(dist: Any) -> str:
+    if hasattr(dist, "description"):
+        return str(dist.description)
+    if not hasattr(dist, "dist"):
+        return " ".join(str(getattr(dist, "name", None) or dist).split())
+    keys = [*(dist.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    given = dict(zip(keys, dist.args, strict=False)) | dist.kwds
+    return f"{dist.dist.name}({', '.join(f'{key}={_short(value)}' for key, value in given.items())})"
 
 
 def _short(value: Any) -> str:
     return f"{float(value):.10g}" if isinstance(value, Real) else str(value)
 
 
-def from_chaospy(law: Any, j: int = 0) -> Marginal:
-    """Variable j of a chaospy law whose variables are independent."""
-    whole, text = law.interpret_as_integer, repr(law) if len(law) == 1 else f"variable {j + 1} of a joint law"
+def from_chaospy(dist: Any, j: int = 0) -> Marginal:
+    """Variable j of a chaospy distribution whose variables are independent."""
+    whole, text = (
+        dist.interpret_as_integer,
+        repr(dist) if len(dist) == 1 else f"variable {j + 1} of a joint distribution",
+    )
 
     def along(function: Quantile, rest: FloatArray, values: FloatArray) -> FloatArray:
         points = np.repeat(np.reshape(rest, (-1, 1)), len(values), axis=1)
@@ -164,13 +164,13 @@ def from_chaospy(law: Any, j: int = 0) -> Marginal:
         return function(points).reshape(points.shape)[j]
 
     def inverse(unit: FloatArray) -> FloatArray:
-        return along(law.inv, middle, below + unit * (1 - below - above))
+        return along(dist.inv, middle, below + unit * (1 - below - above))
 
-    middle, below, above = np.full(len(law), 0.5), 0.0, 0.0
+    middle, below, above = np.full(len(dist), 0.5), 0.0, 0.0
     try:
-        low, high = float(law.lower[j]), float(law.upper[j])
-        if "Trunc(" in repr(law) and not whole:
-            below, above = _lost_at_ends(partial(along, law.fwd, law.inv(middle)), low, high)
+        low, high = float(dist.lower[j]), float(dist.upper[j])
+        if "Trunc(" in repr(dist) and not whole:
+            below, above = _lost_at_ends(partial(along, dist.fwd, dist.inv(middle)), low, high)
         nodes = np.asarray(inverse(ndtr(SCORES)), float)
     except (AssertionError, ValueError) as error:  # chaospy checks parameters by assertion, on first use
         raise InputError(f"the parameters of {text} are invalid: {error}") from None

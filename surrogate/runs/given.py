@@ -17,10 +17,9 @@ from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.marginal import Marginal
 from surrogate.inputs.space import Inputs
-from surrogate.runs.runs import Runs
+from surrogate.runs.runs import Runs, default_output_names
 
 _ROUNDING = 1e-3  # of an input's sd: how far past its end a rounded number may lie
-_NAMED = 10
 
 
 def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None) -> tuple[Runs, list[str]]:
@@ -56,11 +55,11 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
         encoded, dropped = encoded[whole], rows[~kept]
         remarks.append(
             f"Dropped {len(dropped)} {'row' if len(dropped) == 1 else 'rows'} with an empty input cell: "
-            f"row {listed(dropped, _NAMED)}."
+            f"row {listed(dropped, 10)}."
         )
     if declared is not None:
-        for j, (name, law) in enumerate(zip(inputs.names, inputs.marginals, strict=True)):
-            encoded[:, j] = _within_range(name, law, encoded[:, j], rows[kept])
+        for j, (name, marginal) in enumerate(inputs.items()):
+            encoded[:, j] = _within_range(name, marginal, encoded[:, j], rows[kept])
     named = output_names if several or getattr(y, "name", None) is not None else None
     runs = Runs.of(inputs, encoded, values[kept] if several else values[kept, 0], named)
     return replace(runs, numbers=rows[kept]), remarks
@@ -87,25 +86,27 @@ def _outputs(y: Any) -> tuple[pd.DataFrame, list[str], bool]:
     frame, several = as_frame(y, "y"), np.ndim(y) == 2
     if has_header(frame):
         return frame, list(map(str, frame.columns)), several
-    return frame, [f"y[{k}]" for k in range(frame.shape[1])] if several else ["y"], several
+    return frame, default_output_names(frame.shape[1], several), several
 
 
 def _same_labels_reordered(x: pd.DataFrame, y: pd.DataFrame) -> bool:
     return x.index.is_unique and not x.index.equals(y.index) and y.index.is_unique and bool(x.index.isin(y.index).all())
 
 
-def _within_range(name: str, law: Marginal, column: FloatArray, rows: np.ndarray) -> FloatArray:
-    """The column, with what rounding pushed off the law's values moved back."""
-    if law.enumerated:
-        allowed = law.nodes[np.searchsorted((law.nodes[1:] + law.nodes[:-1]) / 2, column)]
+def _within_range(name: str, marginal: Marginal, column: FloatArray, rows: np.ndarray) -> FloatArray:
+    """The column, with what rounding pushed off the marginal's values moved back."""
+    if marginal.enumerated:
+        allowed = marginal.nodes[np.searchsorted((marginal.nodes[1:] + marginal.nodes[:-1]) / 2, column)]
     else:
-        allowed = np.clip(np.round(column) if law.kind == "integer" else column, law.nodes[0], law.nodes[-1])
-    slack = 1e-6 if law.kind == "integer" else _ROUNDING * (law.spread or abs(law.mean))
+        allowed = np.clip(
+            np.round(column) if marginal.kind == "integer" else column, marginal.nodes[0], marginal.nodes[-1]
+        )
+    slack = 1e-6 if marginal.kind == "integer" else _ROUNDING * (marginal.spread or abs(marginal.mean))
     wrong = np.abs(column - allowed) > slack
     if wrong.any():
         row = np.argmax(wrong)
         raise InputError(
             f"column {name!r}, row {rows[row]}: {column[row]:.10g} is outside the declared distribution, "
-            f"{law.description} ({wrong.sum()} such rows); check the units, or widen the distribution"
+            f"{marginal.description} ({wrong.sum()} such rows); check the units, or widen the distribution"
         )
     return allowed

@@ -58,16 +58,16 @@ class CommandJob:
         failure = self._execute(folder, values)
         if not folder.is_dir():
             return Outcome(cause="its folder was removed while it ran", lost=True)
-        home = self.kept / str(number)
+        final = self.kept / str(number)
         try:
             outcome = failure or read_outputs(self.readers, folder)
         finally:  # out of `active`, which is cleared whether or not the run was stored
-            remove_folder(home)
+            remove_folder(final)
             self.kept.mkdir(exist_ok=True)
-            folder.rename(home)
+            folder.rename(final)
         if outcome.cause:
-            return replace(outcome, detail=self._explain(home))
-        return outcome if self.keep else replace(outcome, scratch=home)
+            return replace(outcome, detail=self._explain(final))
+        return outcome if self.keep else replace(outcome, scratch=final)
 
     def _execute(self, folder: Path, values: Mapping[str, object]) -> Outcome | None:
         """Run the steps, and return the failure if there is one."""

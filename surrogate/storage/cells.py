@@ -11,12 +11,12 @@ from surrogate.inputs import Marginal
 from surrogate.runs.tables.cells import as_number, is_no_value
 
 
-def same_inputs(cells: list[Any], stored: list[Any], law: Marginal) -> np.ndarray:
-    if law.labels:
-        return np.array([_same_label(cell, label, law.labels) for cell, label in zip(cells, stored, strict=True)])
+def same_inputs(cells: list[Any], stored: list[Any], marginal: Marginal) -> np.ndarray:
+    if marginal.labels:
+        return np.array([_same_label(cell, label, marginal.labels) for cell, label in zip(cells, stored, strict=True)])
     given, planned = np.array([as_number(cell) for cell in cells], float), np.array(stored, float)
     gap = np.abs(given - planned)
-    if law.kind == "integer" and np.abs(planned).max() < 1e6:
+    if marginal.kind == "integer" and np.abs(planned).max() < 1e6:
         return gap == 0
     # A spreadsheet rounds a whole column alike, to so many decimals or to so many digits. That tells a rounded
     # 0.5 from one that was typed among full numbers.
@@ -26,8 +26,9 @@ def same_inputs(cells: list[Any], stored: list[Any], law: Marginal) -> np.ndarra
     alike = np.array([10.0 ** max(finest, last + count - most) for last, count in digits])
     alike[given == 0] = 10.0**finest
     # Heavy tails make the standard deviation a poor yardstick, so take the bulk's width.
-    scale = (law.spread if law.enumerated else float(np.ptp(law.quantile(np.array([0.2, 0.8])))) / 2) or abs(planned[0])
-    scale = np.maximum(scale, np.abs(planned - law.quantile(np.array([0.5]))) / 4)
+    low, median, high = marginal.quantile(np.array([0.2, 0.5, 0.8]))
+    width = marginal.spread if marginal.enumerated else (high - low) / 2
+    scale = np.maximum(width or abs(planned[0]), np.abs(planned - median) / 4)
     rounded = (gap <= 0.501 * own) & ((gap <= 0.501 * alike) | (gap <= 1e-3 * scale))
     single_precision = gap <= 1.2e-7 * np.abs(planned)
     return (gap <= 1e-5 * scale) | (rounded | single_precision) & (gap <= 0.2 * scale)

@@ -112,11 +112,11 @@ def _obstacle(old: Inputs, new: Inputs, runs: list[Run]) -> str:
     if old.names != new.names:
         return "the stored runs have other inputs"
     x = np.array([run.x for run in runs]).reshape(len(runs), len(new))
-    for name, before, law, column in zip(new.names, old.marginals, new.marginals, x.T, strict=True):
-        if before.labels != law.labels[: len(before.labels)] or bool(before.labels) != bool(law.labels):
+    for name, before, now, column in zip(new.names, old.marginals, new.marginals, x.T, strict=True):
+        if before.labels != now.labels[: len(before.labels)] or bool(before.labels) != bool(now.labels):
             return f"the labels of {name!r} changed"
-        possible = np.isin(column, law.nodes) if law.enumerated else (law.low <= column) & (column <= law.high)
-        if not possible.all() or (law.kind == "integer" and (column % 1).any()):
+        possible = np.isin(column, now.nodes) if now.enumerated else (now.low <= column) & (column <= now.high)
+        if not possible.all() or (now.kind == "integer" and (column % 1).any()):
             return f"some stored values of {name!r} can no longer occur"
     return ""
 
@@ -127,8 +127,4 @@ def in_stored_order(store: RunStore, inputs: Inputs) -> Inputs:
     if not (stored and stored["by_name"] and inputs.by_name and sorted(stored["names"]) == sorted(inputs.names)):
         return inputs
     marginals = tuple(inputs.marginals[inputs.names.index(name)] for name in stored["names"])
-    return replace(inputs, names=tuple(stored["names"]), marginals=marginals, groups={}).grouped(group_names(inputs))
-
-
-def group_names(inputs: Inputs) -> dict[str, list[str]]:
-    return {group: [inputs.names[j] for j in members] for group, members in inputs.groups.items()}
+    return replace(inputs, names=tuple(stored["names"]), marginals=marginals, groups={}).grouped(inputs.group_members)

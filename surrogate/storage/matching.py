@@ -47,8 +47,8 @@ def check_inputs(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> No
     if not runs:
         raise InputError("the table has no rows")
     planned = inputs.columns(np.array([run.x for run in runs]))
-    for name, law, stored in zip(inputs.names, inputs.marginals, planned, strict=True):
-        if name in frame and not (same := same_inputs(frame[name].tolist(), stored.tolist(), law)).all():
+    for name, marginal, stored in zip(inputs.names, inputs.marginals, planned, strict=True):
+        if name in frame and not (same := same_inputs(frame[name].tolist(), stored.tolist(), marginal)).all():
             k, count = int(np.argmin(same)), int((~same).sum())
             raise InputError(
                 f"run {runs[k].number}: input {name!r} is {frame[name].tolist()[k]!r}, but the run was planned with "
@@ -64,7 +64,7 @@ def merge(ended: Sequence[tuple[Run, Outcome]], runs: Sequence[Run]) -> list[tup
         name: float(np.nanstd(column)) if np.isfinite(column).any() else 0.0
         for name, column in zip(table.names, table.y.T, strict=True)
     }
-    if np.isfinite(table.y).any():
+    if any(table.rows):
         ended = _under_known_names(ended, table.names, table.several)
     changed: dict[int, tuple[Run, Outcome]] = {}
     for run, new in ended:

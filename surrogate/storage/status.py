@@ -1,11 +1,9 @@
 """How far a study has come. This imports nothing heavy, so that `surrogate status` answers at once."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from surrogate.checks import by_cause
 from surrogate.storage.store import Run
 from surrogate.storage.table import tabulate
 
@@ -22,13 +20,10 @@ class Status:
     @property
     def causes(self) -> dict[str, list[int]]:
         """Each cause with its runs, the commonest first."""
-        runs = defaultdict(list)
-        for number, cause in self.failures.items():
-            runs[cause].append(number)
-        return dict(sorted(runs.items(), key=lambda item: -len(item[1])))
+        return by_cause(self.failures)
 
 
 def status_of(runs: Sequence[Run]) -> Status:
     table = tabulate([run.outcome for run in runs])
-    done, pending = int(np.isfinite(table.y).any(axis=1).sum()), sum(run.outcome is None for run in runs)
+    done, pending = sum(map(bool, table.rows)), sum(run.outcome is None for run in runs)
     return Status(done, len(runs) - done - pending, pending, {runs[k].number: why for k, why in table.causes.items()})

@@ -19,7 +19,7 @@ from surrogate.storage.locks import is_writable, locked, why_no_locks
 FORMAT_VERSION = 1
 MAIN = "main"  # the series that trains the surrogate
 # How a run came about. A kept one is a Sobol' point of distributions that have since been edited.
-SOBOL, CHOSEN, KEPT = "sobol", "chosen", "kept"
+SOBOL, ADAPTIVE, KEPT = "sobol", "chosen", "kept"
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
 _SCHEMA = f"""
@@ -47,7 +47,7 @@ class Run:
     series: str
     number: int  # from 1, without gaps
     x: list[float]  # encoded inputs
-    design: str  # SOBOL, CHOSEN or KEPT
+    design: str  # SOBOL, ADAPTIVE or KEPT
     handed_out: bool = False  # given to the user to do elsewhere
     outcome: Outcome | None = None  # None while pending
 
@@ -116,7 +116,7 @@ class RunStore:
             (last,) = self._connection.execute("SELECT max(number) FROM runs WHERE series = ?", (series,)).fetchone()
             rows = enumerate(zip(x, adaptive, strict=True), (last or 0) + 1)
             runs = [
-                Run(series, number, list(map(float, row)), CHOSEN if mark else SOBOL) for number, (row, mark) in rows
+                Run(series, number, list(map(float, row)), ADAPTIVE if mark else SOBOL) for number, (row, mark) in rows
             ]
             for run in runs:
                 self.check_writable()

@@ -1,16 +1,18 @@
 """The outcomes of many runs, lined up as one array."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from surrogate.arrays import FloatArray
 from surrogate.checks import listed
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+
+if TYPE_CHECKING:
+    from surrogate.arrays import FloatArray
 
 Shapes = dict[str, tuple[str, ...]]  # an output's name, to the names of its entries
 
@@ -19,8 +21,18 @@ Shapes = dict[str, tuple[str, ...]]  # an output's name, to the names of its ent
 class OutputTable:
     names: list[str]
     several: bool
-    y: FloatArray  # (runs, outputs); NaN where a value is missing or a run has not ended
+    rows: list[dict[str, float]]  # for each run, the values that it has under those names
     causes: dict[int, str]  # by position, for each ended run that lacks a value
+
+    @cached_property
+    def y(self) -> "FloatArray":
+        """(runs, outputs); NaN where a value is missing or a run has not ended."""
+        import numpy as np  # `surrogate status` does without it
+
+        y = np.full((len(self.rows), len(self.names)), np.nan)
+        for k, row in enumerate(self.rows):
+            y[k] = [row.get(name, np.nan) for name in self.names] if row else np.nan
+        return y
 
 
 def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
@@ -45,23 +57,22 @@ def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
                     votes[output][entries] += 1
     common = {output: counts.most_common(1)[0][0] for output, counts in votes.items()}
     names = [name for entries in common.values() for name in entries] or [SINGLE_OUTPUT]
-    column = {name: j for j, name in enumerate(names)}
 
-    y = np.full((len(outcomes), len(names)), np.nan)
+    rows: list[dict[str, float]] = [{} for _ in outcomes]
     causes = {k: outcome.cause for k, outcome in enumerate(outcomes) if outcome is not None and outcome.cause}
     for k, row in values.items():
         for output, entries in _shapes(tuple(row)).items():
             if entries == common.get(output):
-                y[k, [column[name] for name in entries]] = [row[name] for name in entries]
+                rows[k] |= {name: row[name] for name in entries if not math.isnan(row[name])}
             elif output in common:
                 causes[k] = f"gave {len(entries)} values for {output}, where most runs give {len(common[output])}"
             else:
                 causes[k] = "gave another kind of output than most runs"
-    missing = np.isnan(y) & ~np.isnan(y).all(axis=0)
+    given = set().union(*rows)
     for k in usable:
-        if k not in causes and missing[k].any():
-            causes[k] = f"no value for {listed([names[j] for j in np.flatnonzero(missing[k])])}"
-    return OutputTable(names, several or len(names) > 1, y, dict(sorted(causes.items())))
+        if k not in causes and len(rows[k]) < len(given):
+            causes[k] = f"no value for {listed(name for name in names if name in given and name not in rows[k])}"
+    return OutputTable(names, several or len(names) > 1, rows, dict(sorted(causes.items())))
 
 
 def output_of(name: str) -> str:

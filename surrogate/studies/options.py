@@ -8,7 +8,6 @@ from typing import Any
 
 from surrogate.checks import check_count, check_missing, check_number, check_seed
 from surrogate.errors import InputError
-from surrogate.execution.executors import check_executor
 from surrogate.runs.runs import FEWEST_RUNS
 
 MOST_WORKERS = 1024
@@ -43,7 +42,7 @@ class Options:
             raise InputError(f"{self.workers} workers are over the limit of {MOST_WORKERS}; use a cluster's executor")
         check_number("tolerance", self.tolerance, 0, 1, strictly=True)
         check_number("timeout", self.timeout, 0, math.inf, strictly=True)
-        if self.executor is not None:
-            check_executor(self.executor)
+        if self.executor is not None and not callable(getattr(self.executor, "submit", None)):
+            raise InputError(f"executor must be a concurrent.futures.Executor or a Dask client, got {self.executor!r}")
         if self.directory is not None and (not isinstance(self.directory, str | os.PathLike) or self.directory == ""):
             raise InputError(f"directory must be a path, got {self.directory!r}")

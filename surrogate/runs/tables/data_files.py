@@ -7,6 +7,7 @@ import pandas as pd
 
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
+from surrogate.inputs.space import default_names
 from surrogate.runs.tables.columns import is_row_number, names_runs, plain_name
 from surrogate.runs.tables.reading import read_table
 
@@ -15,8 +16,7 @@ def read_data(
     data: Path, outputs: Path | None, declared: Inputs | None
 ) -> tuple[pd.DataFrame, list[str], dict[str, str]]:
     """The table, indexed by the lines of `data`; its columns that came from `outputs`; and what they were joined on."""
-    laws = {} if declared is None else dict(zip(declared.names, declared.marginals, strict=True))
-    worded = [name for name, law in laws.items() if any(isinstance(label, str) for label in law.labels)]
+    worded = declared.worded if declared else []
     table = read_table(data, text=worded)
     if _has_no_header(table):
         table = _name_columns(table, declared, with_outputs=outputs is None, source=data)
@@ -72,7 +72,7 @@ def _name_columns(table: pd.DataFrame, declared: Inputs | None, with_outputs: bo
     columns = _measured(table)
     if declared is None:
         columns = columns if len(columns) > with_outputs else list(table.columns)
-        names = [f"x{position + 1}" for position in range(len(columns) - with_outputs)]
+        names = default_names(len(columns) - with_outputs)
     else:
         names = list(declared.names)
         if table.shape[1] == len(names) + with_outputs:

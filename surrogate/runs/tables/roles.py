@@ -1,0 +1,128 @@
+"""Which columns of a user's table are inputs, which are outputs, and which are neither."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import pandas as pd
+
+from surrogate.checks import listed
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_job_record, plain_name
+
+INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
+_EXIT_CODE = re.compile(r"(exit|return|ret)(code|status)|exit")
+
+
+@dataclass(frozen=True)
+class Roles:
+    roles: dict[str, str]  # every column: INPUT, OUTPUT, or why it is left out
+    inputs: dict[str, str]  # column to the input's name, which may be declared in another letter case
+
+    @property
+    def outputs(self) -> list[str]:
+        return [column for column, role in self.roles.items() if role == OUTPUT]
+
+
+def assign_roles(
+    table: pd.DataFrame,
+    outputs: Sequence[str],
+    ignore: Sequence[str],
+    declared: Inputs | None,
+    results: Sequence[str],
+    aside: Mapping[str, str],
+) -> Roles:
+    """outputs, ignore: names or globs. results: columns that can be no input, such as those of a file of outputs.
+
+    aside: columns that only lay the table out, and what each is.
+    """
+    columns = list(table.columns)
+    ignored = {column for pattern in ignore for column in _matching(pattern, columns, "--ignore")}
+    inputs = {} if declared is None else _match_declared(declared, [name for name in columns if name not in ignored])
+    for column in inputs.keys() & outputs:
+        raise InputError(f"--output {column!r} is a declared input; name another column")
+    roles = dict.fromkeys(ignored, "ignored")
+    for pattern in outputs:
+        # The narrower of two patterns wins.
+        named = _matching(pattern, columns, "--output")
+        roles |= dict.fromkeys(set(named) - ignored or named, OUTPUT)
+    roles |= dict.fromkeys(inputs, INPUT)
+    for column in columns:
+        if column not in roles and (reason := aside.get(column) or bookkeeping(table, column, declared)):
+            roles[column] = f"ignored ({reason})"
+    free = [column for column in columns if column not in roles]
+    if not outputs:
+        roles |= dict.fromkeys(_default_outputs(table, free, declared, results), OUTPUT)
+    after_output = False
+    for column in columns:
+        if column in roles:
+            after_output |= roles[column] == OUTPUT
+        elif (after_output or column in results) and is_job_record(column):
+            roles[column] = JOB_RECORD
+        elif declared is not None or column in results:
+            roles[column] = "ignored (no declared input)" if column not in results else "ignored"
+        elif table[column].isna().all():
+            roles[column] = "ignored (empty)"
+        else:
+            roles[column], inputs[column], after_output = INPUT, column, False
+    found = Roles({column: roles[column] for column in columns}, inputs)
+    if not found.outputs or not inputs:
+        raise InputError(
+            f"no column is left as {'an input' if found.outputs else 'the output'}; {_what_there_is(columns)}"
+        )
+    return found
+
+
+def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """For each column of exit codes, where it is not 0. Such a job's outputs may be those of an unfinished run."""
+    records = [column for column, role in roles.roles.items() if role == JOB_RECORD and table[column].dtype == float]
+    return table[[column for column in records if _EXIT_CODE.fullmatch(plain_name(column))]].fillna(0) != 0
+
+
+def _match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
+    """Column to input name. A fixed input needs no column."""
+    matched = {}
+    for position, name in enumerate(declared.names):
+        alike = [column for column in columns if column.casefold() == name.casefold() and column not in declared.names]
+        if name in columns or len(alike) == 1:
+            matched[name if name in columns else alike[0]] = name
+        elif position in declared.varying:
+            raise InputError(f"the declared input {name!r} has no column; {_what_there_is(columns)}")
+    return matched
+
+
+def _default_outputs(
+    table: pd.DataFrame, free: list[str], declared: Inputs | None, results: Sequence[str]
+) -> list[str]:
+    if results:
+        free = [column for column in free if column in results and not holds_only_words(table[column])]
+    elif declared is not None:
+        free = [column for column in free if not holds_only_words(table[column])] or free
+    # Where nothing else could be the output, the run time is what the user measured.
+    measured = [column for column in free if not is_job_record(column)]
+    free = measured if len(measured) > (0 if results or declared is not None else 1) else free
+    if results:
+        return free
+    if len(free) > 1 and table[free[-1]].nunique() == 1:
+        raise InputError(f"the last column, {free[-1]!r}, never changes; name the output with --output")
+    return free[-1:]
+
+
+def _matching(pattern: str, columns: list[str], option: str) -> list[str]:
+    # In y[*] the brackets are those of the names y[0], y[1]; in y[12] they may be a glob's own.
+    literal = pattern.replace("[", "[[]")
+    found = (
+        [column for column in columns if column == pattern]
+        or [column for column in columns if fnmatchcase(column, literal)]
+        or [column for column in columns if fnmatchcase(column, pattern)]
+        or [column for column in columns if fnmatchcase(column.casefold(), literal.casefold())]
+    )
+    if not found:
+        raise InputError(f"{option} {pattern!r} matches no column; {_what_there_is(columns)}")
+    return found
+
+
+def _what_there_is(columns: Sequence[str]) -> str:
+    return f"the table has {listed(map(repr, columns), 30)}"
