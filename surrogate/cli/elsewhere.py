@@ -1,9 +1,7 @@
 """`surrogate sample` and `surrogate tell`: runs that are done elsewhere."""
 
-import os
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from surrogate.checks import listed
@@ -18,12 +16,10 @@ from surrogate.runs.tables import read_table, write_table
 from surrogate.simulators.case import STORE_FILE
 from surrogate.simulators.command import Command
 from surrogate.simulators.job_state import STATUS_FILE
-from surrogate.simulators.outcome import Outcome
 from surrogate.simulators.readers import STDOUT, as_readers
-from surrogate.storage.folders import Finished, read_folders, write_folders
-from surrogate.storage.matching import merge, read_told
-from surrogate.storage.status import status_of
-from surrogate.storage.store import Run, RunStore
+from surrogate.storage.folders import Finished, merge_folders, read_folders, write_folders
+from surrogate.storage.matching import Told, merge, read_told
+from surrogate.storage.store import Run
 
 
 def sample(args: Namespace) -> None:
@@ -31,25 +27,15 @@ def sample(args: Namespace) -> None:
     if args.to is None and args.folders is None:
         raise InputError("say where the runs go: --to FILE.csv, --folders DIR, or both")
     settings = read_settings(args)
-    options = settings.options
     command = settings.model if isinstance(settings.model, Command) else None
     for remark in command.check(settings.inputs, False) if command else []:
         say(remark)
     with settings.open() as study:
-        study.check_names()
-        store, inputs, total, stored = study.store, study.inputs, study.budget, study.store.runs()
         if args.to is not None:
-            _check_target(args.to, inputs, stored)
-        if total > len(stored):
-            study.plan(total - len(stored))
-        runs = store.runs()[:total]
-        again = status_of(runs).failures if options.retry_failed else {}
-        runs = [run for run in runs if run.outcome is None or run.number in again]
-        if not runs:
-            raise InputError(f"the first {total} runs have all ended. --runs counts them too, so raise it to get more")
-        store.hand_out(runs)
+            _check_target(args.to, study.inputs, study.store.runs())
+        runs = study.hand_out_all()
         if args.folders is not None:
-            write_folders(args.folders, command, inputs, runs)
+            write_folders(args.folders, command, study.inputs, runs)
         if args.to is not None:
             args.to.parent.mkdir(parents=True, exist_ok=True)
             write_table(study.as_runs(runs).to_frame(outputs=False, design=True), args.to)
@@ -68,30 +54,28 @@ def tell(args: Namespace) -> None:
     settings = read_settings(args)
     if not (settings.directory / STORE_FILE).exists():
         raise InputError(f"there is no study in {settings.directory} yet")
-    with settings.open() as study:
-        store = study.store
-        with store.transaction():
-            runs = store.runs()
-            if args.table:
-                ended = _from_table(args.table, study.inputs, runs)
-                news = merge(ended, runs)
-            else:
-                finished = _from_folders(args.folders, settings, study.inputs, runs)
-                ended = [(job.run, job.outcome) for job in finished]
-                news = _merge_folders(finished, runs, store)
-            store.record(news)
-        runs = store.runs()
+    with settings.open() as study, study.store.transaction():
+        store, runs = study.store, study.store.runs()
+        if args.table:
+            ended = _from_table(args.table, study.inputs, runs)
+            count, news, changes = len(ended), merge(ended, runs), list[str]()
+        else:
+            finished = _from_folders(args.folders, settings, study.inputs, runs)
+            count, (news, changes) = len(finished), merge_folders(finished, runs, store)
+        store.record(news)
+        status = study.status()
+    if changes:
+        say(f"{len(changes)} runs have changed in their folders, and replace what was stored: {listed(changes)}.")
     if first := next(((run, outcome) for run, outcome in news if outcome.usable), None):
         values = [f"{name} = {value:.10g}" for name, value in first[1].values.items()]
         say(f"Run {first[0].number} gave {listed(values, 8)}.")
-    status = status_of(runs)
-    lines = [f"Stored {len(news)} runs; {len(ended) - len(news)} were known already.", status_text(status)]
+    lines = [f"Stored {len(news)} runs; {count - len(news)} were known already.", status_text(status)]
     if status.done >= FEWEST_RUNS:
         lines.append(f"For the indices: {command_line(args, 'report')}")
     answer("\n".join(lines), {"stored": len(news), **status_facts(status)}, args.json)
 
 
-def _from_table(path: Path, inputs: Inputs, runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
+def _from_table(path: Path, inputs: Inputs, runs: Sequence[Run]) -> Told:
     frame = read_table(path, text=inputs.worded)
     for note in frame.attrs.get("notes", ()):
         say(note)
@@ -117,45 +101,6 @@ def _from_folders(root: Path, settings: Settings, inputs: Inputs, runs: Sequence
     if unsure := sum(not job.by_status and job.run.outcome is None for job in finished):
         say(f"{unsure} folders hold no {STATUS_FILE}, and are taken as they stand. If a job goes on, tell again.")
     return finished
-
-
-def _merge_folders(finished: Sequence[Finished], runs: Sequence[Run], store: RunStore) -> list[tuple[Run, Outcome]]:
-    """As `merge`, but a folder may take back the values that it gave before."""
-    sources = store.setting("told_from", {})
-    places = {job.folder: _place(job.folder, store.directory) for job in finished}
-    reopened: dict[int, Run] = {}
-    changes = []
-    for job in finished:
-        run, new = job.run, job.outcome
-        source = sources.get(str(run.number), places[job.folder] if job.version == 1 else None)
-        if run.outcome is None or source != places[job.folder] or not (new.usable or _has_printed(job.folder)):
-            continue
-        old, now = run.outcome.known, new.known
-        changed = [name for name in old if name in now and now[name] != old[name]] if new.usable else list(old)
-        if changed:
-            reopened[run.number] = replace(run, outcome=None)
-            shown = f"{now[changed[0]]:.10g}" if new.usable else f"a failure ({new.cause})"
-            changes.append(f"run {run.number}, {changed[0]} from {old[changed[0]]:.10g} to {shown}")
-    ended = [(reopened.get(job.run.number, job.run), job.outcome) for job in finished]
-    news = merge(ended, [reopened.get(run.number, run) for run in runs])
-    stored = {run.number for run, _ in news}
-    store.set(
-        told_from=sources | {str(job.run.number): places[job.folder] for job in finished if job.run.number in stored}
-    )
-    if changes:
-        say(f"{len(changes)} runs have changed in their folders, and replace what was stored: {listed(changes)}.")
-    return news
-
-
-def _place(folder: Path, study: Path) -> str:
-    """Seen from the study, so that the two may be moved together."""
-    folder, study = folder.resolve(), study.resolve()
-    return os.path.relpath(folder, study) if folder.drive == study.drive else str(folder)
-
-
-def _has_printed(folder: Path) -> bool:
-    """A log that was emptied or removed to save space is no sign of a failure."""
-    return (folder / STDOUT).is_file() and (folder / STDOUT).stat().st_size > 0
 
 
 def _check_target(path: Path, inputs: Inputs, runs: Sequence[Run]) -> None:

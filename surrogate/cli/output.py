@@ -36,7 +36,7 @@ def show(result: Result, as_json: bool) -> None:
 def show_comparison(comparison: "Comparison", as_json: bool) -> None:
     result = comparison.result
     table = comparison_text(comparison.to_frame(), result.runs, comparison.salib_runs)
-    text = "\n".join([table, f"Surrogate: {verdict(summarize(result))}", *result.notes])
+    text = "\n".join([table, f"Surrogate: {verdict(result)}", *result.notes])
     answer(text, _comparison_dict(comparison) if as_json else {}, as_json)
     _warn(result)
 

@@ -42,27 +42,18 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
-    inputs = regrouped(file.inputs, args)
-    return Settings(
-        file, inputs, _model(file) if with_model else None, Options(**options, directory=directory), directory
-    )
+    inputs, model = regrouped(file.inputs, args), _model(file) if with_model else None
+    return Settings(file, inputs, model, Options(**options, directory=directory), directory)
 
 
 def _model(file: StudyFile) -> Command | SourceModel | None:
     if (table := file.model) is None:
         return None
-    base, files = file.path.parent, table.get("files", ())
     with located(after=f" ({file.path})"):
         if "python" in table:
-            return SourceModel(table["python"], base, files)
-        return Command(
-            table.get("command"),
-            templates=table.get("templates", ()),
-            files=files,
-            outputs=file.outputs,
-            keep=table.get("keep", False),
-            base=base,
-        )
+            return SourceModel(table["python"], file.path.parent, table.get("files", ()))
+        given = {key: table[key] for key in ("templates", "files", "keep") if key in table}
+        return Command(table.get("command"), outputs=file.outputs, base=file.path.parent, **given)
 
 
 def regrouped(inputs: Inputs, args: Namespace) -> Inputs:

@@ -18,8 +18,8 @@ _MOST_LABELS = 15
 def effects_plot(
     effects: Mapping[str, tuple[np.ndarray, FloatArray]],
     panel: Panel,
+    separate: Sequence[str],
     *,
-    separate: Sequence[str] = (),
     top: int | None = None,
     on_screen: bool = True,
 ) -> Figure:

@@ -3,8 +3,6 @@
 import base64
 import io
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -17,23 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
-class Details:
-    """What a report holds beyond the summary."""
-
-    figures: Mapping[str, Sequence["Figure"]]  # by kind of plot
-    interactions: Mapping[str, Sequence[tuple[tuple[str, ...], float]]]  # by panel title
-    inputs: Sequence[tuple[str, str, str]]  # name, distribution, group
-    settings: Mapping[str, str]
-    failed_inputs: Mapping[int, str] = field(default_factory=dict)  # by run number
-
-
 def notebook_html(summary: Summary) -> str:
-    return _templates().get_template("notebook.html").render(summary=summary)
+    return render("notebook.html", summary)
 
 
-def report_html(summary: Summary, details: Details) -> str:
-    return _templates().get_template("report.html").render(summary=summary, details=details)
+def render(template: str, summary: Summary, **details: object) -> str:
+    return _templates().get_template(template).render(summary=summary, result=summary.result, **details)
 
 
 def _embedded(figure: "Figure") -> str:

@@ -22,25 +22,7 @@ def summarize(result: Values) -> Summary:
     def by_output(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.atleast_2d(values), index=result.output_names, columns=result.names)
 
-    varying = set(result.inputs.varying)
-    return Summary(
-        panels=panels(result),
-        totals=by_output(result.total_order),
-        totals_high=by_output(result.total_order_interval[1]),
-        fixed=[name for name, members in result.inputs.groups.items() if varying.isdisjoint(members)],
-        errors=np.atleast_1d(result.error),
-        reliable=result.reliable,
-        warnings=list(result.warnings),
-        notes=list(result.notes),
-        runs=result.runs,
-        unseen=result.unseen,
-        checks=result.checks,
-        reused=result.reused,
-        failed=result.failed,
-        failures=result.failures,
-        method=result.method,
-        route=result.route,
-    )
+    return Summary(result, panels(result), by_output(result.total_order), by_output(result.total_order_interval[1]))
 
 
 def panels(result: Values, output: str | int | None = None) -> list[Panel]:
@@ -130,19 +112,13 @@ def _effects_plot(result: Values, shown: list[Panel], top: int | None, on_screen
     # Curves are in one output's units, so many outputs are stood for by the one that varies most.
     position = next((panel.position for panel in shown if panel.position is not None), None)
     position = int(np.nan_to_num(result.variance).argmax()) if position is None else position
-    effects = result._main_effects(position)
-    laws = dict(zip(result.inputs.names, result.inputs.marginals, strict=True))
-    panel = _panel(result, position)
+    effects, panel, inputs = result._main_effects(position), _panel(result, position), result.inputs
     totals = panel.indices["total_order"].fillna(0)
-    weights = {
-        result.inputs.names[j]: totals[group] for group, members in result.inputs.groups.items() for j in members
-    }
-    varying = [result.inputs.names[j] for j in result.inputs.varying if result.inputs.names[j] in effects]
+    weights = {name: totals[group] for group, members in inputs.group_members.items() for name in members}
+    varying = [inputs.names[j] for j in inputs.varying if inputs.names[j] in effects]
     ranked = sorted(varying, key=lambda name: (-weights[name], -np.ptp(np.nan_to_num(effects[name][1]))))
-    separate = [name for name in ranked if laws[name].labels]
-    return effects_plot(
-        {name: effects[name] for name in ranked}, panel, separate=separate, top=top, on_screen=on_screen
-    )
+    separate = [name for name, marginal in inputs.items() if marginal.labels]
+    return effects_plot({name: effects[name] for name in ranked}, panel, separate, top=top, on_screen=on_screen)
 
 
 def _time_plot(result: Values, output: str | int | None, top: int | None, time: Any, on_screen: bool) -> "Figure":

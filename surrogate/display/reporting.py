@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.display.pages import Details, report_html
+from surrogate.display.pages import render
 from surrogate.display.plots import indices_plot
 from surrogate.display.presentation import as_columns, is_aggregate, plot, summarize
 from surrogate.display.summary import FEW_OUTPUTS, Panel, find_series, long_series
@@ -40,8 +40,8 @@ def report_page(result: Values, time: Any = None) -> str:
     if len(result.output_names) > max(shown, FEW_OUTPUTS) and len(single) == 0:
         figures["outputs"] = draw("outputs", [None])
     interactions = {panel.title: _joint_sets(result, panel) for panel in single}
-    details = Details(figures, interactions, _input_rows(result), _settings(result), _failed_inputs(result))
-    return report_html(summary, details)
+    details = {"inputs": _input_rows(result), "settings": _settings(result), "failed_inputs": _failed_inputs(result)}
+    return render("report.html", summary, figures=figures, interactions=interactions, **details)
 
 
 def _series(result: Values, time: Any) -> list[tuple[str, Any]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.arrays import FloatArray
+from surrogate.display.values import Values
 
 FEW_OUTPUTS = 6  # up to this many are shown one by one
 _NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
@@ -37,24 +38,12 @@ class Panel:
 
 @dataclass(frozen=True)
 class Summary:
-    """A whole result, for reading."""
+    """A result, with the frames that are made from it for reading."""
 
+    result: Values
     panels: list[Panel]
     totals: pd.DataFrame  # (outputs, inputs)
     totals_high: pd.DataFrame  # the upper ends of their intervals
-    fixed: list[str]  # the inputs that never varied
-    errors: FloatArray  # (outputs,)
-    reliable: bool
-    warnings: list[str]
-    notes: list[str]
-    runs: int
-    unseen: float
-    checks: int
-    reused: int
-    failed: int
-    failures: dict[int, str]
-    method: str
-    route: str
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,9 @@ def result_text(summary: Summary, *, warnings: bool = True) -> str:
     ]
     if rows := overview_rows(summary):
         blocks.append(aligned([("output", "largest total indices"), *rows], left=2))
-    foot = [verdict(summary), *filter(None, [what_is_unseen(summary)]), *failure_lines(summary), *summary.notes]
-    foot += [f"Warning: {warning}" for warning in summary.warnings if warnings]
+    result = summary.result
+    foot = [verdict(result), *filter(None, [what_is_unseen(result)]), *failure_lines(result.failures), *result.notes]
+    foot += [f"Warning: {warning}" for warning in result.warnings if warnings]
     return "\n\n".join([*blocks, "\n".join(map(printable, foot))])
 
 
@@ -46,8 +47,8 @@ def overview_rows(summary: Summary) -> list[tuple[str, str]]:
     return rows
 
 
-def failure_lines(summary: Summary) -> list[str]:
-    kinds = causes(summary.failures)
+def failure_lines(failures: dict[int, str]) -> list[str]:
+    kinds = causes(failures)
     lines = [
         f"{counted(len(runs), 'run')} failed{',' if len(runs) > 1 else ''} "
         f"{f'such as run {runs[0]}' if len(runs) > 1 else f'(run {runs[0]})'}: {' '.join(cause.split())[:300]}"

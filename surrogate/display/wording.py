@@ -7,6 +7,7 @@ import numpy as np
 
 from surrogate.checks import by_cause, listed
 from surrogate.display.summary import Panel, Summary, long_series
+from surrogate.display.values import Values
 
 NEGLIGIBLE = 0.01  # a total index under this marks an input that can be fixed
 _ALL_FIXED = 0.05  # the most that such inputs may hold together
@@ -43,23 +44,23 @@ def outputs_in_short(names: Sequence[str]) -> str:
     return joined(parts) if len(parts) <= 3 else counted(len(names), "output")
 
 
-def runs_line(summary: Summary) -> str:
-    counts = {"reused": summary.reused, "failed": summary.failed, "more to check the stored ones": summary.checks}
+def runs_line(result: Values) -> str:
+    counts = {"reused": result.reused, "failed": result.failed, "more to check the stored ones": result.checks}
     extras = [f"{count:,} {what}" for what, count in counts.items() if count]
-    return counted(summary.runs, "run") + (f" ({', '.join(extras)})" if extras else "")
+    return counted(result.runs, "run") + (f" ({', '.join(extras)})" if extras else "")
 
 
-def verdict(summary: Summary) -> str:
+def verdict(result: Values) -> str:
     """One line for the foot of a table."""
-    route = "analytic indices" if summary.route == "analytic" else "indices by quasi-Monte Carlo on the surrogate"
-    opening = "Reliable" if summary.reliable else "NOT RELIABLE"
-    return f"{opening}. {runs_line(summary)}; method {summary.method}, {route}."
+    route = "analytic indices" if result.route == "analytic" else "indices by quasi-Monte Carlo on the surrogate"
+    opening = "Reliable" if result.reliable else "NOT RELIABLE"
+    return f"{opening}. {runs_line(result)}; method {result.method}, {route}."
 
 
-def what_is_unseen(summary: Summary) -> str:
-    if not summary.unseen > 0:
-        return "Every combination of the inputs has been run." if summary.unseen == 0 else ""
-    return f"A region that holds up to {percent(max(summary.unseen, 1e-4))} of the probability may have been missed."
+def what_is_unseen(result: Values) -> str:
+    if not result.unseen > 0:
+        return "Every combination of the inputs has been run." if result.unseen == 0 else ""
+    return f"A region that holds up to {percent(max(result.unseen, 1e-4))} of the probability may have been missed."
 
 
 def panel_facts(panel: Panel) -> str:
@@ -117,22 +118,23 @@ def _interplay(panel: Panel) -> str:
 
 def what_can_be_fixed(summary: Summary) -> str:
     """Judged by the upper ends of the intervals, and for every output, since a small one may matter most."""
-    if not summary.reliable:
+    if not summary.result.reliable:
         return "Fix no input on the strength of this result."
-    highs = summary.totals_high.drop(columns=summary.fixed).dropna(how="all")
+    groups, varying = summary.result.inputs.groups, set(summary.result.inputs.varying)
+    fixed = [group for group, members in groups.items() if varying.isdisjoint(members)]
+    highs = summary.totals_high.drop(columns=fixed).dropna(how="all")
     if highs.empty:
         return "Without indices, nothing can be said."
     largest = highs.max().sort_values(kind="stable")
     small = highs[largest.index[largest < NEGLIGIBLE]]
     together = small.cumsum(axis=1).max()
     names = list(together.index[together <= _ALL_FIXED])
-    outputs = " of any output" if len(summary.totals) > 1 else ""
+    several = len(summary.totals) > 1
     if not names:
-        return f"None: each input may have a part in {NEGLIGIBLE:.0%} or more of the variance" + (
-            " of some output." if outputs else "."
-        )
+        whole = "the variance of some output" if several else "the variance"
+        return f"None: each input may have a part in {NEGLIGIBLE:.0%} or more of {whole}."
     bound = percent(together[names[-1]])
-    share = f"{bound if bound.startswith('under') else 'at most ' + bound} of the variance{outputs}"
+    share = f"{bound if bound.startswith('under') else 'at most ' + bound} of the variance{' of any output' * several}"
     if len(names) == 1:
         return f"{names[0]} can be held at any typical value: it has a part in {share}."
     in_order = [name for name in highs.columns if name in names]
@@ -140,15 +142,16 @@ def what_can_be_fixed(summary: Summary) -> str:
 
 
 def how_far_to_trust(summary: Summary) -> str:
-    opening = "The indices are reliable." if summary.reliable else "The indices are not reliable."
-    if not np.isfinite(summary.errors).any():
-        return f"{opening} They rest on {runs_line(summary)}."
-    worst = " at worst" if len(summary.errors) > 1 else ""
+    result, errors = summary.result, np.atleast_1d(summary.result.error)
+    opening = "The indices are reliable." if result.reliable else "The indices are not reliable."
+    if not np.isfinite(errors).any():
+        return f"{opening} They rest on {runs_line(result)}."
+    worst = " at worst" if len(errors) > 1 else ""
     text = (
-        f"{opening} They rest on {runs_line(summary)}. On runs that it has not seen, the surrogate's error is "
-        f"{percent(float(np.nanmax(summary.errors)))} of the output's standard deviation{worst}."
+        f"{opening} They rest on {runs_line(result)}. On runs that it has not seen, the surrogate's error is "
+        f"{percent(float(np.nanmax(errors)))} of the output's standard deviation{worst}."
     )
     margin = np.nan_to_num((summary.totals_high - summary.totals).to_numpy()).max()
     for panel in summary.panels:
         margin = max(margin, np.nan_to_num(panel.indices["total_order"] - panel.indices["total_order_low"]).max())
-    return text + (f" Each total index is good to {max(margin, 0.0001):.2g}, at 95%." if summary.reliable else "")
+    return text + (f" Each total index is good to {max(margin, 0.0001):.2g}, at 95%." if result.reliable else "")

@@ -100,7 +100,7 @@ class Inputs:
         """One fresh array for each input, in the user's units."""
         return [decode_column(marginal, column) for marginal, column in zip(self.marginals, x.T, strict=True)]
 
-    def values(self, row: FloatArray) -> list[Any]:
+    def values(self, row: FloatArray | list[float]) -> list[Any]:
         """One run as Python floats, integers and labels."""
         return [column.tolist()[0] for column in self.columns(np.asarray(row)[None])]
 

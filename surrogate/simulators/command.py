@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
@@ -91,9 +92,8 @@ class Command:
         used = set()
         for place, source in self.case().templates.items():
             used |= inputs_used(source.read_bytes(), names, f"template {place}")
-        for step in self.steps:
-            for argument in step:
-                used |= inputs_used(os.fsencode(argument), names, f"command argument {argument!r}")
+        for argument in chain(*self.steps):
+            used |= inputs_used(os.fsencode(argument), names, f"command argument {argument!r}")
         if names and not used:
             raise InputError(
                 f"no input reaches the program: write {{{{ {names[0]} }}}} in the command or in a file under templates"
@@ -119,9 +119,7 @@ class Command:
         for written, step in zip(self.steps, self.located_steps(case), strict=True):
             if not step[0].startswith(".") and (program := shutil.which(step[0])):
                 in_place[f"the program {written[0]}"] = Path(program)
-            for path in (
-                Path(argument) for argument in step[1:] if os.path.isabs(argument) and os.path.isfile(argument)
-            ):
+            for path in map(Path, filter(os.path.isfile, filter(os.path.isabs, step[1:]))):
                 # Any other file may as well be a log that the program writes to.
                 if path.suffix.lower() in _SCRIPTS or _is_program(path):
                     in_place[str(path)] = path
@@ -129,9 +127,8 @@ class Command:
                     opaque.append(f"{path} (not listed under files)")
         parts |= {name: file_digest(path) for name, path in in_place.items()}
         code = code_digests([*in_place.values(), *case.files.values(), *case.templates.values()])
-        return Fingerprint(
-            "command", parts, opaque, stamps={path: stamp(path) for path in in_place.values()}, code=code
-        )
+        stamps = {path: stamp(path) for path in in_place.values()}
+        return Fingerprint("command", parts, opaque, stamps=stamps, code=code)
 
     def located_steps(self, case: Case) -> list[list[str]]:
         """The steps, with each program as it is reached from a run's folder."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from surrogate.simulators.fingerprint import stamp
 from surrogate.simulators.outcome import Outcome
 
 STEP_SCRIPT, STATUS_FILE = "run-step.sh", "exit-status.txt"
@@ -56,11 +57,10 @@ def still_written(folders: Sequence[Path], files: Collection[str]) -> set[Path]:
                 held = (file.path for file in process.open_files() if getattr(file, "mode", "w") != "r")
                 written.update(parent for path in held for parent in Path(path).parents)
     # A job on another machine shows only by its writes.
-    newest = max((modified for stamps in before.values() for _, modified in stamps), default=0)
+    newest = max((modified for stamps in before.values() for _, modified in stamps), default=0) / 1e9
     time.sleep(min(_QUIET, max(0, newest + _QUIET - time.time())))
     return {folder for folder in folders if folder.resolve() in written or _stamps(folder, files) != before[folder]}
 
 
-def _stamps(folder: Path, files: Collection[str]) -> list[tuple[int, float]]:
-    found = [(folder / file).stat() for file in files if (folder / file).exists()]
-    return [(status.st_size, status.st_mtime) for status in found]
+def _stamps(folder: Path, files: Collection[str]) -> list[tuple[int, int]]:
+    return [found for file in files if (found := stamp(folder / file))]

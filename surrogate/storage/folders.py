@@ -3,22 +3,22 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
+from surrogate.runs.runs import RUN_COLUMN
 from surrogate.simulators.case import RUN_FILE
 from surrogate.simulators.command import Command
 from surrogate.simulators.command_job import fill_steps, remove_folder
 from surrogate.simulators.job_state import STATUS_FILE, ending, still_written, with_status
 from surrogate.simulators.outcome import Outcome
 from surrogate.simulators.readers import STDOUT, Reader, read_outputs
-from surrogate.storage.matching import RUN_COLUMN, check_inputs
-from surrogate.storage.store import Run
+from surrogate.storage.matching import Told, check_inputs, merge
+from surrogate.storage.store import Run, RunStore
 
 FORMAT_VERSION = 2  # 1 had no exit status, and nothing recorded which folder a run was told from
 
@@ -38,9 +38,7 @@ def write_folders(root: Path, command: Command | None, inputs: Inputs, runs: Seq
     case = command.case() if command else None
     steps = command.located_steps(case) if command and case else []
     wanted = {root / str(run.number): run for run in runs}
-    values = {
-        folder: dict(zip(inputs.names, inputs.values(np.array(r.x)), strict=True)) for folder, r in wanted.items()
-    }
+    values = {folder: dict(zip(inputs.names, inputs.values(run.x), strict=True)) for folder, run in wanted.items()}
     for folder in filter(Path.exists, wanted):
         card = _read_card(folder) if (folder / RUN_FILE).exists() else {}
         if (card.get("inputs"), card.get("model")) != (values[folder], model):
@@ -94,6 +92,42 @@ def read_folders(
         else:
             untouched.append(folder)
     return finished, running, untouched
+
+
+def merge_folders(finished: Sequence[Finished], runs: Sequence[Run], store: RunStore) -> tuple[Told, list[str]]:
+    """As `merge`, but a folder may take back the values that it gave before. Also returns those changes, in words."""
+    sources = store.setting("told_from", {})
+    places = {job.folder: _place(job.folder, store.directory) for job in finished}
+    reopened: dict[int, Run] = {}
+    changes = []
+    for job in finished:
+        run, new = job.run, job.outcome
+        source = sources.get(str(run.number), places[job.folder] if job.version == 1 else None)
+        if run.outcome is None or source != places[job.folder] or not (new.usable or _has_printed(job.folder)):
+            continue
+        old, now = run.outcome.known, new.known
+        changed = [name for name in old if name in now and now[name] != old[name]] if new.usable else list(old)
+        if changed:
+            reopened[run.number] = replace(run, outcome=None)
+            shown = f"{now[changed[0]]:.10g}" if new.usable else f"a failure ({new.cause})"
+            changes.append(f"run {run.number}, {changed[0]} from {old[changed[0]]:.10g} to {shown}")
+    ended = [(reopened.get(job.run.number, job.run), job.outcome) for job in finished]
+    news = merge(ended, [reopened.get(run.number, run) for run in runs])
+    stored = {run.number for run, _ in news}
+    sources |= {str(job.run.number): places[job.folder] for job in finished if job.run.number in stored}
+    store.set(told_from=sources)
+    return news, changes
+
+
+def _place(folder: Path, study: Path) -> str:
+    """Seen from the study, so that the two may be moved together."""
+    folder, study = folder.resolve(), study.resolve()
+    return os.path.relpath(folder, study) if folder.drive == study.drive else str(folder)
+
+
+def _has_printed(folder: Path) -> bool:
+    """A log that was emptied or removed to save space is no sign of a failure."""
+    return (folder / STDOUT).is_file() and (folder / STDOUT).stat().st_size > 0
 
 
 def _read_card(folder: Path) -> dict:

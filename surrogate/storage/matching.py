@@ -19,9 +19,10 @@ from surrogate.storage.store import Run
 from surrogate.storage.table import tabulate
 
 NOTHING_STORED = "Nothing was stored"
+Told = list[tuple[Run, Outcome]]
 
 
-def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple[list[tuple[Run, Outcome]], list[str]]:
+def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple[Told, list[str]]:
     """Each row's run and outcome, and the names of the columns that were left out as holding no numbers."""
     frame = _with_plain_names(as_pandas(frame), inputs)
     frame = frame[frame.notna().any(axis=1)]
@@ -57,7 +58,7 @@ def check_inputs(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> No
             )
 
 
-def merge(ended: Sequence[tuple[Run, Outcome]], runs: Sequence[Run]) -> list[tuple[Run, Outcome]]:
+def merge(ended: Told, runs: Sequence[Run]) -> Told:
     """What must be stored: new values fill gaps and replace failures, and may never contradict a stored one."""
     table = tabulate([run.outcome for run in runs])
     spreads = {
@@ -87,9 +88,7 @@ def merge(ended: Sequence[tuple[Run, Outcome]], runs: Sequence[Run]) -> list[tup
     return list(changed.values())
 
 
-def _under_known_names(
-    ended: Sequence[tuple[Run, Outcome]], known: list[str], several: bool
-) -> Sequence[tuple[Run, Outcome]]:
+def _under_known_names(ended: Told, known: list[str], several: bool) -> Told:
     """Refuse a misspelt column, which would make two half-empty outputs of one."""
     names = list(dict.fromkeys(name for _, outcome in ended for name in outcome.values))
     if not several and len(names) == 1 and SINGLE_OUTPUT in (*known, *names):

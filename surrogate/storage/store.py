@@ -115,9 +115,7 @@ class RunStore:
         with self.transaction():
             (last,) = self._connection.execute("SELECT max(number) FROM runs WHERE series = ?", (series,)).fetchone()
             rows = enumerate(zip(x, adaptive, strict=True), (last or 0) + 1)
-            runs = [
-                Run(series, number, list(map(float, row)), ADAPTIVE if mark else SOBOL) for number, (row, mark) in rows
-            ]
+            runs = [Run(series, k, list(map(float, row)), ADAPTIVE if mark else SOBOL) for k, (row, mark) in rows]
             for run in runs:
                 self.check_writable()
                 text = json.dumps(run.x)

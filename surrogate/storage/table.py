@@ -45,16 +45,14 @@ def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
     values = _under_one_name(usable)
     several = bool(usable) and 2 * sum(outcome.several for outcome in usable.values()) >= len(usable)
     votes: dict[str, Counter] = defaultdict(Counter)
-    for k, outcome in usable.items():
+    # Runs of the usual kind vote first, and decide which outputs there are.
+    for k in sorted(usable, key=lambda k: not several and usable[k].several):
         # A bare number among dicts is a model's way to flag an error, not one more output.
-        if outcome.several == several or (SINGLE_OUTPUT not in values[k] and several):
+        # A dict among bare numbers was told in parts, one column after another, if it holds their output.
+        fits = SINGLE_OUTPUT not in values[k] if several else votes.keys() & values[k].keys()
+        if usable[k].several == several or fits:
             for output, entries in _shapes(tuple(values[k])).items():
                 votes[output][entries] += 1
-    if not several:
-        for k, outcome in usable.items():
-            if outcome.several and votes.keys() & values[k].keys():  # told in parts, one column after another
-                for output, entries in _shapes(tuple(values[k])).items():
-                    votes[output][entries] += 1
     common = {output: counts.most_common(1)[0][0] for output, counts in votes.items()}
     names = [name for entries in common.values() for name in entries] or [SINGLE_OUTPUT]
 

@@ -45,14 +45,9 @@ class Comparison:
         columns: dict[str, FloatArray] = {}
         for index, key in _KEYS.items():
             value, half = (np.array([one[name] for one in theirs]) for name in (key, f"{key}_conf"))
-            columns |= {
-                f"salib_{index}": value,
-                f"salib_{index}_low": value - half,
-                f"salib_{index}_high": value + half,
-            }
-        return (
-            result.to_frame().drop(columns="shapley").assign(**{name: each.ravel() for name, each in columns.items()})
-        )
+            ends = {"": value, "_low": value - half, "_high": value + half}
+            columns |= {f"salib_{index}{end}": values.ravel() for end, values in ends.items()}
+        return result.to_frame().drop(columns="shapley").assign(**columns)
 
     def plot(self) -> "Figure":
         from surrogate.display.plots import comparison_plot

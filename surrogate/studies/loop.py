@@ -164,15 +164,12 @@ def open_loop(model: Model, inputs: Inputs, options: Options, reporter: Reporter
         store = study.store
         if options.keep_runs:
             keep_unchecked(store)
+        blind_spots = {
+            "These cannot be fingerprinted, so a change in them would go unseen": before.opaque,
+            "The model itself changes these, so they are not in its fingerprint": store.setting("model_state"),
+        }
         if options.directory is not None:
-            if before.opaque:
-                remarks.append(
-                    f"These cannot be fingerprinted, so a change in them would go unseen: {listed(before.opaque, 20)}."
-                )
-            if state := store.setting("model_state"):
-                remarks.append(
-                    f"The model itself changes these, so they are not in its fingerprint: {listed(state, 20)}."
-                )
+            remarks += [f"{reason}: {listed(names, 20)}." for reason, names in blind_spots.items() if names]
         if model.kind == "function":
             stack.callback(lambda: note_model_state(store, before, model.fingerprint()))
         workplace = store.directory

@@ -97,7 +97,7 @@ class Simulator:
             self.reporter.say(f"Run {run.number} gave {listed(shown, 8)}{trouble}.")
 
     def _broken(self, count: int, run: Run, outcome: Outcome) -> str:
-        values = zip(self.inputs.names, self.inputs.values(np.array(run.x)), strict=True)
+        values = zip(self.inputs.names, self.inputs.values(run.x), strict=True)
         lines = [
             f"the first {count} runs all failed, so the study was stopped. Mend the model and start it again.",
             f"Run {run.number}, with {', '.join(f'{name}={value!r}' for name, value in values)}: {outcome.cause}",

@@ -42,7 +42,6 @@ class Study:
     """
 
     store: RunStore  # while the study is open
-    _is_open = False
 
     def __init__(
         self,
@@ -103,15 +102,15 @@ class Study:
 
     @contextmanager
     def _holding(self, store: RunStore) -> Iterator[None]:
-        self.store, self._is_open = store, True
+        self.store = store
         try:
             yield
         finally:
-            del self.store, self._is_open
+            del self.store
 
     @contextmanager
     def _opened(self, write: bool = False) -> Iterator[RunStore]:
-        if self._is_open:
+        if hasattr(self, "store"):
             yield self.store
             return
         with open_store(self.directory, write=write) as store, self._holding(store):
@@ -127,7 +126,7 @@ class Study:
     def ask(self, n: int) -> pd.DataFrame:
         """`n` new runs: the column `run`, then the inputs. They are stored as pending before they are returned."""
         check_count("n", n)
-        self.check_names()
+        self._check_names()
         with self._opened(write=True) as store, store.transaction():
             store.hand_out(planned := self.plan(n))
         return self.as_runs(planned).to_frame(outputs=False)
@@ -164,7 +163,20 @@ class Study:
 
     # What follows needs the study open.
 
-    def check_names(self) -> None:
+    def hand_out_all(self) -> list[Run]:
+        """Plan runs up to the budget, and hand out all that are still to do."""
+        self._check_names()
+        total = self.budget
+        if (more := total - len(self.store.runs())) > 0:
+            self.plan(more)
+        stored = self.store.runs()[:total]
+        again = status_of(stored).failures if self.options.retry_failed else {}
+        if not (runs := [run for run in stored if run.outcome is None or run.number in again]):
+            raise InputError(f"the first {total} runs have all ended. --runs counts them too, so raise it to get more")
+        self.store.hand_out(runs)
+        return runs
+
+    def _check_names(self) -> None:
         if RUN_COLUMN in self.inputs.names:
             raise InputError(f"an input named {RUN_COLUMN!r} would clash with the column of run numbers; rename it")
 
@@ -177,10 +189,8 @@ class Study:
         inputs, table = inputs or self.inputs, tabulate([run.outcome for run in stored])
         x = np.array([run.x for run in stored], float).reshape(len(stored), len(inputs))
         x = x.take([self.inputs.names.index(name) for name in inputs.names], axis=1)
-        numbers, adaptive = (
-            np.array([run.number for run in stored], int),
-            np.array([run.adaptive for run in stored], bool),
-        )
+        numbers = np.array([run.number for run in stored], int)
+        adaptive = np.array([run.adaptive for run in stored], bool)
         failures = {stored[k].number: cause for k, cause in table.causes.items()}
         return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, True, failures)
 
