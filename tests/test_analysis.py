@@ -103,7 +103,7 @@ def test_an_interrupt_hands_back_the_finished_runs_without_a_directory():
 def test_a_failed_fit_loses_no_run(monkeypatch):
     model = counting(line)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError) as raised:
-        patch.setattr("surrogate.estimation.estimate", lambda *given, **options: 1 / 0)
+        patch.setattr("surrogate.AdaptiveFeatures.fit_runs", lambda *given, **options: 1 / 0)
         analyze(model, INPUTS, runs=16)
     assert analyze(model, INPUTS, runs=16, directory=raised.value.directory).reused == model.calls - 1 == 16
 
@@ -112,7 +112,7 @@ def test_tolerance_stops_early_and_says_so(tmp_path):
     model = counting(line)
     for _ in range(2):
         result = analyze(model, INPUTS, runs=500, tolerance=0.01, directory=tmp_path / "study")
-        assert result.runs == model.calls - result.checks == 32
+        assert result.runs == model.calls - result.checks == 64  # the first batch to end with 59 space-filling runs
         assert "tolerance of 0.01 was met" in str(result)
 
 

@@ -233,7 +233,8 @@ class Study:
         """Of the first stored runs. It issues no Python warning. facts: further fields of the Result."""
         runs, tolerance = self.ended_runs(most), self.options.tolerance
         fitted, assessment = self.fits.assessed(runs)
-        self.fits.keep()
+        if not self.store.read_only:
+            self.fits.keep()
         warnings, notes = [*warnings], [*self.store.setting("remarks", []), *notes]
         if pending := len(self.store.runs()[:most]) - len(runs):
             notes.append(f"{pending} runs are still pending, and are left out.")

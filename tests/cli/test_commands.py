@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import surrogate
 from surrogate.cli.arguments import build_parser
@@ -277,3 +278,13 @@ def test_a_result_that_is_open_in_excel_is_written_beside_it(cli, monkeypatch):
     assert "runs.csv is out of date" in err
     assert len(pd.read_csv("study.results/runs.new.csv")) == result["runs"] == 20
     assert json.loads(Path("study.results/indices.json").read_text())["runs"] == 20
+
+
+def test_status_imports_nothing_heavy(tmp_path):
+    (tmp_path / "study.toml").touch()
+    study = surrogate.Study(tmp_path / "study.results", {"a": stats.uniform()})
+    study.tell(study.ask(3).assign(y=[1.0, 2.0, None]))
+    probe = "import sys; from surrogate.cli.main import main; main(['status', 'study.toml']); print(*sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", probe], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert "2 done, 1 failed" in printed
+    assert not {"numpy", "scipy", "pandas", "sklearn"} & set(printed.split())

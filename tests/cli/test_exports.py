@@ -95,8 +95,8 @@ def test_names_match_across_encodings(fit, tmp_path, encoding, name):
 
 
 def test_a_study_file_in_utf_16(fit, tmp_path):
-    law = '{ distribution = "uniform", low = 0, high = 1 }'
-    (tmp_path / "study.toml").write_text(f'[inputs]\n"Größe" = {law}\nload = {law}\n', encoding="utf-16")
+    entry = '{ distribution = "uniform", low = 0, high = 1 }'
+    (tmp_path / "study.toml").write_text(f'[inputs]\n"Größe" = {entry}\nload = {entry}\n', encoding="utf-16")
     assert fit("Größe,load,y\n" + COMMAS, "--inputs", "study.toml")["names"] == ["Größe", "load"]
 
 

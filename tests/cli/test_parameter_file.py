@@ -49,8 +49,8 @@ def test_a_weibull_in_a_group_that_is_a_number(read):
 
 
 def test_a_distribution_with_more_than_two_values(read):
-    law = read("a 1 3 2 0.5 NA truncnorm\n").marginals[0]
-    assert (law.low, law.high, law.mean) == (1, 3, pytest.approx(2))
+    marginal = read("a 1 3 2 0.5 NA truncnorm\n").marginals[0]
+    assert (marginal.low, marginal.high, marginal.mean) == (1, 3, pytest.approx(2))
 
 
 def test_a_study_file_under_any_name(read):

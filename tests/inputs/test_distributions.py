@@ -10,7 +10,7 @@ import surrogate
 HALF_WAY = stats.truncnorm(0, 2)
 HISTOGRAM = stats.rv_histogram(([3, 0, 0, 5, 1, 0, 2], np.arange(8.0)))
 MIXTURE = stats.Mixture([stats.Normal(mu=-5, sigma=0.5), stats.Normal(mu=5, sigma=1)], weights=[0.3, 0.7])
-LAWS = {
+DISTRIBUTIONS = {
     "truncate": (stats.truncate(stats.Normal(), 0, 2), HALF_WAY.std()),
     "exp": (stats.exp(stats.Normal(mu=0, sigma=0.5)), stats.lognorm(0.5).std()),
     "zipf": (stats.zipf(4.5), stats.zipf(4.5).std()),
@@ -23,17 +23,17 @@ LAWS = {
 
 
 @pytest.mark.filterwarnings("ignore::surrogate.UnreliableResultWarning")
-@pytest.mark.parametrize("name", LAWS)
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_two_inputs_of_equal_variance_share_a_sum_equally(name):
-    law, sd = LAWS[name]
-    result = surrogate.analyze(lambda a, b: a + b, {"a": law, "b": stats.norm(0, sd)}, runs=64)
+    given, sd = DISTRIBUTIONS[name]
+    result = surrogate.analyze(lambda a, b: a + b, {"a": given, "b": stats.norm(0, sd)}, runs=64)
     low, high = result.first_order_interval
     assert low[0] <= 0.5 <= high[0]
     assert result.first_order[0] == pytest.approx(0.5, abs=0.02 if name == "zipf" else 1e-4)
 
 
 def test_runs_of_a_two_sided_trunc_have_its_mean(tmp_path):
-    runs = surrogate.Study(tmp_path, {"a": LAWS["Trunc"][0]}).ask(256)
+    runs = surrogate.Study(tmp_path, {"a": DISTRIBUTIONS["Trunc"][0]}).ask(256)
     assert runs.a.mean() == pytest.approx(HALF_WAY.mean(), abs=0.005)
 
 

@@ -22,7 +22,7 @@ def assert_same(one, other):
 
 def curved(a, b):
     time.sleep(0.01 * b)  # so that runs end out of order
-    return np.exp(a * b) + a
+    return np.exp(a * b) + abs(a - b)  # with a kink, as an exact fit chooses no runs
 
 
 @pytest.fixture(scope="module")

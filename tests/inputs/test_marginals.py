@@ -10,12 +10,12 @@ from surrogate.inputs.named import named_distribution
 CHANCES = np.array([0.01, 0.3, 0.5, 0.9, 0.999])
 
 
-def tabulated(law):
-    return as_inputs({"a": law}).marginals[0]
+def tabulated(given):
+    return as_inputs({"a": given}).marginals[0]
 
 
 @pytest.mark.parametrize(
-    "law",
+    "given",
     [
         stats.uniform(1, 2),
         stats.norm(1e6, 1e-3),
@@ -30,13 +30,13 @@ def tabulated(law):
         stats.randint(4, 9),
         stats.randint(0, 10**6),
     ],
-    ids=lambda law: law.dist.name,
+    ids=lambda given: given.dist.name,
 )
-def test_the_table_has_the_laws_own_moments(law):
-    table = tabulated(law)
-    assert table.mean == pytest.approx(law.mean(), abs=1e-4 * law.std())
-    assert table.spread == pytest.approx(law.std(), rel=1e-4)
-    np.testing.assert_allclose(table.quantile(CHANCES + 1e-9), law.ppf(CHANCES + 1e-9), rtol=1e-9)
+def test_the_table_has_the_distributions_own_moments(given):
+    table = tabulated(given)
+    assert table.mean == pytest.approx(given.mean(), abs=1e-4 * given.std())
+    assert table.spread == pytest.approx(given.std(), rel=1e-4)
+    np.testing.assert_allclose(table.quantile(CHANCES + 1e-9), given.ppf(CHANCES + 1e-9), rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -88,12 +88,12 @@ def test_salibs_bounds_mean_what_they_do_in_salib():
 
 
 @pytest.mark.parametrize(
-    "law",
+    "given",
     [stats.norm(0, -1), stats.loguniform(0, 1), stats.uniform(3, -1), stats.cauchy(), stats.t(2), stats.gamma, (0, 1)],
 )
-def test_an_impossible_law_is_refused_by_name(law):
+def test_an_impossible_distribution_is_refused_by_name(given):
     with pytest.raises(InputError, match="input 'load'"):
-        as_inputs({"a": stats.uniform(), "load": law})
+        as_inputs({"a": stats.uniform(), "load": given})
 
 
 @pytest.mark.parametrize(
@@ -124,11 +124,11 @@ def test_scipys_parameters_are_shown_by_name():
 
 
 def test_inputs_come_back_from_json_and_a_change_is_seen():
-    laws = {"a": stats.lognorm(0.5), "n": stats.randint(1, 4), "c": Categorical(["x", 2], [0.3, 0.7]), "k": 7}
-    inputs = as_inputs(laws, {"both": ["a", "n"]})
+    declared = {"a": stats.lognorm(0.5), "n": stats.randint(1, 4), "c": Categorical(["x", 2], [0.3, 0.7]), "k": 7}
+    inputs = as_inputs(declared, {"both": ["a", "n"]})
     again = Inputs.from_json(inputs.to_json())
     assert (again.differences(inputs), again.groups) == ([], inputs.groups)
-    assert "'a'" in again.differences(as_inputs({**laws, "a": stats.lognorm(0.501)}))[0]
+    assert "'a'" in again.differences(as_inputs({**declared, "a": stats.lognorm(0.501)}))[0]
 
 
 def test_too_many_inputs_are_refused():

@@ -121,7 +121,7 @@ def test_an_edit_to_any_file_is_noticed(do_runs, tmp_path, edited):
     command = Command([script(tmp_path, "cat input"), tmp_path / "post.py"], templates=["input"], files=["library"])
     assert do_runs(command) == do_runs(command)
     with open(edited, "a") as file:
-        file.write("\n")
+        file.write("\nx" if edited == "post.py" else "\n")  # the layout of Python is no edit
     with pytest.raises(InputError, match="list of files" if edited == "library/new" else edited):
         do_runs(command)
 
