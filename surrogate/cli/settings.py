@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surrogate.cli.arguments import directory_of
 from surrogate.cli.study_file import StudyFile, read_study
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.simulators.command import Command
 from surrogate.simulators.source_model import SourceModel
@@ -42,29 +42,18 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
-    inputs = regrouped(file.inputs, args)
-    return Settings(
-        file, inputs, _model(file) if with_model else None, Options(**options, directory=directory), directory
-    )
+    inputs, model = regrouped(file.inputs, args), _model(file) if with_model else None
+    return Settings(file, inputs, model, Options(**options, directory=directory), directory)
 
 
 def _model(file: StudyFile) -> Command | SourceModel | None:
     if (table := file.model) is None:
         return None
-    base, files = file.path.parent, table.get("files", ())
-    try:
+    with located(after=f" ({file.path})"):
         if "python" in table:
-            return SourceModel(table["python"], base, files)
-        return Command(
-            table.get("command"),
-            templates=table.get("templates", ()),
-            files=files,
-            outputs=file.outputs,
-            keep=table.get("keep", False),
-            base=base,
-        )
-    except InputError as error:
-        raise InputError(f"{error} ({file.path})") from None
+            return SourceModel(table["python"], file.path.parent, table.get("files", ()))
+        given = {key: table[key] for key in ("templates", "files", "keep") if key in table}
+        return Command(table.get("command"), outputs=file.outputs, base=file.path.parent, **given)
 
 
 def regrouped(inputs: Inputs, args: Namespace) -> Inputs:
@@ -77,7 +66,7 @@ def regrouped(inputs: Inputs, args: Namespace) -> Inputs:
             raise InputError(f"--group takes a name and its inputs, as in --group material=E1,E2, got {flag!r}")
         groups.setdefault(name.strip(), []).extend(member.strip() for member in members.split(","))
     moved = {member for members in groups.values() for member in members}
-    for name, positions in inputs.groups.items():
-        if rest := [inputs.names[j] for j in positions if inputs.names[j] not in moved]:
+    for name, before in inputs.group_members.items():
+        if rest := [member for member in before if member not in moved]:
             groups.setdefault(name, []).extend(rest)
     return inputs.grouped(groups)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.display.pages import Details, report_html
+from surrogate.display.pages import render
 from surrogate.display.plots import indices_plot
 from surrogate.display.presentation import as_columns, is_aggregate, plot, summarize
 from surrogate.display.summary import FEW_OUTPUTS, Panel, find_series, long_series
@@ -40,8 +40,8 @@ def report_page(result: Values, time: Any = None) -> str:
     if len(result.output_names) > max(shown, FEW_OUTPUTS) and len(single) == 0:
         figures["outputs"] = draw("outputs", [None])
     interactions = {panel.title: _joint_sets(result, panel) for panel in single}
-    details = Details(figures, interactions, _input_rows(result), _settings(result), _failed_inputs(result))
-    return report_html(summary, details)
+    details = {"inputs": _input_rows(result), "settings": _settings(result), "failed_inputs": _failed_inputs(result)}
+    return render("report.html", summary, figures=figures, interactions=interactions, **details)
 
 
 def _series(result: Values, time: Any) -> list[tuple[str, Any]]:
@@ -67,10 +67,10 @@ def _input_rows(result: Values) -> list[tuple[str, str, str]]:
 
 
 def _settings(result: Values) -> dict[str, str]:
-    chosen = int(np.sum(result.chosen))
+    adaptive = int(np.sum(result.chosen))
     libraries = ", ".join(f"{name} {version(name)}" for name in ("surrogate-gsa", "numpy", "scipy", "scikit-learn"))
     return result.provenance | {
-        "runs": f"{result.runs:,}" + (f", of which {chosen:,} were chosen for the indices" if chosen else ""),
+        "runs": f"{result.runs:,}" + (f", of which {adaptive:,} were chosen for the indices" if adaptive else ""),
         "seed": str(result.seed),
         "method": f"{result.method} ({'analytic indices' if result.route == 'analytic' else 'quasi-Monte Carlo'})",
         "versions": f"{libraries}, Python {platform.python_version()}",

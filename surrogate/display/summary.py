@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.arrays import FloatArray
+from surrogate.display.values import Values
 
 FEW_OUTPUTS = 6  # up to this many are shown one by one
 _NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
@@ -37,24 +38,12 @@ class Panel:
 
 @dataclass(frozen=True)
 class Summary:
-    """A whole result, for reading."""
+    """A result, with the frames that are made from it for reading."""
 
+    result: Values
     panels: list[Panel]
     totals: pd.DataFrame  # (outputs, inputs)
     totals_high: pd.DataFrame  # the upper ends of their intervals
-    fixed: list[str]  # the inputs that never varied
-    errors: FloatArray  # (outputs,)
-    reliable: bool
-    warnings: list[str]
-    notes: list[str]
-    runs: int
-    unseen: float
-    checks: int
-    reused: int
-    failed: int
-    failures: dict[int, str]
-    method: str
-    route: str
 
 
 @dataclass(frozen=True)
@@ -66,17 +55,17 @@ class Series:
 
 
 def find_series(output_names: Sequence[str]) -> dict[str, Series]:
-    families: dict[tuple[str, str], Series] = {}
+    alike: dict[tuple[str, str], Series] = {}
     for position, name in enumerate(output_names):
         if parts := _NUMBERED.fullmatch(name):
-            family = families.setdefault((parts[1], parts[3]), Series([], []))
-            family.positions.append(position)
-            family.numbers.append(float(parts[2].replace(",", ".")))
+            series = alike.setdefault((parts[1], parts[3]), Series([], []))
+            series.positions.append(position)
+            series.numbers.append(float(parts[2].replace(",", ".")))
     found: dict[str, Series] = {}
-    for (before, after), family in families.items():
-        if len(family.numbers) > 1 and (np.diff(family.numbers) > 0).all():
+    for (before, after), series in alike.items():
+        if len(series.numbers) > 1 and (np.diff(series.numbers) > 0).all():
             name = before.rstrip("[(_=@ ") or "y"
-            found[f"{before}*{after}" if name in found else name] = family
+            found[f"{before}*{after}" if name in found else name] = series
     return found
 
 

@@ -26,6 +26,7 @@ class Fits:
         # An estimator's options may hold functions, which no digest can vouch for.
         self._folder = directory if method is None or isinstance(method, str) else None
         self._last: tuple[str, Estimator] | None = None
+        self._stored: str | None = None  # the key of the files that are known to be sound
 
     def fitted(self, runs: Runs) -> Estimator:
         key = self._key(runs)
@@ -44,17 +45,20 @@ class Fits:
             return
         path, fitted = self._folder / f"{self._last[0]}.npz", self._last[1]
         with suppress(OSError, InputError):
-            if not path.exists() and fitted.assessment_ and fitted.assessment_.held_out is not None:
+            if self._stored != self._last[0] and fitted.assessment_ and fitted.assessment_.held_out is not None:
                 for old in self._folder.glob(f"{_PREFIX}*"):
                     old.unlink()
-                np.save(path.with_suffix(".npy"), fitted.assessment_.held_out)
+                np.savez(path.with_suffix(".held-out.npz"), y=fitted.assessment_.held_out)  # a zip has a checksum
                 fitted.save(path)
+                self._stored = self._last[0]
 
     def _load(self, key: str, runs: Runs) -> Estimator | None:
-        with suppress(OSError, ValueError, EOFError):
+        with suppress(Exception):  # a damaged zip file raises errors of many kinds
             if self._folder is not None and (fitted := load(self._folder / f"{key}.npz")).assessment_:
                 fitted.runs_ = replace(runs, inputs=fitted.inputs_)
-                fitted.assessment_ = replace(fitted.assessment_, held_out=np.load(self._folder / f"{key}.npy"))
+                with np.load(self._folder / f"{key}.held-out.npz") as held_out:
+                    fitted.assessment_ = replace(fitted.assessment_, held_out=held_out["y"])
+                self._stored = key
                 return fitted
         return None
 
