@@ -94,5 +94,5 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
         failed=int(np.sum(~runs.good)),
         output_names=runs.output_names,
         unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
-        held_out=np.where(runs.present, scaling.restore(validation.predicted), np.nan),
+        held_out=np.where(runs.present, fitted.restore(validation.predicted), np.nan),
     )

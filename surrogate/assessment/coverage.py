@@ -39,13 +39,14 @@ def judge_coverage(runs: Runs, varies: BoolArray) -> list[Finding]:
 def _blind_spots(inputs: Inputs, x: FloatArray) -> list[str]:
     """A sentence for each input whose effect the rows x cannot show."""
     x = x[distinct_rows(x)[0]]
-    found = [_blind_spot(inputs.names[j], inputs.marginals[j], x[:, j]) for j in inputs.varying]
+    independent = len(x) if (groups := related_rows(x, inputs)) is None else groups.max() + 1
+    found = [_blind_spot(inputs.names[j], inputs.marginals[j], x[:, j], independent) for j in inputs.varying]
     sentences = [sentence for sentence in found if sentence]
     more = [f"The same goes for {len(sentences) - _NAMED} more inputs."] if len(sentences) > _NAMED else []
     return sentences[:_NAMED] + more
 
 
-def _blind_spot(name: str, marginal: Marginal, column: FloatArray) -> str | None:
+def _blind_spot(name: str, marginal: Marginal, column: FloatArray, independent: int) -> str | None:
     seen, counts = np.unique(column, return_counts=True)
     if marginal.enumerated and not marginal.sample_size and (marginal.labels or len(marginal.nodes) <= 2 * FEW_LEVELS):
         unseen = ~np.isin(marginal.nodes, seen)
@@ -76,7 +77,7 @@ def _blind_spot(name: str, marginal: Marginal, column: FloatArray) -> str | None
     gaps = np.diff(edges) - (marginal.weights.max() if marginal.enumerated else 0)
     # The two ends count as one hole. A hole that random runs could well leave is no sign of a faulty design.
     holes = np.append(gaps[0] + gaps[-1], gaps[1:-1])
-    by_chance = -np.expm1(-np.log(len(column) / _FALSE_ALARMS) / len(column))
+    by_chance = -np.expm1(-np.log(independent / _FALSE_ALARMS) / independent)
     levels_apart = 2 * np.median(holes[1:])  # an even grid is judged by cross-validation
     left_out = holes[holes > max(by_chance, min(levels_apart, _WIDEST_STEP))].sum()
     if left_out > max(_MOST_UNSEEN, by_chance):

@@ -34,6 +34,10 @@ class Features(ABC):
     def evaluate(self, x: FloatArray) -> FloatArray:
         """(n, count) values at encoded inputs x (n, d)."""
 
+    def quickest(self, coefficients: FloatArray) -> tuple["Features", FloatArray]:
+        """Features and coefficients with the same weighted sum, which may be quicker to evaluate."""
+        return self, coefficients
+
     def blocks(self, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
         """The values, some rows at a time, in bounded memory."""
         for rows in row_blocks(len(x), max(self.count, x.shape[1])):

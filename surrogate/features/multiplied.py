@@ -7,6 +7,8 @@ import numpy as np
 from surrogate.arrays import FloatArray
 from surrogate.features.orthonormal import IndexedFeatures
 
+NO_CEILING = 1e6
+
 
 @dataclass(frozen=True, eq=False)
 class MultipliedFeatures(IndexedFeatures):
@@ -17,17 +19,20 @@ class MultipliedFeatures(IndexedFeatures):
     ceilings: tuple[FloatArray, ...]  # of each exponent less its constant, at its input's nodes
 
     def table(self, j: int, values: FloatArray) -> FloatArray:
-        factors, exponent = self.factors_and_exponent(j, values)
-        return np.vstack([np.ones(len(values)), factors]) * np.exp(exponent)
+        values = np.clip(values, *self.limits[j])
+        table = super().table(j, values)
+        return table * np.exp(self._exponent(j, values, table[1:]))
 
-    def factors_and_exponent(self, j: int, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Input j's factors (multi_indices − 1, n), and its exponent (n,)."""
-        marginal, values = self.marginals[j], np.clip(values, *self.limits[j])
-        factors, weights = self.tables[j](marginal, values), self.exponents[j]
-        return factors, weights[0] + np.minimum(
-            weights[1:] @ factors, np.interp(values, marginal.nodes, self.ceilings[j])
-        )
+    def _exponent(self, j: int, values: FloatArray, factors: FloatArray) -> FloatArray:
+        exponent, ceiling = self.exponents[j][1:] @ factors, self.ceilings[j]
+        if ceiling.min() < NO_CEILING:
+            exponent = np.minimum(exponent, np.interp(values, self.marginals[j].nodes, ceiling))
+        return self.exponents[j][0] + exponent
 
     def evaluate(self, x: FloatArray) -> FloatArray:
-        tables, exponents = zip(*(self.factors_and_exponent(j, column) for j, column in enumerate(x.T)), strict=True)
-        return self.products(list(tables)) * np.exp(sum(exponents))[:, None]
+        x = np.clip(x, *self.limits.T)
+        factors, starts = self.all_factors(x), self.all_factors.starts
+        exponents = (self._exponent(j, column, factors[starts[j] : starts[j + 1]]) for j, column in enumerate(x.T))
+        values = self.products(factors)
+        values *= np.exp(sum(exponents))[:, None]
+        return values

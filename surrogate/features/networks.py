@@ -47,11 +47,13 @@ class Embedding:
 
     def __call__(self, x: FloatArray) -> FloatArray:
         """(1 + rows, n), of which the first is constant."""
-        rows = [np.ones(len(x))]
+        rows: list[FloatArray] = [np.ones(len(x))]
         for j, coordinate in zip(self.used, self.coordinates, strict=True):
-            marginal = self.marginals[j]
-            order = np.argsort([str(label) for label in marginal.labels])  # the declared order must not matter
-            rows += [(x[:, j] == k) - marginal.weights[k] for k in order] or [coordinate(marginal, x[:, j])]
+            if (marginal := self.marginals[j]).labels:
+                order = np.argsort([str(label) for label in marginal.labels])  # the declared order must not matter
+                rows += [(x[:, j] == k) - marginal.weights[k] for k in order]
+            else:
+                rows.append(coordinate(marginal, x[:, j]))
         return np.array(rows)
 
 
@@ -61,7 +63,9 @@ def _coordinate(marginal: Marginal, eager_logs: bool) -> Coordinate:
         mean = float(marginal.weights @ values)
         sd = float(np.sqrt(marginal.weights @ (values - mean) ** 2)) or 1.0
         unit = marginal.spread if kind == "value" else 1
-        return Coordinate(kind, mean * unit, sd * unit, floor), abs(marginal.weights @ ((values - mean) / sd) ** 3)
+        return Coordinate(kind, mean * unit, sd * unit, floor), abs(
+            float(marginal.weights @ ((values - mean) / sd) ** 3)
+        )
 
     value, skew = standardised("value")
     if marginal.labels or not (least := float(marginal.at_score(-4.5))) > 0:
@@ -84,7 +88,8 @@ class Network:
     def layers(self) -> list[FloatArray]:
         """Each (units, what they read)."""
         shapes = layer_shapes(len(self.embedding.owners), self.widths)
-        dense, layers = np.zeros(sum(units * read for units, read in shapes)), []
+        dense: FloatArray = np.zeros(sum(units * read for units, read in shapes))
+        layers = []
         dense[self.links] = self.weights
         for units, read in shapes:
             layers.append(dense[: units * read].reshape(units, read))
@@ -93,7 +98,8 @@ class Network:
 
     def _forward(self, embedded: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
         """All that the last layer reads, and the hidden layers' arguments."""
-        states, arguments = np.empty((self.layers[-1].shape[1], embedded.shape[1])), []
+        states = np.empty((self.layers[-1].shape[1], embedded.shape[1]))
+        arguments: list[FloatArray] = []
         states[: len(embedded)] = embedded
         for layer, activation in zip(self.layers, self.activations, strict=False):
             units, read = layer.shape

@@ -9,6 +9,7 @@ import numpy as np
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.base import Moments, ProductFeatures, quadrature_moments
 from surrogate.features.bases import Factors
+from surrogate.features.evaluation import AllFactors
 from surrogate.inputs import Marginal
 
 
@@ -24,7 +25,7 @@ class IndexedFeatures(ProductFeatures):
         return len(self.multi_indices)
 
     def table(self, j: int, values: FloatArray) -> FloatArray:
-        """(multi_indices, len(values))"""
+        """(1 + factors, len(values))"""
         return np.vstack([np.ones(len(values)), self.tables[j](self.marginals[j], values)])
 
     def factors(self, j: int, values: FloatArray) -> FloatArray:
@@ -35,30 +36,39 @@ class IndexedFeatures(ProductFeatures):
         mean, root = quadrature_moments(self.table(j, marginal.nodes)[taken].T, marginal.weights)
         return Moments(mean[position], np.asarray(np.linalg.qr(root, mode="r"))[:, position])
 
-    def products(self, tables: list[FloatArray]) -> FloatArray:
-        """(n, count) products of the inputs' factors (rows, n), which come without row 0."""
-        rows = np.vstack([np.ones(tables[0].shape[1]), *tables])
-        values = rows[self._rows[0][1]]
+    @cached_property
+    def all_factors(self) -> AllFactors:
+        return AllFactors(self.marginals, self.tables)
+
+    def products(self, factors: FloatArray) -> FloatArray:
+        """(n, count) products of the rows that `all_factors` gives."""
+        values = factors[self._rows[0][1]]
         for features, taken in self._rows[1:]:
-            values[features] *= rows[taken]
+            values[features] *= factors[taken]
         return values.T
 
     @cached_property
     def _rows(self) -> list[tuple[IntArray | slice, IntArray]]:
-        """For each k, the features that have a k-th factor, and its row among all the tables."""
-        starts = np.cumsum([0] + [len(table.mix) for table in self.tables])
+        """For each k, the features that have a k-th factor, and its row. A slice, where one serves, spares a copy."""
         feature, j = np.nonzero(self.multi_indices)
         rank = np.arange(len(feature)) - np.searchsorted(feature, feature)
-        row = starts[j] + self.multi_indices[feature, j]
+        row = self.all_factors.starts[j] + self.multi_indices[feature, j] - 1
         first = np.zeros(self.count, int)
         first[feature[rank == 0]] = row[rank == 0]
+        later = [(feature[rank == k], row[rank == k]) for k in range(1, rank.max(initial=0) + 1)]
         return [
             (slice(None), first),
-            *((feature[rank == k], row[rank == k]) for k in range(1, rank.max(initial=0) + 1)),
+            *((slice(len(own)) if own[-1] < len(own) else own, taken) for own, taken in later),
         ]
 
     def subset(self, kept: IntArray) -> Self:
         return replace(self, multi_indices=self.multi_indices[kept])
+
+    def quickest(self, coefficients: FloatArray) -> tuple[Self, FloatArray]:
+        """Without the features whose coefficients are zero, and with those of most factors first."""
+        kept = np.flatnonzero(coefficients.any(axis=1) | (np.arange(self.count) == 0))
+        kept = kept[np.argsort(-np.count_nonzero(self.multi_indices[kept], axis=1), kind="stable")]
+        return self.subset(kept), coefficients[kept]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +76,12 @@ class OrthonormalFeatures(IndexedFeatures):
     """Orthonormal under `marginals`, so that a coefficient's square is its feature's variance."""
 
     def evaluate(self, x: FloatArray) -> FloatArray:
-        return self.products(
-            [table(marginal, column) for table, marginal, column in zip(self.tables, self.marginals, x.T, strict=True)]
-        )
+        return self.products(self.all_factors(x))
+
+    def subset(self, kept: IntArray) -> Self:
+        """The factors that no feature takes any more go too."""
+        indices, tables = np.vstack([np.zeros_like(self.multi_indices[0]), self.multi_indices[kept]]), []
+        for j, table in enumerate(self.tables):
+            taken, indices[:, j] = np.unique(indices[:, j], return_inverse=True)
+            tables.append(replace(table, mix=table.mix[taken[1:] - 1]))
+        return replace(self, tables=tuple(tables), multi_indices=indices[1:])

@@ -116,10 +116,12 @@ class Estimator(RegressorMixin, BaseEstimator):
     def encode(self, X: Any) -> FloatArray:
         """Encode rows in the user's units. A frame is matched by name, and an array has the columns of the fit."""
         check_is_fitted(self)
-        X = as_pandas(X)
+        X, names = as_pandas(X), getattr(self, "feature_names_in_", ())
         if not (isinstance(X, pd.DataFrame | dict) or _has_labels(self.inputs_)):
             X = validate_data(self, X, reset=False, dtype=np.float64)
-        frame, names = as_frame(X), getattr(self, "feature_names_in_", ())
+            if not len(names):  # numbers in the inputs' order are encoded as they are
+                return X
+        frame = as_frame(X)
         if not has_header(frame) and frame.shape[1] == len(names):
             frame = frame.set_axis(names, axis=1)
         return _complete(self.inputs_.encode(frame))
@@ -127,8 +129,19 @@ class Estimator(RegressorMixin, BaseEstimator):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Outputs at rows X (n, d), both in the user's units. return_std: also the posterior's sd of a new run."""
         x, shaped = self.encode(X), (slice(None), slice(None) if self.several_ else 0)
-        mean = self.scaling_.restore(self.posterior_.mean(x))[shaped]
+        mean = self.restore(self.posterior_.mean(x))[shaped]
         return (mean, (self.scaling_.scale * np.sqrt(self.posterior_.variance(x)))[shaped]) if return_std else mean
+
+    def restore(self, standardised: FloatArray) -> FloatArray:
+        """Predictions in the user's units. An output that is positive over decades stays so.
+
+        Below the least run, or the fit's own doubt if that is less, it bends towards zero without a kink.
+        """
+        values, least = self.scaling_.restore(standardised), self.scaling_.least
+        if least is None or not (values < least).any():
+            return values
+        knee = np.minimum(least, self.scaling_.scale * np.sqrt(self.posterior_.traits.noise + 1e-16))
+        return np.where(values < knee, knee / (2 - np.minimum(values / knee, 1)), values)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write arrays and JSON that `surrogate.load` reads. The runs themselves are left out."""

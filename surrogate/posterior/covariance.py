@@ -9,6 +9,7 @@ from surrogate.arrays import FloatArray
 from surrogate.features.base import Features
 
 SMALLEST_NOISE = 1e-11  # below this, the factorisations hold only rounding
+_PRUNED_SHARE = 0.003  # of the posterior variance; most features then go, and predictions are that much quicker
 _NOISE_DECADES = np.arange(-3, 11)  # tried, from the first guess
 
 
@@ -34,6 +35,14 @@ class Covariance:
         scaled = values * self.root
         explained = (scaled @ self.seen.T) ** 2 @ (1 / (self.spectrum[:, None] + self.noise))
         return self.scale * (np.maximum((scaled**2).sum(axis=1)[:, None] - explained, 0) + self.noise)
+
+    def pruned(self, coefficients: FloatArray) -> FloatArray:
+        """For orthonormal features: zero the smallest coefficients, which together are far below the posterior's doubt."""
+        known = (self.seen**2).T @ (1 / (self.spectrum[:, None] + self.noise))
+        doubt = self.scale * (self.root**2 @ np.clip(1 - known, 0, 1))
+        order = np.argsort(coefficients**2, axis=0)
+        dropped = np.cumsum(np.take_along_axis(coefficients, order, 0) ** 2, axis=0) < _PRUNED_SHARE * doubt
+        return np.where(np.take_along_axis(dropped, np.argsort(order, axis=0), 0), 0, coefficients)
 
     def updated(self, values: FloatArray, residuals: FloatArray) -> tuple["Covariance", FloatArray]:
         """The covariance after runs with these features' values and residuals (n, k), and the coefficients' change."""

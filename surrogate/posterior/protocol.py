@@ -96,6 +96,10 @@ class Fitted(Protocol):
         """(2, n, m): each run's standardised mean and variance, by a fit to the runs outside its fold."""
         ...
 
+    def restore(self, standardised: FloatArray) -> FloatArray:
+        """Predictions in the user's units."""
+        ...
+
     def fit_anew(self, runs: Runs) -> Self:
         """A copy with the same options, fitted to other runs."""
         ...

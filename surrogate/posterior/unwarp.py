@@ -9,14 +9,13 @@ from scipy import linalg
 from scipy.stats import qmc
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.features.multiplied import MultipliedFeatures
+from surrogate.features.multiplied import NO_CEILING, MultipliedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Marginal
 from surrogate.posterior.warp import Warp
 
 _REACH = 5.5  # in normal scores; an exponential is held constant beyond it
 _STEP, _CURVE, _SLACK = 0.2, 0.1, 0.02  # of the ceiling: where its slope is read, and what it allows beyond that
-_NO_CEILING = 1e6
 _EXACT_POWER = 1e-3
 _DRAWS = 2048
 _MOST_TERMS = 512
@@ -49,7 +48,7 @@ def _ceiling(marginal: Marginal, logs: FloatArray, column: FloatArray) -> FloatA
 
     That is exact for powers of a lognormal. A polynomial left to itself would put all the variance in an unseen tail.
     """
-    ceiling = np.full(len(logs), _NO_CEILING)
+    ceiling = np.full(len(logs), NO_CEILING)
     if not marginal.labels and len(logs) > 1 and not _is_power(marginal, logs, column):
         for edge, outward in zip(marginal.score(np.array([column.min(), column.max()])), (-1, 1), strict=True):
             inner, height = np.interp([edge - _STEP * outward, edge], marginal.scores, logs)

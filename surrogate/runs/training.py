@@ -10,6 +10,8 @@ from surrogate.inputs import Inputs
 from surrogate.runs.runs import Runs
 
 _CONSTANT_ULPS = 32
+_WIDE_SPAN = 10
+_LOW_MEDIAN = 0.35  # of the range: an output that is spread evenly down to 0 may well cross it
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +55,20 @@ class Scaling:
 
     offset: FloatArray
     scale: FloatArray
+    least: FloatArray | None = None  # of an output that is positive in every run and spans decades; otherwise NaN
 
     @classmethod
     def of(cls, y: FloatArray) -> "Scaling":
-        offset, scale = np.full(y.shape[1], np.nan), np.zeros(y.shape[1])
+        (offset, least), scale = np.full((2, y.shape[1]), np.nan), np.zeros(y.shape[1])
         for k, column in enumerate(y.T):
             seen = column[np.isfinite(column)]
             if len(seen):
                 offset[k], width = seen[0] + np.mean(seen - seen[0]), np.ptp(seen)
                 if width > _CONSTANT_ULPS * np.spacing(np.abs(seen).max()):
                     scale[k] = width * np.std((seen - offset[k]) / width)  # squares of 1e-200 would underflow
-        return cls(offset, scale)
+                if 0 < _WIDE_SPAN * seen.min() < seen.max() and np.median(seen) < seen.min() + _LOW_MEDIAN * width:
+                    least[k] = seen.min()
+        return cls(offset, scale, least)
 
     def standardise(self, y: FloatArray) -> FloatArray:
         return (y - self.offset) / np.where(self.scale > 0, self.scale, np.inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import ModuleType
 
 import numpy as np
@@ -13,6 +14,8 @@ from surrogate.inputs import Inputs
 from surrogate.sensitivity import energies, products, sampled
 from surrogate.sensitivity.decomposition import Decomposition, Sets
 
+_CACHED_ROWS = 512  # at a time, so that the features stay in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
@@ -22,10 +25,16 @@ class Expansion:
     coefficients: FloatArray  # (features, k)
     intercept: FloatArray  # (k,)
 
+    @cached_property
+    def _quickest(self) -> tuple[Features, FloatArray]:
+        return self.features.quickest(self.coefficients)
+
     def predict(self, x: FloatArray) -> FloatArray:
-        predicted = np.empty((len(x), len(self.intercept)))
-        for rows, values in self.features.blocks(x):
-            predicted[rows] = values @ self.coefficients + self.intercept
+        (features, coefficients), predicted = self._quickest, np.empty((len(x), len(self.intercept)))
+        for start in range(0, len(x), _CACHED_ROWS):
+            own = predicted[start : start + _CACHED_ROWS]
+            for rows, values in features.blocks(x[start : start + _CACHED_ROWS]):
+                own[rows] = values @ coefficients + self.intercept
         return predicted
 
     @property

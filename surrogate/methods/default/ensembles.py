@@ -17,7 +17,7 @@ from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.warp import Warp
 
 # The hidden layers' widths and activations. Unlike networks err in unlike ways, so their mean is better.
-_SHAPES = (
+_SHAPES: tuple[tuple[tuple[int, ...], tuple[str, ...]], ...] = (
     ((12, 8), ("ramp", "ramp")),
     ((8, 5), ("step", "step")),
     ((10, 6), ("kink", "step")),

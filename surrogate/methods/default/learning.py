@@ -71,7 +71,9 @@ class Learned:
         for part in training.outputs(self.columns).complete_parts():
             z, warp = self.warped(part.y, part.zero[0])
             coefficients, covariance = regress(features, variances, noise, part.x, z)
-            latent = GaussianPosterior(Expansion(features, coefficients, np.zeros(z.shape[1])), covariance)
+            latent = GaussianPosterior(
+                Expansion(features, covariance.pruned(coefficients), np.zeros(z.shape[1])), covariance
+            )
             parts.append((part.columns, WarpedPosterior.of(latent, warp, part.x, self.seed, exact) if warp else latent))
         return parts
 

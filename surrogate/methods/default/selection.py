@@ -37,11 +37,9 @@ def likeliest_features(
 
     masses = {j: np.sqrt(weights.sum()).reshape(1, 1) for j, (weights, _) in enumerate(joint) if len(weights)}
     whole = variances[: len(single)].sum() + prior.interaction * InteractionKernel(masses, structure, 1).matrix.item()
-    multi_indices, tables = np.vstack([np.zeros((1, d), np.int16), multi_indices[kept]]), []
-    for j in range(d):
-        taken, multi_indices[:, j] = np.unique(multi_indices[:, j], return_inverse=True)
-        tables.append(dictionary.factors(j, np.vstack([main[j][1], joint[j][1]])[taken[1:] - 1]))
-    features = OrthonormalFeatures(dictionary.marginals, tuple(tables), multi_indices)
+    tables = tuple(dictionary.factors(j, np.vstack([main[j][1], joint[j][1]])) for j in range(d))
+    features = OrthonormalFeatures(dictionary.marginals, tables, np.vstack([np.zeros((1, d), np.int16), multi_indices]))
+    features = features.subset(np.append(0, kept + 1))
     return Selection(features, np.append(PRIOR.mean_variance, variances[kept]), max(whole - variances[kept].sum(), 0.0))
 
 

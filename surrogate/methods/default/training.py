@@ -104,7 +104,7 @@ class Trainer:
             self.variances = self.variances * change[groups]
         left_out = (target - gain @ target @ root) / np.maximum(1 - influence.sum(axis=0), 1e-9)
         evidence = residuals @ residuals / max(len(residuals) - determined.sum(), 1)
-        self.noise *= float(_halfway(max(evidence, _NOISE_OF_LEFT_OUT * np.mean(left_out**2)) / self.noise))
+        self.noise *= float(_halfway(min(max(evidence, _NOISE_OF_LEFT_OUT * np.mean(left_out**2)), 1) / self.noise))
 
 
 def _halfway(ratio: FloatArray | float) -> FloatArray:
