@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.calibration import CALIBRATION
 from surrogate.assessment.coverage import judge_coverage, unseen_probability
 from surrogate.assessment.cross_validation import cross_validate
 from surrogate.assessment.dependence import Dependence
-from surrogate.assessment.intervals import sampling_widths, surrogate_widths
+from surrogate.assessment.intervals import Doubts, find_doubts, sampling_widths
 from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.tails import judge_tails, rare_shares
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_noise, judge_undefined
@@ -33,6 +32,7 @@ class Assessment:
     output_names: list[str]
     unseen: float = np.nan
     held_out: FloatArray | None = field(default=None, metadata={"saved": False})  # (n, m), in the user's units
+    doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
 
     @property
     def doubted(self) -> BoolArray:
@@ -55,20 +55,14 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
     validation = cross_validate(fitted, parts.variance)
     error, rare = np.nan_to_num(validation.error), rare_shares(fitted.posterior_, inputs, parts, y, fitted.seed_)
 
-    widths, sampled, findings = surrogate_widths(fitted, parts, validation, rare), sampling_widths(fitted), []
+    doubts = find_doubts(fitted, parts, validation, rare)
+    widths, sampled, findings = doubts.widths(), sampling_widths(fitted), []
     if dependence:  # where one column all but fixes another, even an exact fit cannot tell which of them acts
         hopeless = (dependence.inflation - 1) / _HOPELESS_INFLATION
         widths = widths.map(lambda width: (width + error / 4) * np.sqrt(dependence.inflation) + hopeless**2)
         findings.append(Finding(varies, dependence.warning(inputs.empirical), hopeless > 1 or inputs.empirical))
     widths = widths.map(lambda own, added: np.minimum(np.hypot(own, added), 1), sampled)
-
-    # What is neither fitted nor shown to be noise would dilute every share, and may belong to any input.
-    shown_noise = runs.repeat_variance(y) / validation.whole
-    unexplained = np.clip(error**2 - np.nan_to_num(shown_noise), 0, None)
-    unexplained = np.minimum(unexplained * (1 + CALIBRATION.unexplained_sds * np.sqrt(2 / counts.clip(1))), 1)
-    shares = parts.indices().map(np.nan_to_num)
-    below = widths.map(lambda width, share: np.hypot(width, unexplained * share), shares)
-    above = widths.map(lambda width, share: np.hypot(width, unexplained * (1 - share)), shares)
+    below, above = doubts.margins(widths)
 
     widest = varies * widths.largest()
     # The first runs may all have missed a tail that the adaptive ones then found, so either spread will do.
@@ -80,8 +74,8 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
         *judge_outliers(fitted, validation),
         *judge_coverage(runs, varies),
         *judge_tails(fitted, rare[0], widest > WIDEST_TRUSTED / 2),
-        *judge_fit(error, widest, varies * sampled.largest(), unexplained, ratio, counts, len(inputs.varying)),
-        judge_noise(np.where(np.isnan(shown_noise), fitted_noise, shown_noise)),
+        *judge_fit(error, widest, varies * sampled.largest(), doubts.unexplained, ratio, counts, len(inputs.varying)),
+        judge_noise(np.where(np.isnan(validation.shown_noise), fitted_noise, validation.shown_noise)),
         *judge_undefined(counts, varies, parts.variance),
     ]
     return Assessment(
@@ -94,5 +88,6 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
         failed=int(np.sum(~runs.good)),
         output_names=runs.output_names,
         unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
+        doubts=doubts,
         held_out=np.where(runs.present, fitted.restore(validation.predicted), np.nan),
     )

@@ -1,14 +1,18 @@
-"""The constants of the intervals. benchmarks/accuracy.py measures how often the intervals then hold."""
+"""The constants of the intervals."""
 
 from typing import NamedTuple
 
 
 class Calibration(NamedTuple):
-    """With e the cross-validated error, n the runs, and S an index, whose lever is √(S(1 − S))."""
+    """What turns a posterior's doubts into 95% intervals. benchmarks/calibration.py derives these."""
 
-    spread: float = 2.2  # posterior sds to a 95% half-width; over 1.96, since cross-validation estimates their scale
-    lacking: float = 0.7  # times e²: a fit shrinks what it cannot resolve, and that may all be one input's
-    chance: float = 0.7  # times e · lever / √n: residuals line up with an effect by chance
+    spread: float = 2.0  # posterior sds, once held-out runs have set their scale
+    chance: float = 1.0  # sds by which residuals may line up with an effect, which no fit can know
+
+
+class Guards(NamedTuple):
+    """For what no held-out run can check. With e the cross-validated error; an index S has the lever √(S(1 − S))."""
+
     misfit: float = 0.1  # times misfit · lever: what the way back from a transform loses is mostly unlike any effect
     # Variance beyond the runs is in doubt by min(1, least + growth · e): a close fit speaks for it, but is no proof.
     least_doubt: float = 0.015
@@ -23,4 +27,4 @@ class Calibration(NamedTuple):
     narrowest: float = 2e-5  # what the quadrature and the tabulated maps can promise
 
 
-CALIBRATION = Calibration()
+CALIBRATION, GUARDS = Calibration(), Guards()

@@ -19,6 +19,7 @@ class Validation:
     sample_variance: FloatArray  # (m,) of the space-filling runs
     whole: FloatArray  # (m,) the output's variance, noise included
     error: FloatArray  # (m,) `rms` over the root of that; NaN for a constant output
+    shown_noise: FloatArray  # (m,) the share of `whole` that repeats show to be noise; NaN without enough of them
 
 
 def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Validation:
@@ -39,7 +40,9 @@ def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Val
             )
     rms, standardised = np.sqrt(_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
     error = np.where(scaling.scale > 0, np.nan_to_num(rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
-    return Validation(predicted, residuals, rms, standardised, sample_variance, whole, error)
+    return Validation(
+        predicted, residuals, rms, standardised, sample_variance, whole, error, runs.repeat_variance(y) / whole
+    )
 
 
 def _mean(values: FloatArray) -> FloatArray:

@@ -1,11 +1,12 @@
 """Half-widths of 95% intervals, for any posterior."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.calibration import CALIBRATION
+from surrogate.assessment.calibration import CALIBRATION, GUARDS, Calibration
 from surrogate.assessment.cross_validation import Validation
 from surrogate.assessment.tails import unseen_variances
 from surrogate.features.orthonormal import IndexedFeatures
@@ -21,31 +22,54 @@ _RESAMPLED_FEATURES = 64
 _RESAMPLED_GROUPS = 30
 
 
-def surrogate_widths(fitted: Fitted, parts: Decomposition, validation: Validation, rare: FloatArray) -> Indices:
-    """What the surrogate's own error does to the indices. rare: as `rare_shares` gives it."""
-    posterior, runs, c = fitted.posterior_, fitted.runs_, CALIBRATION
+class Doubts(NamedTuple):
+    """How far the surrogate's own error may have moved each index."""
+
+    shares: Indices
+    spread: Indices  # of the posterior, widened if held-out runs miss by more than it expects
+    chance: Indices
+    guarded: Indices  # by tails, peaks and rounding
+    unexplained: FloatArray  # (m,) the most variance, as a share, that is neither fitted nor shown to be noise
+
+    def widths(self, calibration: Calibration = CALIBRATION) -> Indices:
+        def joined(spread: FloatArray, chance: FloatArray, guarded: FloatArray) -> FloatArray:
+            return np.sqrt((calibration.spread * spread) ** 2 + (calibration.chance * chance) ** 2 + guarded**2)
+
+        return self.spread.map(joined, self.chance, self.guarded)
+
+    def margins(self, widths: Indices) -> tuple[Indices, Indices]:
+        """Below and above. What is unexplained would dilute every share, and may belong to any input."""
+        below = widths.map(lambda width, share: np.hypot(width, self.unexplained * share), self.shares)
+        return below, widths.map(lambda width, share: np.hypot(width, self.unexplained * (1 - share)), self.shares)
+
+
+def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, rare: FloatArray) -> Doubts:
+    """rare: as `rare_shares` gives it."""
+    posterior, runs, counts = fitted.posterior_, fitted.runs_, fitted.runs_.present.sum(axis=0).clip(1)
     shares, error, traits = parts.indices().map(np.nan_to_num), np.nan_to_num(validation.error), posterior.traits
-    doubt = np.minimum(c.least_doubt + c.doubt_growth * error, 1)
+    levers = shares.map(lambda share: np.sqrt(share * (1 - share)))
+    doubt = np.minimum(GUARDS.least_doubt + GUARDS.doubt_growth * error, 1)
     if_level, if_straight = (np.nan_to_num(parts.share(each.T)) for each in unseen_variances(posterior, runs))
-    tails = (doubt * if_level + c.straight * traits.levels_off * if_straight).T
+    tails = (doubt * if_level + GUARDS.straight * traits.levels_off * if_straight).T
     in_peaks, unreached = np.nan_to_num(rare) ** 3
-    inexact = np.clip(np.log10(np.maximum(error, 1e-300) / c.narrowest) / c.inexact_decades, 0, 1)
-    peaks = np.maximum(c.peaks * in_peaks * (doubt - c.least_doubt), c.unreached * unreached * inexact)
-    floor = c.narrowest + np.nan_to_num(parts.share(parts.imprecision))
+    inexact = np.clip(np.log10(np.maximum(error, 1e-300) / GUARDS.narrowest) / GUARDS.inexact_decades, 0, 1)
+    peaks = np.maximum(GUARDS.peaks * in_peaks * (doubt - GUARDS.least_doubt), GUARDS.unreached * unreached * inexact)
+    floor = GUARDS.narrowest + np.nan_to_num(parts.share(parts.imprecision))
 
-    def half_width(share: FloatArray, spread: FloatArray, own_tail: FloatArray) -> FloatArray:
-        lever = np.sqrt(share * (1 - share))
-        doubts = (
-            c.spread * np.maximum(validation.standardised_error, 1) * spread,
-            c.lacking * error**2 + c.misfit * traits.misfit * lever,
-            c.chance * error * lever / np.sqrt(runs.present.sum(axis=0).clip(1)),
-            own_tail * (1 - share) + (tails.sum(axis=1) - own_tail) * share,
-            peaks * lever,
-        )
-        return np.sqrt(sum(each**2 for each in doubts)) + floor
+    def guarded(share: FloatArray, lever: FloatArray, own_tail: FloatArray) -> FloatArray:
+        in_tails = own_tail * (1 - share) + (tails.sum(axis=1) - own_tail) * share
+        return np.hypot(in_tails, lever * np.hypot(peaks, GUARDS.misfit * traits.misfit)) + floor
 
-    spread = posterior.index_spread(runs.inputs, fitted.seed_)
-    return shares.map(half_width, spread, Indices(tails, tails, 0 * shares.second))
+    unexplained = np.clip(error**2 - np.nan_to_num(validation.shown_noise), 0, None)
+    return Doubts(
+        shares,
+        posterior.index_spread(runs.inputs, fitted.seed_).map(
+            lambda sd: sd * np.maximum(validation.standardised_error, 1)
+        ),
+        levers.map(lambda lever: error * lever / np.sqrt(counts)),
+        shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)),
+        np.minimum(unexplained * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)), 1),
+    )
 
 
 def sampling_widths(fitted: Fitted) -> Indices:
@@ -54,7 +78,7 @@ def sampling_widths(fitted: Fitted) -> Indices:
     widths = Indices.zeros(len(fitted.scaling_.scale), len(inputs.groups))
     for columns, expansion in fitted.stand_ins() if inputs.empirical else ():
         for whole, sd in zip(widths, _bootstrap(expansion, inputs, rng), strict=True):
-            whole[columns] = CALIBRATION.bootstrap * sd
+            whole[columns] = GUARDS.bootstrap * sd
     return widths
 
 

@@ -73,7 +73,7 @@ class Posterior(ABC):
 
     @abstractmethod
     def index_spread(self, inputs: Inputs, seed: int) -> Indices:
-        """The root-mean-square distance of the draws' indices from those of the mean."""
+        """The sd of the draws' indices about those of the mean."""
 
     @abstractmethod
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:

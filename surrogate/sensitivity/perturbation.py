@@ -14,6 +14,7 @@ from surrogate.sensitivity.decomposition import Indices
 
 Function = Callable[[FloatArray], FloatArray]
 _BUDGET = 4e7  # values of features or draws
+_WITHIN_AN_SD = 0.68  # of a normal distribution; one draw that blows up in a corner would swamp a mean square
 _FEWEST_ROWS, _MOST_ROWS = 32, 1024
 
 
@@ -27,13 +28,13 @@ def _pick_and_freeze(inputs: Inputs, width: int, seed: int) -> Iterator[FloatArr
 
 
 def index_spread(functions: Function, inputs: Inputs, width: int, seed: int) -> Indices:
-    """The root-mean-square distance of the indices of functions (n, k, 1 + draws) from those of the first."""
+    """How far the indices of functions (n, k, 1 + draws) lie from those of the first, as a robust sd."""
     values = map(functions, _pick_and_freeze(inputs, width, seed))
     at_a, at_b = next(values), next(values)
     variance, at_b = np.maximum(np.var([at_a, at_b], axis=(0, 1)), 1e-300), at_b - at_b.mean(axis=0)
     partial = [[np.mean(at_b * (mixed - at_a), axis=0), np.mean((mixed - at_a) ** 2, axis=0) / 2] for mixed in values]
     shares = np.array(partial) / variance
-    first, total = np.sqrt(np.mean((shares[..., 1:] - shares[..., :1]) ** 2, axis=-1)).transpose(1, 2, 0)
+    first, total = np.quantile(np.abs(shares[..., 1:] - shares[..., :1]), _WITHIN_AN_SD, axis=-1).transpose(1, 2, 0)
     return Indices.from_errors(first, total)
 
 

@@ -12,7 +12,7 @@ from surrogate.checks import check_count
 from surrogate.errors import InputError
 from surrogate.features.structure import read_structure
 from surrogate.inputs import Inputs
-from surrogate.methods.default.joining import join, worth_joining
+from surrogate.methods.default.joining import join, warps_to_try, worth_joining
 from surrogate.methods.default.learning import Learned, dictionary_for, learn
 from surrogate.methods.default.sharing import shared_priors
 from surrogate.methods.estimator import Estimator
@@ -112,7 +112,8 @@ class AdaptiveFeatures(Estimator):
         self.validated_[len(self.kernels_) - 1] = held_out = self._validate(kernel, training, splits)
         if len(splits) > 1 and np.isfinite(held_out[:, present]).all():
             splits = [(kept[present], held[present]) for kept, held in splits]
-            warps = [warp] if kernel.logarithm else [None, warp] if warp else [None]
+            free = self._transform == "auto" and kernel.structure.free  # a warp makes interactions of its own
+            warps = warps_to_try(warp, training.y[present, 0]) if free else [warp]
             joined, held_out[:, present, 0] = join(
                 kernel, parts[0][1], held_out[:, present, 0], training.rows(present), splits, warps
             )

@@ -1,4 +1,4 @@
-"""Let held-out runs weigh networks against the Gaussian process, for one output (stacking)."""
+"""Let held-out runs weigh networks against the Gaussian process, for one output."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -18,7 +18,7 @@ from surrogate.methods.default.selection import likeliest_features
 from surrogate.posterior.joined import JoinedPosterior, mixed
 from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.protocol import Posterior
-from surrogate.posterior.warp import Warp
+from surrogate.posterior.warp import Warp, warped
 from surrogate.runs.training import Training
 
 _EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
@@ -26,8 +26,11 @@ _FEWEST_RUNS = 24
 _MOST_INPUTS = 60  # the weightiest; a network's cost grows with each
 _MOST_SETS = 8
 _NETWORKS_FOR_A_FOLD = 4
-_HOPELESS = 2.0  # times the best error: one network for each fold is enough to see that, and the rest are spared
+_KEENNESS = 4  # an error that is a tenth larger gets half the weight
+_HOPELESS = 1.7  # times the best error: one network for each fold is enough to see that, and the rest are spared
 _LEAST_WEIGHT = 0.1  # a smaller one is lost in the chance of the folds, and only slows predictions
+_WARPINGS = np.linspace(-2.5, 2.5, 26)
+_LEAST_WARPING = 0.6  # with less, the second ensemble only repeats the first
 _CANDIDATES = 2000
 _SLOWER_DECAY = 0.6  # as a power of the prior's variances: a composition needs higher degrees than it expects
 
@@ -36,6 +39,14 @@ def worth_joining(kernel: Learned, training: Training) -> bool:
     """Leave-one-out flatters the kernel, so only a far smaller error spares its cross-validation."""
     enough = len(training.x) >= _FEWEST_RUNS and len(training.inputs.varying) > 1 and kernel.structure.max_order != 1
     return enough and kernel.optimum.error > _EXACT_ENOUGH / 10
+
+
+def warps_to_try(own: Warp | None, y: FloatArray) -> list[Warp | None]:
+    """None, and the process's own warp or else that which best evens out a skewed output."""
+    if own is None and len(np.unique(y)) > len(y) / 2:
+        warping = min(_WARPINGS, key=lambda each: abs(np.mean(warped(y, each)[0] ** 3)))
+        own = warped(y, warping)[2] if abs(warping) >= _LEAST_WARPING else None
+    return [None, own] if own else [None]
 
 
 def join(
@@ -69,7 +80,7 @@ def join(
     for each in ensembles:
         each.add(_NETWORKS_FOR_A_FOLD - len(ensembles))
     means, variances, excesses = predictions().swapaxes(0, 1)
-    weights = _stacking_weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
+    weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
     if weights[0] == 1:
         return process, held_out
     components: list[Posterior | Ensemble] = [process] if weights[0] else []
@@ -90,13 +101,16 @@ def _row_weights(variances: FloatArray) -> FloatArray:
     return 1 / (variances + 3 * np.median(variances) + 1e-300)
 
 
-def _stacking_weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> FloatArray:
-    """The mixture of residuals (components, n) with the least mean square, less what larger ensembles would not have."""
-    squares = (residuals * rows) @ residuals.T
-    squares -= np.diag(np.minimum(excesses @ rows, squares.diagonal() / 3))
-    grid = np.indices([21] * len(squares)).reshape(len(squares), -1).T / 20
-    grid = grid[np.isclose(grid.sum(axis=1), 1) & ((grid == 0) | (grid >= _LEAST_WEIGHT)).all(axis=1)]
-    return grid[np.argmin(np.einsum("ij,jk,ik->i", grid, squares, grid))]
+def _weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> FloatArray:
+    """From held-out residuals (components, n), less what larger ensembles would not have.
+
+    Least squares on so few runs would follow their chance, so each weight is a power of its own error.
+    """
+    squares = residuals**2 @ rows
+    squares = np.nan_to_num(squares - np.minimum(excesses @ rows, squares / 3), nan=np.inf) + 1e-300
+    weights = (squares.min() / squares) ** _KEENNESS
+    weights *= weights >= _LEAST_WEIGHT * weights.sum()
+    return weights / weights.sum()
 
 
 def _allowed_sets(structure: Structure, process: Posterior, inputs: Inputs) -> list[tuple[int, ...]]:
