@@ -9,6 +9,7 @@ from surrogate.cli.arguments import directory_of
 from surrogate.cli.study_file import StudyFile, read_study
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
+from surrogate.methods.default.adaptive import AdaptiveFeatures
 from surrogate.simulators.command import Command
 from surrogate.simulators.source_model import SourceModel
 from surrogate.studies.options import Options
@@ -42,6 +43,10 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
+    if (transform := options.pop("transform", "auto")) != "auto":
+        if str(options.get("method", "auto")).strip().lower() != "auto":
+            raise InputError(f"transform is for the method auto, not {options['method']} ({file.path}); leave one out")
+        options["method"] = AdaptiveFeatures(transform=transform, random_state=None)
     inputs, model = regrouped(file.inputs, args), _model(file) if with_model else None
     return Settings(file, inputs, model, Options(**options, directory=directory), directory)
 

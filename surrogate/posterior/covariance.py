@@ -37,7 +37,7 @@ class Covariance:
         return self.scale * (np.maximum((scaled**2).sum(axis=1)[:, None] - explained, 0) + self.noise)
 
     def pruned(self, coefficients: FloatArray) -> FloatArray:
-        """For orthonormal features: zero the smallest coefficients, which together are far below the posterior's doubt."""
+        """For orthonormal features: zero the smallest coefficients, whose sum is far below the posterior's doubt."""
         known = (self.seen**2).T @ (1 / (self.spectrum[:, None] + self.noise))
         doubt = self.scale * (self.root**2 @ np.clip(1 - known, 0, 1))
         order = np.argsort(coefficients**2, axis=0)

@@ -14,7 +14,6 @@ from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import perturbation
 
 _ROWS = 1024  # at a time, so that the layers stay in the processor's cache
-_CONDITIONING_STEPS = 3  # of Gauss and Newton's, since a network is not linear in its weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +25,7 @@ class Ensemble:
     noise: float  # on the networks' own scale
     warp: Warp | None = None
     limits: tuple[float, float] = (-np.inf, np.inf)
+    shifts: tuple[FloatArray, ...] = ()  # of the weights by later runs, in which the networks are then taken as linear
 
     def _restored(self, z: FloatArray) -> FloatArray:
         return self.warp.restore(np.clip(z, *self.limits)) if self.warp else z
@@ -39,6 +39,8 @@ class Ensemble:
             rows = slice(start, start + _ROWS)
             embedded = {each: each(x[rows]) for each in {network.embedding for network in self.networks}}
             values[:, rows] = [network(embedded[network.embedding]) for network in self.networks]
+            for k, shift in enumerate(self.shifts):
+                values[k, rows] += shift @ self.networks[k].linearised(embedded[self.networks[k].embedding])[1]
         return values
 
     def members(self, x: FloatArray) -> FloatArray:
@@ -53,23 +55,23 @@ class Ensemble:
         z = self._latent(x)
         return ((z.var(axis=0, ddof=len(z) > 1) + self.noise) * self._slope(z.mean(axis=0)) ** 2)[:, None]
 
+    def mean_noise(self, x: FloatArray) -> float:
+        """On the output's own scale, over these points."""
+        return self.noise * float(np.mean(self._slope(self._latent(x).mean(axis=0)) ** 2))
+
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
         taken = np.resize(rng.permutation(len(self.networks)), count)
         return lambda x: self.members(x)[taken].T[:, None]
 
     def condition(self, x: FloatArray, y: FloatArray) -> "Ensemble":
         """Only the networks with a covariance can be moved, so the others are left out."""
-        networks, covariances, z = [], [], self.warp.apply(y) if self.warp else y
-        for start, covariance in zip(self.networks, self.covariances, strict=False):
-            network, embedded = start, start.embedding(x)
-            for _ in range(_CONDITIONING_STEPS):
-                values, jacobian = network.linearised(embedded)
-                residuals = z - (values - (network.weights - start.weights) @ jacobian)[:, None]
-                updated, change = covariance.updated(jacobian.T, residuals)
-                network = replace(start, weights=start.weights + change[:, 0])
-            networks.append(network)
-            covariances.append(updated)
-        return replace(self, networks=tuple(networks), covariances=tuple(covariances))
+        networks, z = self.networks[: len(self.covariances)], self.warp.apply(y) if self.warp else y
+        updates = [
+            covariance.updated(network.linearised(network.embedding(x))[1].T, z - fitted[:, None])
+            for network, covariance, fitted in zip(networks, self.covariances, self._latent(x), strict=False)
+        ]
+        shifts = tuple(change[:, 0] + (self.shifts[k] if self.shifts else 0) for k, (_, change) in enumerate(updates))
+        return replace(self, networks=networks, covariances=tuple(each for each, _ in updates), shifts=shifts)
 
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
         for network, covariance in zip(self.networks, self.covariances, strict=False):

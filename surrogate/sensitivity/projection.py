@@ -5,6 +5,7 @@ What is left is orthogonal to the features, so each partial variance is that of 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -21,6 +22,7 @@ from surrogate.sensitivity.expansion import Expansion
 _SCREENING_DRAWS, _FITTING_DRAWS = 4096, 16_384
 _ROUNDS = (64, 192, 256)  # features added in each; the strongest would hide the weaker in their sampling error
 _SIGNIFICANT = 2.5  # standard errors
+_VARIANCES = ("variance", "first", "total", "shapley", "second")
 _NEGLIGIBLE = 2e-5  # of the variance; no interval is narrower
 _REST_COST = 12_000  # in activations for a row; far above the true cost, as the rest needs only a rough answer
 
@@ -57,9 +59,6 @@ class Projection:
         return replace(whole, sampled=moved.largest())
 
 
-_VARIANCES = ("variance", "first", "total", "shapley", "second")
-
-
 def project(function: Callable[[FloatArray], FloatArray], candidates: OrthonormalFeatures) -> Projection:
     """function: to (n, 1). The candidates, of which the first is constant, should be those that it likeliest needs."""
     unit = sobol_unit(len(candidates.marginals), _FITTING_DRAWS, 0)
@@ -75,8 +74,12 @@ def project(function: Callable[[FloatArray], FloatArray], candidates: Orthonorma
     values = features.evaluate(x)
     expansion = Expansion(features, _least_squares(values, y)[:, None], np.zeros(1))
     left = np.sum((y - values @ expansion.coefficients[:, 0]) ** 2) / (len(y) - len(kept))
-    difference = Function(candidates.marginals, lambda x: function(x) - expansion.predict(x), _REST_COST)
+    difference = Function(candidates.marginals, partial(_difference, function, expansion), _REST_COST)
     return Projection(expansion, Expansion(difference, np.ones((1, 1)), np.zeros(1)), float(left))
+
+
+def _difference(function: Callable[[FloatArray], FloatArray], expansion: Expansion, x: FloatArray) -> FloatArray:
+    return function(x) - expansion.predict(x)
 
 
 def _least_squares(values: FloatArray, y: FloatArray) -> FloatArray:

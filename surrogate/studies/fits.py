@@ -13,7 +13,7 @@ import numpy as np
 from surrogate.assessment.assess import Assessment, assess
 from surrogate.errors import InputError
 from surrogate.methods.estimator import Estimator
-from surrogate.methods.registry import as_estimator, load
+from surrogate.methods.registry import METHODS, as_estimator, load
 from surrogate.runs.runs import Runs
 from surrogate.simulators.fingerprint import stamp
 
@@ -22,9 +22,14 @@ _PREFIX = ".fit-"
 
 class Fits:
     def __init__(self, method: Any, seed: int, directory: Path | None) -> None:
-        self.method, self.seed = method, seed
-        # An estimator's options may hold functions, which no digest can vouch for.
-        self._folder = directory if method is None or isinstance(method, str) else None
+        self.method, self.seed, self._options = method, seed, method
+        if isinstance(method, Estimator):
+            self._options = options = {"method": method.name, **method.get_params(deep=False)}
+            # Options may hold functions, and a subclass may do anything, which no digest can vouch for.
+            plain = all(isinstance(each, str | int | float | None) for each in options.values())
+            if not plain or METHODS.get(method.name) is not type(method):
+                self._options = directory = None
+        self._folder = directory
         self._last: tuple[str, Estimator] | None = None
         self._stored: str | None = None  # the key of the files that are known to be sound
 
@@ -63,8 +68,8 @@ class Fits:
         return None
 
     def _key(self, runs: Runs) -> str:
-        facts = [runs.inputs.to_json(), runs.output_names, runs.several, str(runs.failures), self.seed, _release()]
-        digest = hashlib.sha256(json.dumps([*facts, str(self.method or "auto") if self._folder else ""]).encode())
+        facts = [runs.inputs.to_json(), runs.output_names, runs.several, str(runs.failures), _release()]
+        digest = hashlib.sha256(json.dumps([*facts, self.seed, self._options or "auto"]).encode())
         for array in (runs.x, runs.y, runs.numbers, runs.adaptive):
             digest.update(array.tobytes())
         return _PREFIX + digest.hexdigest()[:32]

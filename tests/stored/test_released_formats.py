@@ -32,3 +32,10 @@ def test_a_study_opens_whole_and_goes_on(tmp_path, capfd):
     assert (result["reused"], result["runs"], result["checks"]) == (48, 52, 1)
     assert all("no convergence" in cause for cause in result["failures"].values()) and result["failures"]
     np.testing.assert_allclose(result["total_order"][0], np.array([12, 45, 56]) / 113, atol=1e-4)
+
+
+def test_a_surrogate_of_version_1_says_how_to_get_error_bars(tmp_path):
+    surrogate.load(FOLDER / "auto.npz").save(tmp_path / "again.npz")
+    for path in (FOLDER / "auto.npz", tmp_path / "again.npz"):
+        with pytest.raises(surrogate.InputError, match="no error bars. Refit it"):
+            surrogate.load(path).predict(pd.DataFrame({"a": [1.2], "c": ["y"]}), return_std=True)

@@ -25,7 +25,7 @@ _SHAPES: tuple[tuple[tuple[int, ...], tuple[str, ...]], ...] = (
     ((8, 6), ("step", "kink")),
 )
 _FOLD_STEPS, _FINAL_STEPS = 45, 30
-_MOST_ROWS = 3000
+MOST_ROWS = 1500  # a step costs that many times the square of the weights
 _WITH_COVARIANCE = 4
 _REACH = 0.5  # in sds beyond the runs, for a logarithm: a network left to itself would blow up an unseen corner
 
@@ -56,7 +56,7 @@ class EnsembleTrainer:
         return Ensemble(tuple(each.network for each in trainers), (), noise, self._warp, limits)
 
     def _train(self, trainer: Trainer, rows: np.ndarray, steps: int) -> None:
-        rows = self._order[rows[self._order]][:_MOST_ROWS]
+        rows = self._order[rows[self._order]][:MOST_ROWS]
         trainer.train(self._x[rows], self._z[rows], steps)
 
     def add(self, count: int) -> None:
@@ -83,7 +83,7 @@ class EnsembleTrainer:
     def finish(self) -> Ensemble:
         for trainer in self._trainers:
             self._train(trainer, np.ones(len(self._x), bool), _FINAL_STEPS)
-        x = self._x[self._order[:_MOST_ROWS]]
+        x = self._x[self._order[:MOST_ROWS]]
         covariances = [_covariance(each, x) for each in self._trainers[:_WITH_COVARIANCE]]
         return replace(self._ensemble(self._trainers), covariances=tuple(covariances))
 

@@ -11,7 +11,7 @@ from surrogate.features.networks import Embedding
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.features.structure import Structure
 from surrogate.inputs import Inputs
-from surrogate.methods.default.ensembles import EnsembleTrainer
+from surrogate.methods.default.ensembles import MOST_ROWS, EnsembleTrainer
 from surrogate.methods.default.learning import Learned
 from surrogate.methods.default.prior import Variances
 from surrogate.methods.default.selection import likeliest_features
@@ -23,7 +23,8 @@ from surrogate.runs.training import Training
 
 _EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
 _FEWEST_RUNS = 24
-_MOST_INPUTS = 60  # the weightiest; a network's cost grows with each
+_MOST_INPUTS = 150  # with more, sampling what the projection leaves out takes minutes
+_MOST_EMBEDDED = 60  # numbers and labels, of the weightiest inputs; a network's cost grows with the square
 _MOST_SETS = 8
 _NETWORKS_FOR_A_FOLD = 4
 _KEENNESS = 4  # an error that is a tenth larger gets half the weight
@@ -37,7 +38,11 @@ _SLOWER_DECAY = 0.6  # as a power of the prior's variances: a composition needs 
 
 def worth_joining(kernel: Learned, training: Training) -> bool:
     """Leave-one-out flatters the kernel, so only a far smaller error spares its cross-validation."""
-    enough = len(training.x) >= _FEWEST_RUNS and len(training.inputs.varying) > 1 and kernel.structure.max_order != 1
+    enough = (
+        len(training.x) >= _FEWEST_RUNS
+        and 1 < len(training.inputs.varying) <= _MOST_INPUTS
+        and kernel.structure.max_order != 1
+    )
     return enough and kernel.optimum.error > _EXACT_ENOUGH / 10
 
 
@@ -63,7 +68,9 @@ def join(
         return process, held_out
     single = inputs.grouped({})
     totals = process.decompose(single).total[0]
-    used = sorted(sorted(inputs.varying, key=lambda j: -totals[j])[:_MOST_INPUTS])
+    ranked = np.array(sorted(inputs.varying, key=lambda j: -totals[j]))
+    rows = np.cumsum([len(inputs.marginals[j].labels) or 1 for j in ranked])
+    used = sorted(ranked[rows <= max(_MOST_EMBEDDED, rows[1])].tolist())
     embeddings = [Embedding.of(inputs.marginals, used, eager_logs) for eager_logs in (True, False)]
     sets = None if kernel.structure.free else _allowed_sets(kernel.structure, process, single)
     ensembles = [EnsembleTrainer(embeddings, sets, x, y, splits, warp, kernel.seed) for warp in warps]
@@ -74,18 +81,19 @@ def join(
     for each in ensembles:
         each.add(1)
     errors = np.sqrt(np.mean((predictions()[:, 0] - y) ** 2 * _row_weights(held_out[1]), axis=1))
-    ensembles = [
-        each for each, error in zip(ensembles, errors[1:], strict=True) if error < _HOPELESS * np.nanmin(errors)
-    ]
+    # Where the process has seen many more rows, networks are worth their time only if one alone beats it.
+    limit = _HOPELESS * np.nanmin(errors) if len(x) <= 2 * MOST_ROWS else errors[0]
+    ensembles = [each for each, error in zip(ensembles, errors[1:], strict=True) if error < limit]
     for each in ensembles:
         each.add(_NETWORKS_FOR_A_FOLD - len(ensembles))
     means, variances, excesses = predictions().swapaxes(0, 1)
     weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
     if weights[0] == 1:
         return process, held_out
-    components: list[Posterior | Ensemble] = [process] if weights[0] else []
-    components += [each.finish() for each, weight in zip(ensembles, weights[1:], strict=True) if weight]
-    noise = float(weights @ np.append(process.traits.noise, np.median(variances[1:], axis=1) / 2))
+    finished = [each.finish() for each, weight in zip(ensembles, weights[1:], strict=True) if weight]
+    components: list[Posterior | Ensemble] = [process, *finished] if weights[0] else [*finished]
+    noises = [each.mean_noise(x[:: 1 + len(x) // MOST_ROWS]) for each in finished]
+    noise = float(weights[0] * process.traits.noise[0] + weights[1:][weights[1:] > 0] @ noises)
     joined = JoinedPosterior(
         tuple(components),
         weights[weights > 0],

@@ -23,6 +23,7 @@ _LEAST_SCALE = 0.02  # what those pseudo-weights pull towards, so that a faded s
 _MOST_CHANGE = 2.0  # of a variance in one update
 _NOISE_OF_LEFT_OUT = 0.3  # the least noise, over the leave-one-out error; evidence alone would interpolate
 _TRIES = 8
+_DECIMALS = 6  # far below the least noise
 
 
 class Trainer:
@@ -63,7 +64,8 @@ class Trainer:
 
     def train(self, x: FloatArray, y: FloatArray, steps: int) -> Network:
         """Go on from where the last call ended, perhaps on other runs."""
-        embedded, damping = self.network.embedding(x), 1.0
+        # Training magnifies the last bits, which a change of units alters. Rounding makes the result the same in any.
+        embedded, y, damping = np.round(self.network.embedding(x), _DECIMALS), np.round(y, _DECIMALS), 1.0
         for _ in range(steps):
             self._steps += 1
             fitted, jacobian = self.network.linearised(embedded)
