@@ -16,11 +16,12 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import psutil
 
 from surrogate.errors import InputError
 from surrogate.execution import unpacking
+from surrogate.execution.libraries import PLAIN, apply_settings, settings_of
 from surrogate.execution.survey import Namespace, Survey
-from surrogate.execution.unpacking import PLAIN
 from surrogate.simulators.user_modules import is_users_file
 
 _CACHED_FUNCTION = type(functools.cache(abs))
@@ -33,7 +34,7 @@ def pack(job: object, modules: Iterable[str] = ()) -> bytes:
     stream = io.BytesIO()
     scripts = [space.name for space in survey.namespaces.values() if space.registered and not space.imported]
     folders = [os.path.abspath(folder) for folder in sys.path if is_users_file(folder)]
-    cloudpickle.dump((survey.sources, scripts, folders), stream)
+    cloudpickle.dump((survey.sources, scripts, folders, os.getcwd(), _variables(survey)), stream)
     # Code goes first, as rebuilding an object may call it.
     settings = sorted(survey.settings, key=lambda item: not isinstance(item[1], (ModuleType, FunctionType, *PLAIN)))
     pickler = ModelPickler(stream, survey)
@@ -55,8 +56,17 @@ class _Call:
         return self.recipe
 
 
+def _variables(survey: Survey) -> dict[str, str]:
+    """The environment variables that this process has set and the model names. The rest are each machine's own."""
+    inherited = psutil.Process().environ()
+    named = {name for space in survey.namespaces.values() for name in space.named}
+    named.update(value for _, value in survey.settings if type(value) is str)
+    return {name: value for name, value in os.environ.items() if name in named and inherited.get(name) != value}
+
+
 def _modes(libraries: set[str]) -> Iterator[_Call]:
     """What a script may have set for the whole process, and that changes arithmetic."""
+    yield _Call(apply_settings, libraries.copy(), settings_of(libraries))
     if "numpy" in libraries:
         numpy = sys.modules["numpy"]
         yield _Call(functools.partial(numpy.seterr, **numpy.geterr()))
@@ -64,9 +74,23 @@ def _modes(libraries: set[str]) -> Iterator[_Call]:
         yield _Call(decimal.setcontext, decimal.getcontext())
 
 
-def _is_bare(value: Any) -> bool:
-    return type(value).__mro__[1:] in ((), (object,)) and (
-        type(value) is object or getattr(value, "__dict__", None) == {}
+def _is_machinery(value: Any) -> bool:
+    """Whether a library that holds this would not know a copy for its own.
+
+    Such are a sentinel, a class or function that it made as it was imported, and a context with classes of its own.
+    """
+    if isinstance(value, type | FunctionType):
+        home = sys.modules.get(value.__module__)
+        by_name = functools.reduce(
+            lambda holder, name: getattr(holder, name, None), value.__qualname__.split("."), home
+        )
+        installed = not is_users_file(getattr(home, "__file__", None) or ".")
+        return by_name is not value and installed
+    members = getattr(value, "__dict__", None)
+    if type(value).__mro__[1:] in ((), (object,)) and (type(value) is object or members == {}):
+        return True
+    return isinstance(members, dict) and any(
+        held is value for one in members.values() if isinstance(one, type) for held in vars(one).values()
     )
 
 
@@ -94,10 +118,11 @@ class ModelPickler(cloudpickle.Pickler):
                 return unpacking.cell, (), {"cell_contents": value.cell_contents}, None, None, unpacking.fill
         if kind is _CACHED_FUNCTION and survey.namespace_of(getattr(value.__wrapped__, "__globals__", vars(sys))):
             return unpacking.cached, (value.__wrapped__, value.cache_parameters())
+        if _is_machinery(value) and (owner := survey.owner_of(value)):
+            survey.meet_imports([owner[0]])
+            return unpacking.member_of, owner
         if isinstance(value, type):
             return self._class(value)
-        if kind is not FunctionType and _is_bare(value) and (owner := survey.owner_of(value)):
-            return unpacking.member_of, owner  # a library's sentinel, which is told by its identity
         if any(base.__module__ == "_ctypes" for base in kind.__mro__):
             raise TypeError(f"a {kind.__name__} may stand for memory in a C library")
         if (numpy := sys.modules.get("numpy")) and kind is numpy.ndarray:

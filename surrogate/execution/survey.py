@@ -14,7 +14,8 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from surrogate.execution import unpacking
-from surrogate.execution.unpacking import PLAIN, Place, Unsent
+from surrogate.execution.libraries import PLAIN, globals_of
+from surrogate.execution.unpacking import Place, Unsent
 from surrogate.simulators.user_modules import ModuleFile, imported_names, is_users_file, user_modules
 
 _SCRIPT_STATE = ("__file__", "__package__")
@@ -70,7 +71,7 @@ class Survey:
         """The library that has this among its globals, and its name there."""
         if not self._owners:
             for name, module in list(sys.modules.items()):
-                for key, member in list(vars(module).items()) if type(module) is ModuleType else ():
+                for key, member in list(globals_of(module).items()):
                     self._owners.setdefault(id(member), []).append((name, key))
         owners = self._owners.get(id(value), [])
         return next((owner for owner in owners if not _is_users(owner[0], vars(sys.modules[owner[0]]))), None)
@@ -92,7 +93,7 @@ class Survey:
         name, file = str(members.get("__name__")), members.get("__file__") or ""
         registered = getattr(sys.modules.get(name), "__dict__", None) is members
         if registered and not _is_users(name, members):
-            self._meet_library(name, members)
+            self.libraries.add(name)
             return None
         # To import a module that is still being imported would start the study again.
         running = name == "__main__" or getattr(members.get("__spec__"), "_initializing", False)
@@ -136,18 +137,10 @@ class Survey:
             if isinstance(constant, CodeType):
                 self.meet_code(constant, space)
 
-    def _meet_library(self, name: str, members: dict[str, Any]) -> None:
-        """A library keeps its state to itself, but for plain settings such as `library.RATE = 2`."""
-        if name not in self.libraries:
-            self.libraries.add(name)
-            own = name.partition(".")[0] in (*sys.stdlib_module_names, "surrogate")
-            plain = {key: v for key, v in list(members.items()) if not own and key[0] != "_" and _is_plain(v)}
-            self.settings.append(((name,), plain))
-
     def _settle_globals(self, scripts: bool) -> None:
         """Until no more are found. Each may lead to other modules."""
         count = None
-        while count != (count := len(self.settings) + len(self.namespaces)):
+        while count != (count := len(self.settings) + len(self.namespaces) + len(self.libraries)):
             for space in [space for space in self.namespaces.values() if scripts or space.imported]:
                 for name in space.unsent():
                     if name not in space.sent:
@@ -195,10 +188,6 @@ def _members(value: Any) -> Iterator[tuple[Any, Any]]:
 def _is_users(name: str, members: dict[str, Any]) -> bool:
     file = str(members.get("__file__"))
     return name == "__main__" or (file.endswith(".py") and is_users_file(file))
-
-
-def _is_plain(value: Any) -> bool:
-    return all(type(item) in PLAIN for item in ([*value, *value.values()] if type(value) is dict else [value]))
 
 
 def is_dunder(name: str) -> bool:

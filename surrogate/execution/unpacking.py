@@ -3,6 +3,7 @@
 import builtins
 import functools
 import io
+import os
 import pickle
 import re
 import sys
@@ -13,9 +14,9 @@ from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 from surrogate.errors import InputError
+from surrogate.execution.libraries import PLAIN
 from surrogate.simulators.user_modules import is_users_file, serve_modules
 
-PLAIN = (bool, int, float, complex, str)
 WAY_OUT = "Create that object inside the model, or do without workers, executor and timeout"
 Place = tuple[Any, ...]  # a module, then names or keys
 _DEEPEST = 4  # levels of lists and dicts that are compared; a cycle has no end
@@ -49,7 +50,10 @@ class Unsent:
 @functools.lru_cache(maxsize=1)
 def unpack(packed: bytes) -> Any:
     stream = io.BytesIO(packed)
-    sources, scripts, folders = pickle.load(stream)
+    sources, scripts, folders, place, variables = pickle.load(stream)
+    os.environ.update(variables)
+    with suppress(OSError):  # a cluster's worker may not see it
+        os.chdir(place)
     sys.path.extend(folder for folder in folders if folder not in sys.path)
     serve_modules(sources)
     sys.modules.update({name: ModuleType(name) for name in scripts})
@@ -78,8 +82,6 @@ class _Unpickler(pickle.Unpickler):
 
 def assign(place: Place, value: Any) -> None:
     """Give a global, or a member of one, the value that it has in the user's process."""
-    if len(place) == 1:
-        return _set_up_library(place[0], value)
     holder, key = functools.reduce(_member, place[:-1]), place[-1]
     made = _member(holder, key)
     if made is value or type(holder) is Unsent or (type(value) is Unsent and value._looks == _looks(made)):
@@ -90,16 +92,6 @@ def assign(place: Place, value: Any) -> None:
         type.__setattr__(holder, key, value)
     else:
         vars(holder)[key] = value
-
-
-def _set_up_library(name: str, settings: dict[str, Any]) -> None:
-    with suppress(ImportError):  # the model says so itself, if it needs the library
-        members = vars(module(name))
-        for key, value in settings.items():
-            if isinstance(value, dict) and isinstance(members.get(key), dict):
-                members[key].update(value)
-            else:
-                members[key] = value
 
 
 def attributes(value: Any) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 import importlib
 import multiprocessing
+import os
 import subprocess
 import sys
 import textwrap
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -128,11 +129,11 @@ def test_a_global_that_cannot_be_sent_is_refused_when_it_is_used(legacy):
 def test_a_library_and_the_process_are_set_up_as_they_are_here(legacy, tmp_path, monkeypatch):
     (tmp_path / "site-packages/installed").mkdir(parents=True)
     (tmp_path / "site-packages/installed/__init__.py").write_text("")
-    (tmp_path / "site-packages/installed/laws.py").write_text("RATE, TABLE, UNSET = 1, {'k': 1}, object()")
+    (tmp_path / "site-packages/installed/laws.py").write_text("RATE, TABLE, UNSET = object(), None, object()")
     monkeypatch.syspath_prepend(tmp_path / "site-packages")
     source = """
         import numpy as np, installed.laws
-        installed.laws.RATE, installed.laws.TABLE["k"] = 2, 3
+        installed.laws.RATE, installed.laws.TABLE = 2, {"k": 3}
         def model(a, b, given=installed.laws.UNSET):
             with lock:
                 legacy.put(a)
@@ -194,3 +195,61 @@ def test_a_study_files_model_that_sets_a_modules_global(legacy, tmp_path):
     assert main(["run", str(tmp_path / "study.toml"), "--runs", "16", "--workers", "2"]) == 0
     runs = surrogate.Study(tmp_path / "study.results").to_frame()
     assert (runs.y == runs.a + 3 * runs.b).all()
+
+
+ARITHMETIC = """
+import numpy as np
+_rate, _table, _started = 1.0, None, False
+WEIGHTS = np.ones(2)
+
+class Context:
+    def __init__(self):
+        self._digits = [2]
+        self.Number = type("Number", (), {"context": self, "of": classmethod(lambda kind, x: round(x, *self._digits))})
+    digits = property(None, lambda self, digits: self._digits.__setitem__(0, digits))
+
+class Options:
+    law = "linear"
+
+other, context = Context(), Context()
+other.twin = context
+Number = context.Number
+
+def set_rate(rate):
+    global _rate
+    _rate = rate
+
+def run(x):
+    global _table, _started
+    if not _started:
+        _table, _started = {"linear": 1, "square": 2}, True
+    return _rate * WEIGHTS[1] * x ** _table[Options.law]
+"""
+
+
+def test_settings_deep_inside_a_library_arrive_but_not_what_it_has_started(tmp_path, monkeypatch):
+    (tmp_path / "site-packages/arithmetic").mkdir(parents=True)
+    (tmp_path / "site-packages/arithmetic/__init__.py").write_text("from arithmetic._core import *")
+    (tmp_path / "site-packages/arithmetic/_core.py").write_text(ARITHMETIC)
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    source = """
+        import arithmetic
+        from arithmetic import Number, context
+        context.digits, arithmetic.Options.law, arithmetic.WEIGHTS[1] = 12, "square", 5
+        arithmetic.set_rate(3.0)
+        arithmetic.run(1)
+        def model(a, b):
+            return [arithmetic.run(a), Number.of(b), a * (Number.context is context is arithmetic.context)]
+    """
+    assert_serial(notebook(source), timeout=60)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
+def test_an_executor_that_was_started_earlier_gets_our_folder_and_variables(tmp_path, monkeypatch):
+    model = notebook("def model(a, b): return a * float(os.getenv('GAIN', 1)) + b * os.path.exists('flag')", os=os)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as executor:
+        executor.submit(int).result()
+        monkeypatch.setenv("GAIN", "3")
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / "flag").touch()
+        assert_serial(model, executor=executor)
