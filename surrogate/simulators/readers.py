@@ -16,6 +16,10 @@ from surrogate.simulators.outcome import Outcome, to_outcome
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 _BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
 _LONGEST_MATCH = 2**20  # blocks overlap by this much, so that no match is cut in two
+# A pattern's group that spells out a number, such as ([\d.]+), and what may and may not stand before a whole number.
+_NUMBER_GROUP = re.compile(r"(?<!\\)(\((?:\?P<\w+>)?)((?:\\[d.]|\[(?:\\d|0-9|\\?[-+.eEdD])+\]|[-+*?])+)\)")
+_START = r"(?<!\d)(?<!\d\.)(?<![\d.][eEdD])(?<![\d.][eEdD][-+])"
+_SIGN = r"(?<![\s=:]-)(?:(?<![\w.])[-+])?"
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Reader:
         return _parse(text[start:])
 
     def _last_match(self, path: Path, pattern: str) -> str:
-        search, last, start = re.compile(pattern, re.MULTILINE), None, 0
+        search, last, start = re.compile(_for_whole_numbers(pattern), re.MULTILINE), None, 0
         with open(path, encoding="utf-8-sig", errors="replace") as stream:
             text = stream.read(_BLOCK).lstrip()
             while more := stream.read(_BLOCK):
@@ -66,6 +70,17 @@ class Reader:
         if last is None:
             raise ValueError(f"nothing in {self.file} matches its pattern")
         return last
+
+
+def _for_whole_numbers(pattern: str) -> str:
+    """As written, ([\\d.]+) would read 1.5 from 1.5e-05, and pass over a last -4 or NaN for an earlier iteration's."""
+
+    def widened(group: re.Match[str]) -> str:
+        sign = "" if pattern[: group.start()].endswith(("-", "-?")) else _SIGN
+        digits = rf"(?:{group[2]}|\d+(?=[eE][-+]\d))(?:\.\d+)?(?:[eEdD][-+]?\d+)?"
+        return rf"{group[1]}{_START}{sign}(?:{digits}|\b(?i:nan|inf|infinity)\b))"
+
+    return _NUMBER_GROUP.sub(widened, pattern)
 
 
 def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, Reader]:

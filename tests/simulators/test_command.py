@@ -34,10 +34,20 @@ def script(tmp_path, text, name="solve.sh"):
         ('{\n "u": 1\n}', None, {"u": 1}),
         ("gain = 1\r\ngain = 2\r\ndone", {"gain": {"pattern": r"^gain = (.*)$"}}, {"gain": 2}),
         ("u 1 v 2", {"u": r"u (\S+)", "v": r"v (\S+)"}, {"u": 1, "v": 2}),
+        ("T = 1.5e-05", {"T": r"T = ([\d.]+)"}, {"T": 1.5e-5}),
+        ("T = 12.75", {"T": r"T = (\d+)", "U": r"T.*([0-9.]+)"}, {"T": 12.75, "U": 12.75}),
+        ("T is -1.5e-05 K", {"T": r"([\d.]+) K", "U": r"T\D*([\d.]+)"}, {"T": -1.5e-5, "U": -1.5e-5}),
+        ("T = 3.5\nT = -4.5", {"T": r"T = (\d+\.\d+)", "U": r"T = -([\d.]+)"}, {"T": -4.5, "U": 4.5}),
+        ("T (zone 2) 3.5, case-7.5.", {"T": r"T.*?(\d+\.\d+)", "U": r"(\d+\.\d+)"}, {"T": 3.5, "U": 7.5}),
     ],
 )
 def test_reading_standard_output(printed, outputs, expected):
     assert Command(["printf", "%s%.0s", printed, "{{ a }}"], outputs=outputs)(a=1) == expected
+
+
+def test_a_run_that_ends_in_nan_does_not_give_an_earlier_iteration():
+    with pytest.raises(StudyError, match="NaN"):
+        Command(["printf", "T = {{ a }}\\nT = NaN"], outputs={"T": r"T = ([-+\d.e]+)"})(a=1)
 
 
 def test_a_case_folder_keeps_its_paths_and_modes_and_templates_win(do_runs, tmp_path):
