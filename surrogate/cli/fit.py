@@ -12,24 +12,26 @@ from surrogate.errors import located
 from surrogate.inputs import Inputs
 from surrogate.results.estimation import table_result
 from surrogate.runs.given import read_runs
+from surrogate.runs.runs import is_design
 from surrogate.runs.tables.columns import checked_column
 from surrogate.runs.tables.data_files import read_data
 from surrogate.runs.tables.roles import OUTPUT, Roles, assign_roles, crashed_rows
-from surrogate.runs.tables.steps import as_series, find_steps
+from surrogate.runs.tables.steps import as_series, check_steady, find_steps
 
 
 def run(args: argparse.Namespace) -> None:
     sources = [path for path in (args.data, args.outputs, args.inputs) if path]
     if args.directory:
         output.check_directory(args.directory, sources)
-    declared = read_inputs(args.inputs) if args.inputs else None
+    declared, codes = read_inputs(args.inputs) if args.inputs else (None, None)
+    missing = codes if args.missing is None else args.missing
     x, y, roles = _read_runs(args, declared)
     options = [f"{option} {name!r}" for option in ("--output", "--ignore") for name in getattr(args, option[2:])]
     provenance = {"files": ", ".join(path.name for path in sources), "output columns": listed(roles.outputs, 10)}
     provenance |= {"options": " ".join(options)} if options else {}
     with located(after=f" ({args.data})"):
         runs, dropped = read_runs(x, y, declared, None)
-        result = table_result(runs, args.method, args.seed, args.missing, dropped, provenance=provenance)
+        result = table_result(runs, args.method, args.seed, missing, dropped, provenance=provenance)
     output.show(result, args.json)
     if args.directory:
         output.write_results(result, args.directory)
@@ -45,7 +47,7 @@ def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.Da
     steps = find_steps(table, [column for column in table.columns if column.casefold() in names])
     if steps:
         aside |= {steps.run: "run number", steps.step: "the steps of a series"}
-    results = second or (steps.changing if steps else [])
+    results = second or ((steps.changing if declared else steps.series) if steps else [])
     roles = assign_roles(table, args.output, args.ignore, declared, results, aside)
     say("\n".join(_role_lines(roles, table, declared)))
     for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
@@ -53,10 +55,13 @@ def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.Da
         table[column] = checked_column(table, column, roles.roles[column] == OUTPUT, source)
     for column, crashed in crashed_rows(table, roles).items():
         if crashed.any():
-            say(f"{crashed.sum()} rows count as failed, as {column!r} is not 0. To keep them: --ignore {column!r}")
+            say(f"{crashed.sum()} rows count as failed, by their {column!r}. To keep them: --ignore {column!r}")
             table.loc[crashed.to_numpy(), roles.outputs] = float("nan")
+    if steps:
+        check_steady(table, steps, roles.inputs)
     table, y = as_series(table, steps, roles.outputs) if steps else (table, table[roles.outputs])
-    return table[list(roles.inputs)].rename(columns=roles.inputs), y.squeeze(axis=1), roles
+    design = [column for column in table.columns if column not in roles.inputs and is_design(column, table[column])]
+    return table[[*roles.inputs, *design]].rename(columns=roles.inputs), y.squeeze(axis=1), roles
 
 
 def _role_lines(roles: Roles, table: pd.DataFrame, declared: Inputs | None) -> list[str]:

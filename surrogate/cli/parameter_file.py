@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from surrogate.checks import check_missing
 from surrogate.cli.study_file import read_study
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
@@ -17,12 +18,13 @@ _SPELLED_OUT = ("uniform", "loguniform", "triangular", "normal", "lognormal", "g
 _FORM = "a line is: name, low, high, and optionally a group and a distribution"
 
 
-def read_inputs(path: str | Path) -> Inputs:
-    """The inputs of a study file or of a parameter file."""
+def read_inputs(path: str | Path) -> tuple[Inputs, list[float] | None]:
+    """The inputs of a study file or of a parameter file, and any failure codes that it names."""
     path = Path(path)
     if path.suffix.lower() == ".toml" or re.search(r"^\s*\[inputs[].]", read_text(path), re.MULTILINE):
-        return read_study(path).inputs
-    return read_parameters(path)
+        study = read_study(path)
+        return study.inputs, check_missing(study.options.get("missing"))
+    return read_parameters(path), None
 
 
 def read_parameters(path: str | Path) -> Inputs:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.assessment.assess import Assessment, assess
-from surrogate.assessment.dependence import find_dependence
+from surrogate.assessment.dependence import Dependence, find_dependence
 from surrogate.assessment.verdict import Finding
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
@@ -32,7 +32,7 @@ def table_result(
     runs = without_failure_codes(runs, missing)
     if (good := runs.good.sum()) < FEWEST_RUNS:
         raise InputError(f"{good} of {len(runs)} runs gave a value, and a fit needs at least {FEWEST_RUNS}; add runs")
-    dependence = find_dependence(runs.inputs, runs.x)
+    dependence = _dependence(runs)
     if dependence and runs.inputs.empirical:
         raise InputError(dependence.refusal())
     fitted = as_estimator(method, runs.inputs, seed).fit_runs(runs)
@@ -50,8 +50,13 @@ def fitted_result(fitted: Estimator, inputs: Inputs) -> Result:
         if not hasattr(fitted, "runs_"):
             return _unchecked(fitted, asked, _NEVER_CHECKED)
         fitted = fitted.fit_anew(replace(fitted.runs_, inputs=asked)) if regrouped else fitted
-        fitted.assessment_ = assess(fitted, None if fitted.runs_.planned else find_dependence(own, fitted.runs_.x))
+        fitted.assessment_ = assess(fitted, _dependence(fitted.runs_))
     return assemble(fitted, fitted.inputs_, fitted.assessment_)
+
+
+def _dependence(runs: Runs) -> Dependence | None:
+    """Adaptive runs gather where the model is hard to fit, which says nothing about the inputs."""
+    return None if runs.planned or runs.adaptive.all() else find_dependence(runs.inputs, runs.x[~runs.adaptive])
 
 
 def _unchecked(fitted: Estimator, inputs: Inputs, reason: str) -> Result:

@@ -12,7 +12,8 @@ from surrogate.errors import InputError
 from surrogate.runs.runs import Runs
 
 _NINES = 10.0 ** np.arange(1, 13) - 1
-_USUAL = np.concatenate([[-1, -99.9, -99.99, -999.25, -999.9, -999.99, -9999.9], -_NINES, _NINES[2:]])
+_SHORT = [-(2**15), 1 - 2**15]  # the least 16-bit numbers, which rasters and NetCDF files are filled with
+_USUAL = np.concatenate([[-1, -99.9, -99.99, -999.25, -999.9, -999.99, -9999.9], -_NINES, _NINES[2:], _SHORT])
 _LARGE = np.concatenate([10.0 ** np.arange(10, 31), [2**31 - 1, 2**31]])  # of either sign, as is all beyond
 _NEIGHBOURS = 5
 _APART = 10  # spacings of the nearest values; an output that is clipped at the code leaves such a gap 0.4% of the time
@@ -20,7 +21,7 @@ _SPIKE = 4  # times as common as nearly any other value
 
 
 def _among(values: FloatArray, codes: Iterable[float]) -> BoolArray:
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return reduce(np.logical_or, (is_code(values, code) for code in codes), np.zeros(values.shape, bool))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs.empirical import empirical_inputs
@@ -17,7 +17,7 @@ from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.marginal import Marginal
 from surrogate.inputs.space import Inputs
-from surrogate.runs.runs import Runs, default_output_names
+from surrogate.runs.runs import CHOSEN, Runs, default_output_names, is_design
 
 _ROUNDING = 1e-3  # of an input's sd: how far past its end a rounded number may lie
 
@@ -26,14 +26,15 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
     """The runs, and warnings about the rows that were dropped."""
     indexed = all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y))
     frame, y = as_frame(x), as_pandas(y)
-    outputs, output_names, several = _outputs(y)
+    frame, adaptive = _without_design(frame, declared)
+    if isinstance(y, Mapping) and isinstance(x, pd.DataFrame | pd.Series):
+        y = {name: _in_order_of(frame, values) for name, values in y.items()}
+    outputs, output_names, several = _outputs(_in_order_of(frame, y) if indexed else y)
     if len(frame) != len(outputs):
         raise InputError(f"x has {len(frame)} rows and y has {len(outputs)}; both need one row for each run")
     if not frame.size or not outputs.size:
         raise InputError("there are no runs: x or y is empty")
     check_size(len(frame), frame.shape[1], outputs.shape[1])
-    if indexed and _same_labels_reordered(frame, outputs):
-        outputs = outputs.loc[frame.index]
     values = np.column_stack([numbers(name, outputs.iloc[:, k]) for k, name in enumerate(output_names)])
 
     if declared is None:
@@ -62,7 +63,7 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
             encoded[:, j] = _within_range(name, marginal, encoded[:, j], rows[kept])
     named = output_names if several or getattr(y, "name", None) is not None else None
     runs = Runs.of(inputs, encoded, values[kept] if several else values[kept, 0], named)
-    return replace(runs, numbers=rows[kept]), remarks
+    return replace(runs, numbers=rows[kept], adaptive=adaptive[kept]), remarks
 
 
 def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:
@@ -89,8 +90,22 @@ def _outputs(y: Any) -> tuple[pd.DataFrame, list[str], bool]:
     return frame, default_output_names(frame.shape[1], several), several
 
 
-def _same_labels_reordered(x: pd.DataFrame, y: pd.DataFrame) -> bool:
-    return x.index.is_unique and not x.index.equals(y.index) and y.index.is_unique and bool(x.index.isin(y.index).all())
+def _in_order_of(x: pd.DataFrame, y: Any) -> Any:
+    """Rows that have the same labels are matched by them."""
+    labelled = isinstance(y, pd.DataFrame | pd.Series) and len(x) == len(y) and x.index.is_unique and y.index.is_unique
+    return y.loc[x.index] if labelled and x.index.isin(y.index).all() else y
+
+
+def _without_design(frame: pd.DataFrame, declared: Any) -> tuple[pd.DataFrame, BoolArray]:
+    """The other columns, and the rows that a study of ours has marked as adaptive."""
+    marks = [name for name, cells in frame.items() if is_design(name, cells)]
+    adaptive = frame[marks].isin([CHOSEN]).any(axis=1).to_numpy(bool)
+    if declared is None and adaptive.any():
+        raise InputError(
+            f"the column {marks[0]!r} marks runs that were chosen for the indices, so they are no sample of the "
+            "inputs. Give the distributions with --inputs STUDY.toml (inputs= in Python)"
+        )
+    return frame.drop(columns=marks) if marks else frame, adaptive
 
 
 def _within_range(name: str, marginal: Marginal, column: FloatArray, rows: np.ndarray) -> FloatArray:

@@ -11,6 +11,7 @@ from surrogate.inputs import Inputs
 
 FEWEST_RUNS = 4  # for a fit
 RUN_COLUMN, DESIGN_COLUMN = "run", "design"
+CHOSEN, SOBOL = "chosen", "sobol"  # in that column
 _FEWEST_REPEATS = 8  # with fewer, the noise is not known to a factor of two
 
 
@@ -84,12 +85,18 @@ class Runs:
             values = pd.DataFrame(self.y, columns=[_unused(name, frame) for name in self.output_names])
             frame = pd.concat([frame, values], axis=1)
         if self.adaptive.any() and (outputs or design):
-            frame[_unused(DESIGN_COLUMN, frame)] = np.where(self.adaptive, "chosen", "sobol")
+            frame[_unused(DESIGN_COLUMN, frame)] = np.where(self.adaptive, CHOSEN, SOBOL)
         return frame
 
 
 def default_output_names(count: int, several: bool) -> list[str]:
     return [f"y[{k}]" for k in range(count)] if several else ["y"]
+
+
+def is_design(name: object, cells: pd.Series) -> bool:
+    """Whether this is the column with which `to_frame` marks adaptive runs."""
+    named = str(name).rstrip("_") in (DESIGN_COLUMN, f"{RUN_COLUMN} {DESIGN_COLUMN}")
+    return named and cells.notna().any() and set(cells.dropna()) <= {CHOSEN, SOBOL}
 
 
 def _unused(name: str, frame: pd.DataFrame) -> str:

@@ -36,7 +36,7 @@ def fit(tmp_path, monkeypatch, capsys):
 
 def test_declared_inputs_are_matched_by_name_and_no_file_is_written(fit, tmp_path):
     result = fit(
-        RUNS.assign(spare=RUNS.a**2, remark="checked")[["spare", "y", "b", "a", "remark"]].rename(columns={"a": "A"}),
+        RUNS.assign(spare=1.5, remark="checked")[["spare", "y", "b", "a", "remark"]].rename(columns={"a": "A"}),
         *DECLARED,
     )
     assert (result["names"], result["output_names"], result["total_order"]) == (["a", "b"], ["y"], SHARES)
@@ -148,3 +148,18 @@ def test_results_replace_earlier_results_but_no_file_of_the_users(fit, tmp_path)
     for seed in (1, 2):
         fit(RUNS, "--directory", "out", "--seed", str(seed))
     assert json.loads((tmp_path / "out" / "indices.json").read_text())["seed"] == 2
+
+
+def test_chosen_runs_are_no_sample_of_the_inputs(fit):
+    along = np.linspace(0.01, 0.99, 32)
+    chosen = pd.DataFrame({"a": along, "b": along, "y": 3 * along, "design": "chosen"})
+    table = pd.concat([RUNS.assign(design="sobol"), chosen], ignore_index=True)
+    result = fit(table, *DECLARED)
+    assert (result["unseen"], result["reliable"], result["warnings"]) == (fit(RUNS, *DECLARED)["unseen"], True, [])
+    inputs = {"names": ["a", "b"], "bounds": [[0, 1]] * 2}
+    assert surrogate.analyze_data(table.drop(columns="y"), table.y, inputs).chosen.sum() == 32
+
+
+def test_a_dict_of_columns_is_matched_by_row_label():
+    inputs = {"names": ["a", "b"], "bounds": [[0, 1]] * 2}
+    assert surrogate.analyze_data(RUNS.sort_values("a"), {"y": RUNS.y}, inputs).total_order[0] == SHARES

@@ -12,7 +12,7 @@ CLEAN = "flow rate,0,1.5,NA,unif\nb,2,0.5,wall,norm\nc,1,10,wall,logunif\n"
 def read(tmp_path):
     def read(text):
         (tmp_path / "parameters.txt").write_bytes(text.encode())
-        return read_inputs(tmp_path / "parameters.txt")
+        return read_inputs(tmp_path / "parameters.txt")[0]
 
     return read
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.errors import InputError
-from surrogate.inputs import Inputs
+from surrogate.runs.runs import is_design
 from surrogate.runs.tables.cells import MOST_LABELS, as_number, is_complex
 
 # Names are matched in lower case, without spaces and punctuation.
@@ -18,11 +18,12 @@ _RUN_NAME = re.compile(
 _JOB_RECORD = re.compile(
     r"(total|solver?|job|n|num|max|peak)?"
     r"((run|wall|wallclock|clock|cpu|exec|execution|elapsed|solver?|sim|compute|computation|user|start|end)time"
-    r"|wall(clock)?|elapsed|duration|timetaken|timestamp|seconds|secs|cpu(hours)?|mem(ory)?|rss"
+    r"|(time|t)(wall|cpu|run|elapsed)|time|wall(clock)?|elapsed|duration|timetaken|timestamp|seconds|secs|cpu(hours)?|mem(ory)?|rss"
     r"|(exit|return|ret|error|err|status)(code|status|flag)|exit|rc|ierr|status|ok|success|converged|fail(ed)?(flag)?"
     r"|iter(s|ations?)?|nfev|retries|attempts?|seed|pid|worker|host)"
     r"(s|secs?|seconds|ms|min|h|kb|mb|gb)?"
 )
+_EXIT_CODE = re.compile(r"(exit|return|ret)(code|status)|exit|failedflag")
 _REMARKS = re.compile(r"remarks?|comments?|notes?|status|message|description", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w]{0,3}\d[\d.,\s]*([eE][+-]?\d+)?[^\d]{0,8}")  # (0.5), 12 mm, $3
 
@@ -84,7 +85,7 @@ def checked_column(table: pd.DataFrame, column: str, is_output: bool, source: st
     return table[column]
 
 
-def bookkeeping(table: pd.DataFrame, column: str, declared: Inputs | None) -> str | None:
+def bookkeeping(table: pd.DataFrame, column: str) -> str | None:
     """Why the column is neither an input nor an output, if it is neither."""
     if is_row_number(table, column):
         return "row number"
@@ -101,12 +102,7 @@ def bookkeeping(table: pd.DataFrame, column: str, declared: Inputs | None) -> st
         return None if column == table.columns[-1] else "complex numbers"
     if not all(isinstance(cell, str) for cell in cells):
         return None
-    if column in ("design", "run design") and set(cells) <= {"sobol", "chosen"}:
-        if declared is None and "chosen" in set(cells):
-            raise InputError(
-                "the column 'design' marks runs that were chosen for the indices, so they are no sample of the inputs. "
-                "Give the distributions with --inputs STUDY.toml."
-            )
+    if is_design(column, cells):
         return "how the runs were drawn"
     if all(map(_AMOUNT.fullmatch, cells)):
         return None
@@ -119,6 +115,10 @@ def bookkeeping(table: pd.DataFrame, column: str, declared: Inputs | None) -> st
 
 def is_job_record(column: str) -> bool:
     return bool(_JOB_RECORD.fullmatch(plain_name(column)))
+
+
+def is_exit_code(column: str) -> bool:
+    return bool(_EXIT_CODE.fullmatch(plain_name(column)))
 
 
 def holds_only_words(column: pd.Series) -> bool:

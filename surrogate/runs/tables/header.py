@@ -12,6 +12,11 @@ _UNIT = re.compile(r"[\[(].*[\])]|-?|%|°.|[kMGmµnc]?(m|g|s|N|Pa|W|J|V|A|K|Hz|l
 _COMMENT_SIGNS = ("#", "%")
 _RULE = re.compile(r"[-=:#%*_+| ]*")
 _DETAIL = re.compile(r"[^:=]*(:(\s|$)|=)")  # Version: 6.1
+# Words that name no column, and so show a comment to be a sentence.
+_PROSE = re.compile(
+    r"of|the|by|from|for|with|and|are|was|were|this|these|here|below|using|written|(generat|creat|export|comput)ed",
+    re.IGNORECASE,
+)
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 # Names that hold spaces are set apart by wider gaps, or each ends in a unit, or each is one word and any unit.
 _NAME_GAPS = (_WIDE_GAP, re.compile(r"\s{2,}|\t|(?<=[)\]]) "), re.compile(r"\s+(?![\s(\[])"))
@@ -142,6 +147,8 @@ def _choose(above: list[Row], data_line: int, width: int, filled: int, numbered:
         names = _names(row, width)
         if not is_comment(row, width):
             return _filled(row) * 2 > filled or (len(names) == width and bool(names[-1]) and not names[0])
+        if any(map(_PROSE.fullmatch, names)) and not _WIDE_GAP.search(row.text[1:].strip()):
+            return False
         if row is not above[-1]:
             return len(names) == width and not _DETAIL.match(" ".join(names))
         # Where the last comment is laid out as a header, a wrong count is a fault to report.

@@ -10,10 +10,10 @@ import pandas as pd
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_job_record, plain_name
+from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_exit_code, is_job_record, plain_name
 
 INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
-_EXIT_CODE = re.compile(r"(exit|return|ret)(code|status)|exit")
+_ANY_TIME = re.compile(r"time(s|secs?|seconds|ms|min|h)?")  # the job's, or one that the model computes
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def assign_roles(
         roles |= dict.fromkeys(set(named) - ignored or named, OUTPUT)
     roles |= dict.fromkeys(inputs, INPUT)
     for column in columns:
-        if column not in roles and (reason := aside.get(column) or bookkeeping(table, column, declared)):
+        if column not in roles and (reason := aside.get(column) or bookkeeping(table, column)):
             roles[column] = f"ignored ({reason})"
     free = [column for column in columns if column not in roles]
     if not outputs:
@@ -76,9 +76,14 @@ def assign_roles(
 
 
 def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    """For each column of exit codes, where it is not 0. Such a job's outputs may be those of an unfinished run."""
-    records = [column for column, role in roles.roles.items() if role == JOB_RECORD and table[column].dtype == float]
-    return table[[column for column in records if _EXIT_CODE.fullmatch(plain_name(column))]].fillna(0) != 0
+    """For each record of how the jobs ended, where one ended badly. Its outputs may be those of an unfinished run."""
+    crashed = {}
+    for column in (column for column, role in roles.roles.items() if role == JOB_RECORD):
+        if is_exit_code(column):
+            crashed[column] = pd.to_numeric(table[column], errors="coerce").fillna(0) != 0
+        elif plain_name(column) == "converged":
+            crashed[column] = table[column].astype(str).str.lower().isin(["0", "0.0", "false", "f", "no"])
+    return pd.DataFrame(crashed)
 
 
 def _match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
@@ -100,6 +105,8 @@ def _default_outputs(
         free = [column for column in free if column in results and not holds_only_words(table[column])]
     elif declared is not None:
         free = [column for column in free if not holds_only_words(table[column])] or free
+    elif len(free) > 2 and _ANY_TIME.fullmatch(plain_name(free[-1])):
+        raise InputError(f"the last column, {free[-1]!r}, may be the output or the run time; name one with --output")
     # Where nothing else could be the output, the run time is what the user measured.
     measured = [column for column in free if not is_job_record(column)]
     free = measured if len(measured) > (0 if results or declared is not None else 1) else free
@@ -107,7 +114,9 @@ def _default_outputs(
         return free
     if len(free) > 1 and table[free[-1]].nunique() == 1:
         raise InputError(f"the last column, {free[-1]!r}, never changes; name the output with --output")
-    return free[-1:]
+    # Beside declared inputs any column that varies may be the one that is meant, so each gets its own indices.
+    varying = [column for column in free[:-1] if table[column].dtype == float and table[column].nunique() > 1]
+    return [*(varying if declared is not None else ()), *free[-1:]]
 
 
 def _matching(pattern: str, columns: list[str], option: str) -> list[str]:

@@ -16,6 +16,9 @@ from surrogate.runs.text_file import read_text
 SAMPLE_LINES = 300  # enough to see past any title
 SPACES, ONE_COLUMN = " ", "\n"
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
+_TECPLOT_TOP = 100_000  # characters, which hold the names of 2,000 inputs
+_TECPLOT_NAMES = re.compile(r'^ *variables *=(.*\n(?: *".*\n)*)', re.IGNORECASE | re.MULTILINE)
+_TECPLOT_RECORD = re.compile(r"^ *(title *=.*|zone\b.*=.*(\n *[a-z]\w* *=.*)*)", re.IGNORECASE | re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 
 
@@ -63,7 +66,8 @@ def _holds_rows(cell: str, separator: str) -> bool:
 
 
 def _text_rows(path: Path) -> Iterator[Row]:
-    lines = ("\n" if line[0].startswith("```") else line[0] for line in re.finditer(r".*\n|.+", read_text(path)))
+    text = _without_tecplot(read_text(path))
+    lines = ("\n" if line[0].startswith("```") else line[0] for line in re.finditer(r".*\n|.+", text))
     sample = list(islice(lines, SAMPLE_LINES))
     if sample and (declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0])):
         sample[0], separator = "\n", declared[1]
@@ -73,6 +77,21 @@ def _text_rows(path: Path) -> Iterator[Row]:
         yield from split_lines(chain(sample, lines), separator)
     except csv.Error as error:
         raise InputError(f"{error}. Check the quotation marks.") from None
+
+
+def _without_tecplot(text: str) -> str:
+    """Tecplot's VARIABLES as a line of names, and its other records as empty lines."""
+    top = text[:_TECPLOT_TOP]
+    names = _TECPLOT_NAMES.search(top)
+    if not names and not re.search(r"^ *ZONE .*=", top, re.MULTILINE):
+        return text
+    if re.search(r"\b(f|datapacking) *= *(fe)?block", top, re.IGNORECASE):
+        raise InputError("this Tecplot file lists one variable after another. Export it with POINT packing.")
+    text = _TECPLOT_RECORD.sub(lambda record: "\n" * record[0].count("\n"), text)
+    if names is None:
+        return text
+    header = " ".join(f'"{quoted or bare}"' for quoted, bare in re.findall(r'"([^"]*)"|([^\s,]+)', names[1]))
+    return text.replace(names[0], header + "\n" * names[0].count("\n"))
 
 
 def _separator(lines: list[str]) -> str:

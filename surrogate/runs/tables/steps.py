@@ -12,12 +12,14 @@ from surrogate.runs.tables.columns import names_runs, plain_name
 
 _STEP_NAME = re.compile(r"(time)?steps?|ticks?|t|time(s|ms|h|d|min)?|hour|day|date|month|year|freq(uency)?(hz)?")
 _LEAST_FILLED = 0.25  # of runs times steps. Runs that end early leave gaps, and runs with steps of their own far more
+_MOST_SLIPS = 0.25  # of the runs. A column that changes within no more of them is an input with a faulty cell
 
 
 class Steps(NamedTuple):
     run: str
     step: str
     changing: list[str]  # the other columns that change within a run
+    series: list[str]  # those of them that do so in many runs
 
 
 def find_steps(table: pd.DataFrame, inputs: Collection[str]) -> Steps | None:
@@ -27,11 +29,12 @@ def find_steps(table: pd.DataFrame, inputs: Collection[str]) -> Steps | None:
         if table[run].is_unique or table[run].hasnans or table[run].nunique() == 1:
             continue
         runs = table.groupby(run)
-        most = runs.nunique().max()
-        changing = [column for column in most.index if most[column] > 1]
+        moves = runs.nunique() > 1
+        changing, differ = list(moves.columns[moves.any()]), runs.first()
         # Batches that were each numbered from 1 also repeat their numbers, but with other inputs.
-        steady = [column for column in most.index if most[column] == 1 and table[column].nunique() > 1]
-        if not steady or set(changing) & set(inputs):
+        seldom = moves.columns[moves.mean() <= _MOST_SLIPS]
+        steady = [column for column in seldom if differ[column][~moves[column]].nunique() > 1]
+        if not steady or set(changing) & set(inputs) - set(seldom):
             continue
         named = [column for column in changing if _STEP_NAME.fullmatch(plain_name(column))]
         # A column of another name counts the steps if it has the same values in every run, or else if it rises.
@@ -39,8 +42,20 @@ def find_steps(table: pd.DataFrame, inputs: Collection[str]) -> Steps | None:
         shared = [column for column in distinct if table[column].nunique() == runs.size().max()]
         rising = (column for column in distinct if runs[column].is_monotonic_increasing.all())
         if len(changing) > 1 and (step := next(chain(named, shared, rising), None)):
-            return Steps(run, step, [column for column in changing if column != step])
+            changing.remove(step)
+            return Steps(run, step, changing, [column for column in changing if column not in steady] or changing)
     return None
+
+
+def check_steady(table: pd.DataFrame, steps: Steps, inputs: Collection[str]) -> None:
+    for column in (column for column in steps.changing if column in inputs):
+        cells = table[column].dropna()
+        usual = cells.groupby(table[steps.run]).transform(lambda run: run.mode().iloc[0])
+        line = (cells != usual).idxmax()
+        raise InputError(
+            f"line {line}: {column!r} is {cells[line]}, but {usual[line]} in other rows of the same {steps.run!r}. "
+            "An input stays the same within a run, so correct the cell; if this is an output, name it with --output"
+        )
 
 
 def as_series(table: pd.DataFrame, steps: Steps, outputs: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
