@@ -56,4 +56,4 @@ def check_missing(missing: Any) -> list[float] | None:
 
 def is_code(values: Any, code: float) -> Any:
     """Whether a number, or each of an array, is this failure code. It may have passed through a 32-bit float."""
-    return abs(values - code) <= 2e-7 * abs(code)
+    return abs(values - code) <= (2e-7 * abs(code) if math.isfinite(code) else -1)  # infinity is a failure anyway

@@ -19,7 +19,7 @@ from surrogate.simulators.job_state import STATUS_FILE
 from surrogate.simulators.readers import STDOUT, as_readers
 from surrogate.storage.folders import Finished, merge_folders, read_folders, write_folders
 from surrogate.storage.matching import Told, merge, read_told
-from surrogate.storage.store import Run
+from surrogate.storage.store import Run, RunStore
 
 
 def sample(args: Namespace) -> None:
@@ -32,7 +32,7 @@ def sample(args: Namespace) -> None:
         say(remark)
     with settings.open() as study:
         if args.to is not None:
-            _check_target(args.to, study.inputs, study.store.runs())
+            _check_target(args.to, study.inputs, study.store)
         runs = study.hand_out_all()
         if args.folders is not None:
             write_folders(args.folders, command, study.inputs, runs)
@@ -58,7 +58,7 @@ def tell(args: Namespace) -> None:
         store, runs = study.store, study.store.runs()
         if args.table:
             ended = _from_table(args.table, study.inputs, runs)
-            count, news, changes = len(ended), merge(ended, runs), list[str]()
+            count, news, changes = len(ended), merge(ended, runs, store.missing), list[str]()
         else:
             finished = _from_folders(args.folders, settings, study.inputs, runs)
             count, (news, changes) = len(finished), merge_folders(finished, runs, store)
@@ -103,7 +103,7 @@ def _from_folders(root: Path, settings: Settings, inputs: Inputs, runs: Sequence
     return finished
 
 
-def _check_target(path: Path, inputs: Inputs, runs: Sequence[Run]) -> None:
+def _check_target(path: Path, inputs: Inputs, store: RunStore) -> None:
     """A table may be written over only if it holds nothing that the study lacks."""
     if not path.is_file() or not path.stat().st_size:
         return
@@ -111,8 +111,8 @@ def _check_target(path: Path, inputs: Inputs, runs: Sequence[Run]) -> None:
         frame = read_table(path)
         if RUN_COLUMN in frame and set(frame) <= {RUN_COLUMN, DESIGN_COLUMN, *inputs.names}:
             return
-        ended, remarks = read_told(frame, inputs, runs)
-        if not remarks and not merge(ended, runs):
+        ended, remarks = read_told(frame, inputs, runs := store.runs())
+        if not remarks and not merge(ended, runs, store.missing):
             return
     except InputError:
         pass

@@ -101,7 +101,7 @@ def merge_folders(finished: Sequence[Finished], runs: Sequence[Run], store: RunS
     reopened: dict[int, Run] = {}
     changes = []
     for job in finished:
-        run, new = job.run, job.outcome
+        run, new = job.run, job.outcome.without(store.missing)
         source = sources.get(str(run.number), places[job.folder] if job.version == 1 else None)
         if run.outcome is None or source != places[job.folder] or not (new.usable or _has_printed(job.folder)):
             continue
@@ -112,7 +112,7 @@ def merge_folders(finished: Sequence[Finished], runs: Sequence[Run], store: RunS
             shown = f"{now[changed[0]]:.10g}" if new.usable else f"a failure ({new.cause})"
             changes.append(f"run {run.number}, {changed[0]} from {old[changed[0]]:.10g} to {shown}")
     ended = [(reopened.get(job.run.number, job.run), job.outcome) for job in finished]
-    news = merge(ended, [reopened.get(run.number, run) for run in runs])
+    news = merge(ended, [reopened.get(run.number, run) for run in runs], store.missing)
     stored = {run.number for run, _ in news}
     sources |= {str(job.run.number): places[job.folder] for job in finished if job.run.number in stored}
     store.set(told_from=sources)

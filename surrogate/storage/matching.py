@@ -11,8 +11,9 @@ from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.frames import as_pandas
-from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN
+from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN, is_design
 from surrogate.runs.tables.cells import as_number
+from surrogate.runs.tables.columns import is_exit_code
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
 from surrogate.storage.cells import same_inputs, same_output
 from surrogate.storage.store import Run
@@ -28,19 +29,23 @@ def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple
     frame = frame[frame.notna().any(axis=1)]
     told = [_find_run(cell, runs, row) for row, cell in frame[RUN_COLUMN].items()]
     check_inputs(frame, inputs, told)
-    others = [name for name in frame if name not in (RUN_COLUMN, DESIGN_COLUMN, *inputs.names)]
+    others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
     outputs = {name: column for name in others if (column := _numbers(name, frame[name], told)) is not None}
-    # An empty column is a spare one, unless it is all there is or a known output: then these runs failed.
     known = tabulate([run.outcome for run in runs]).names
+    # What a job that ended badly left behind is no result.
+    exits = [outputs.pop(name) for name in list(outputs) if is_exit_code(name) and name not in known]
+    statuses = sum((np.nan_to_num(column) != 0 for column in exits), np.zeros(len(told)))
+    # An empty column is a spare one, unless it is all there is or a known output: then these runs failed.
     if any(np.isfinite(column).any() for column in outputs.values()):
         outputs = {name: column for name, column in outputs.items() if np.isfinite(column).any() or name in known}
     if not outputs:
         raise InputError("the table has no column of outputs: add one of numbers beside `run` and the inputs")
     ended = []
-    for run, row in zip(told, np.column_stack(list(outputs.values())).tolist(), strict=True):
+    for run, row, crashed in zip(told, np.column_stack(list(outputs.values())).tolist(), statuses, strict=True):
         outcome = Outcome(dict(zip(outputs, row, strict=True)), several=len(outputs) > 1)
-        ended.append((run, outcome if outcome.usable else Outcome(cause="told without a value")))
-    return ended, [name for name in others if name not in outputs]
+        cause = "told with an exit code other than 0" if crashed else "" if outcome.usable else "told without a value"
+        ended.append((run, Outcome(cause=cause) if cause else outcome))
+    return ended, [name for name in others if name not in outputs and not is_exit_code(name)]
 
 
 def check_inputs(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> None:
@@ -58,8 +63,11 @@ def check_inputs(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> No
             )
 
 
-def merge(ended: Told, runs: Sequence[Run]) -> Told:
-    """What must be stored: new values fill gaps and replace failures, and may never contradict a stored one."""
+def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> Told:
+    """What must be stored: new values fill gaps and replace failures, and may never contradict a stored one.
+
+    A code in `missing` is as an empty cell, but is stored as it was told.
+    """
     table = tabulate([run.outcome for run in runs])
     spreads = {
         name: float(np.nanstd(column)) if np.isfinite(column).any() else 0.0
@@ -68,10 +76,11 @@ def merge(ended: Told, runs: Sequence[Run]) -> Told:
     if any(table.rows):
         ended = _under_known_names(ended, table.names, table.several)
     changed: dict[int, tuple[Run, Outcome]] = {}
-    for run, new in ended:
-        old = changed[run.number][1] if run.number in changed else run.outcome
+    for run, given in ended:
+        new = given.without(missing)
+        old = changed[run.number][1].without(missing) if run.number in changed else run.outcome
         if old is None or (new.usable and not old.usable):
-            changed[run.number] = (run, new)
+            changed[run.number] = (run, given)
             continue
         stored = old.known
         if old.usable and len(table.names) == 1 == len(old.values) and run.usable:
@@ -83,7 +92,7 @@ def merge(ended: Told, runs: Sequence[Run]) -> Told:
                     f"If the model has changed, use a new directory. {NOTHING_STORED}"
                 )
         if new.known.keys() - stored.keys():
-            values = {**old.values, **new.values, **stored}
+            values = {**old.values, **given.values, **stored}
             changed[run.number] = (run, Outcome(values, old.several or new.several or len(values) > 1))
     return list(changed.values())
 

@@ -15,9 +15,9 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.results.result import Result, announce
+from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.simulators.fingerprint import text_digest
 from surrogate.simulators.function_model import as_model
-from surrogate.storage.table import tabulate
 from surrogate.studies.loop import Loop, open_loop
 from surrogate.studies.options import Options
 from surrogate.studies.reporter import Reporter
@@ -97,7 +97,7 @@ def compare_on(loop: Loop, blocks: int, **provenance: str) -> Comparison:
 
     # Beside our own runs, so that both answers take the outputs to have the same names and shapes.
     own = loop.store.runs()[: loop.budget]
-    table = tabulate([run.outcome for run in (*own, *loop.store.runs(series)[: len(unit)])])
+    table = without_failure_codes(loop.study.as_runs([*own, *loop.store.runs(series)[: len(unit)]]), loop.store.missing)
     # Between its two base points a block has a run for each group. These go in the order of the result.
     order = [0, *(1 + list(loop.inputs.groups).index(group) for group in loop.study.listed.groups), -1]
     y = table.y[len(own) :].reshape(blocks, len(order), -1)[:, order].reshape(len(unit), -1)
@@ -110,7 +110,7 @@ def compare_on(loop: Loop, blocks: int, **provenance: str) -> Comparison:
             f"{incomplete.sum()} of SALib's runs lack a value, so up to {spoilt} of its {blocks} blocks were left out. "
             "Its answer is biased if the failures depend on the inputs."
         )
-    result, columns = loop.result(doubts, **provenance), dict(zip(table.names, y.T, strict=True))
+    result, columns = loop.result(doubts, **provenance), dict(zip(table.output_names, y.T, strict=True))
     nothing = np.full(len(y), np.nan)
     answers = {name: _analyze(problem, columns.get(name, nothing), blocks, result.seed) for name in result.output_names}
     salib = answers if result.several else answers[result.output_names[0]]

@@ -14,9 +14,11 @@ from surrogate.inputs import Inputs
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.simulators.outcome import Outcome
 from surrogate.storage.store import Run, RunStore
+from surrogate.storage.table import tabulate
 from surrogate.studies.reporter import Reporter
 
 PATIENCE = 8  # failures in a row, from the start, after which the model counts as broken
+_MOST_VOTES = 64  # stored runs that show the usual shape of the outputs; all would make each retry slow
 _REPEAT = 0  # repeats are numbered from here down, so that their folders never replace those of stored runs
 
 
@@ -49,6 +51,15 @@ class Simulator:
         # Judged on the first runs by number, not on the first to end: in parallel, the crashes always come first.
         on_trial = {run.number for run in runs[: PATIENCE + sum(run.outcome is not None for run in runs)]}
         failures: dict[int, Outcome] = {}
+        stored = self.store.runs(runs[0].series) if any(run.usable for run in runs) else []
+        usual = [run.outcome for run in stored if run.usable][:_MOST_VOTES]
+
+        def is_no_worse(new: Outcome, run: Run) -> bool:
+            """A retry may not cost a run the values that it had. One of another shape than is usual has none."""
+            if not run.usable:
+                return True
+            *_, before, after = tabulate([*usual, run.outcome, new.without(self.store.missing)]).rows
+            return new.without(self.store.missing).usable and len(after) >= len(before)
 
         def keep(outcomes: dict[int, Outcome]) -> None:
             if touched := self.fingerprint.touched():
@@ -57,7 +68,7 @@ class Simulator:
                     "Restore it and start again, or use a new directory"
                 )
             ended = [(by_number[number], outcome) for number, outcome in outcomes.items()]
-            self.store.record((run, outcome) for run, outcome in ended if _is_no_worse(outcome, run.outcome))
+            self.store.record((run, outcome) for run, outcome in ended if is_no_worse(outcome, run))
             for run, given in ended:
                 outcome = given.without(self.store.missing)
                 on_end(run, outcome)
@@ -104,8 +115,3 @@ class Simulator:
             outcome.detail,
         ]
         return "\n".join(filter(None, lines))
-
-
-def _is_no_worse(new: Outcome, old: Outcome | None) -> bool:
-    """A retry may not cost a run the values that it had."""
-    return old is None or not old.usable or (new.usable and (not new.cause or len(new.known) >= len(old.known)))

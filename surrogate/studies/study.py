@@ -143,7 +143,7 @@ class Study:
         """
         with self._opened(write=True) as store:
             runs = store.runs()
-            store.record(merge(read_told(frame, self.inputs, runs)[0], runs))
+            store.record(merge(read_told(frame, self.inputs, runs)[0], runs, store.missing))
 
     def result(self, *, method: Any = None, groups: Mapping[str, Iterable[str]] | None = None) -> Result:
         """The indices from every run that has ended."""

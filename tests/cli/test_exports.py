@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.stats import qmc
 
 import surrogate
@@ -29,6 +30,7 @@ def backwards(text):
 
 
 COMMAS, SPACES = rows("{gap},{load},{y}"), rows("{gap:<20} {load:<20} {y}")
+ALTERED = "run,gap,load,step,y\n" + rows("{n},{gap},{load},{t},{y}", (1, 2, 3)) + f"1,0.5,{POINTS[0][1]},4,50\n"
 
 
 @pytest.fixture
@@ -67,6 +69,10 @@ EXPORTS = {
         "real_name,gap,load,y\n" + rows("{n},{gap},{load},{y}").replace("\n32,", "\nbase,"),
         PLAIN,
     ),
+    "Tecplot": ('TITLE = "gaps"\nVARIABLES = "gap" "load" "y"\nZONE I=32 F=POINT\n' + SPACES, PLAIN),
+    "Tecplot 360": ('VARIABLES = "gap",\n"load"\n"y"\nZONE T="a b"\n I=32, J=1\n' + SPACES + "ZONE I=0\n", PLAIN),
+    "a sentence under the names": ("# gap load y\n# written by solver\n" + SPACES, PLAIN),
+    "a sentence for names": ("# results of tuesday\n" + SPACES, ["x1", "x2", "y"]),
     "a run time": ("gap,load,y,runtime\n" + rows("{gap},{load},{y},{noise}.5"), PLAIN),
     "a job's records": ("gap,load,y,Wall time (s),exit_code\n" + rows("{gap},{load},{y},{noise},0"), PLAIN),
 }
@@ -162,6 +168,31 @@ def test_a_job_that_exited_with_an_error_has_failed(fit):
     assert fit(text, "--ignore", "exit_code")["failed"] == 0
 
 
+@pytest.mark.parametrize(("name", "good", "bad"), [("converged", "True", "False"), ("failed_flag", 0, 1)])
+def test_a_job_that_is_flagged_has_failed(fit, name, good, bad):
+    result = fit(f"gap,load,y,{name}\n0.9,0.9,0,{bad}\n" + rows(f"{{gap}},{{load}},{{y}},{good}"))
+    assert (result["failed"], result["total_order"]) == (1, TOTALS)
+
+
+@pytest.mark.parametrize(("last", "outputs"), [("time_s", ["y"]), ("t_wall", ["y"]), ("cells", ["y", "cells"])])
+def test_a_trailing_column_does_not_take_the_place_of_the_output(fit, last, outputs):
+    assert fit(f"gap,load,y,{last}\n" + rows("{gap},{load},{y},{load}"), *DECLARED)["output_names"] == outputs
+
+
+def test_the_failure_codes_of_a_study_file_count_and_infinity_hides_nothing(fit, tmp_path):
+    entry = '{ distribution = "uniform", low = 0, high = 1 }'
+    (tmp_path / "study.toml").write_text(f"missing = [0]\n[inputs]\ngap = {entry}\nload = {entry}\n")
+    assert fit("gap,load,y\n0.9,0.9,0\n" + COMMAS, "--inputs", "study.toml")["failed"] == 1
+    assert fit("gap,load,y\n0.9,0.9,inf\n" + COMMAS, "--missing", "inf")["failed"] == 1
+
+
+def test_tell_takes_no_value_from_a_job_that_exited_with_an_error(tmp_path):
+    study = surrogate.Study(tmp_path, {"gap": stats.uniform()})
+    study.tell(study.ask(3).assign(y=[1, 0, 3], exit_code=[0, 137, 0]))
+    assert list(study.to_frame()) == ["run", "gap", "y"]
+    assert list(study.status().failures) == [2]
+
+
 def test_a_run_time_is_the_output_where_nothing_else_can_be(fit):
     assert fit("gap,load,runtime\n" + COMMAS, *DECLARED)["output_names"] == ["runtime"]
 
@@ -174,10 +205,15 @@ def test_a_run_time_is_the_output_where_nothing_else_can_be(fit):
         ("n;m;y\n6;859;1.459\n" + rows("{n};{noise};2.{noise:03}"), (), ["line 2", "'1.459'", "1459"]),
         ("n\tm\ty\n6\t859\t959\n" + rows("{n}\t{noise}\t2.{noise:03}"), (), ["line 3", "'2.037'", "2037"]),
         ("gap,load,y,flag\n" + rows("{gap},{load},{y},0"), (), ["'flag'", "--output"]),
+        ("gap,load,y,time_s\n" + rows("{gap},{load},{y},{load}"), (), ["'time_s'", "--output"]),
+        ('VARIABLES = "gap" "load" "y"\nZONE I=32 F=BLOCK\n' + SPACES, (), ["POINT"]),
+        (ALTERED, (), ["line 98", "'gap' is 0.5"]),
+        (ALTERED, DECLARED, ["line 98", "'gap' is 0.5"]),
+        ("gap,load,y\n" + COMMAS + "0.1,0.2,-32768\n0.3,0.4,-32768\n", (), ["--missing -32768"]),
         ("# gap load y\n" + SPACES + "# load gap y\n" + SPACES, (), ["line 34", "another order"]),
         ("run,gap,load,time,y\n" + rows("{n},{gap},{load},{t}.{n:02},{y}", (1, 2)), (), ["'time'", "same steps"]),
     ],
-    ids=["complex", "complex and last", "thousands", "thousands and tabs", "constant", "reordered", "own steps"],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
 def test_what_could_be_misread_is_refused(fit, text, options, parts):
     message = fit(text, *options, status=2)

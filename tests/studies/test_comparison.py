@@ -67,3 +67,8 @@ def test_other_groups_get_a_sample_of_their_own(tmp_path):
 def test_too_small_a_budget_is_refused_before_any_run():
     with pytest.raises(InputError, match="salib_runs must be a whole number from 10 up"):
         compare(lambda a, b, c: pytest.fail("a run was spent"), INPUTS, salib_runs=9)
+
+
+def test_a_failure_code_that_only_salibs_runs_meet_is_not_taken_for_data():
+    with pytest.raises(InputError, match="--missing -9999"):
+        compare(lambda a, b, c: -9999 if a > 0.99 else a + b, INPUTS, runs=16, salib_runs=640, method="krr")

@@ -147,3 +147,29 @@ def test_reopening_checks_the_inputs_and_the_seed(tmp_path):
         Study(tmp_path, seed=0)
     with pytest.raises(InputError, match="input 'b' was"):
         Study(tmp_path, {**INPUTS, "b": stats.norm()})
+
+
+@pytest.mark.parametrize("worse", [[-9999] * 3, [np.nan, np.nan, 1], [1], -1])
+def test_a_retry_that_gives_less_costs_no_value(tmp_path, worse):
+    def model(a, b):
+        return [a, b, a + b] if a < 0.8 else worse if (tmp_path / "worse").exists() else [a, b, np.nan]
+
+    options = {"runs": 16, "directory": tmp_path / "study", "missing": [-9999], "method": "krr"}
+    before = analyze(model, INPUTS, **options).y
+    (tmp_path / "worse").touch()
+    np.testing.assert_array_equal(analyze(model, INPUTS, retry_failed=True, **options).y, before)
+
+
+def test_a_failure_code_is_told_as_an_empty_cell_is(tmp_path):
+    study = Study(tmp_path, INPUTS, missing=[-9999])
+    asked = study.ask(3)
+    for y in ([-9999, 2, -9999], [1, 2, np.nan], [-9999, 2, -9999]):
+        study.tell(asked.assign(y=y))
+    np.testing.assert_array_equal(study.to_frame().y, [1, 2, np.nan])
+    np.testing.assert_array_equal(Study(tmp_path, missing=[]).to_frame().y, [1, 2, -9999])
+
+
+def test_an_output_may_be_called_design(tmp_path):
+    study = Study(tmp_path, INPUTS)
+    study.tell(study.ask(2).assign(y=[1, 2], design=[3, 4]))
+    assert study.to_frame().design.tolist() == [3, 4]
