@@ -19,7 +19,10 @@ def run_all(
     vectorized: bool,
     keep: Callable[[dict[int, Outcome]], None],
 ) -> None:
-    """Do every run, and call `keep` with outcomes by run number. `keep` may raise to stop the rest."""
+    """Do every run, and call `keep` with outcomes by run number. `keep` may raise to stop the rest.
+
+    The folders of the outcomes that it leaves in the dict are then removed.
+    """
     size = min(math.ceil(len(rows) / pool.width()), _LARGEST_CALL) if vectorized else 1
     waiting = deque(Task(list(numbers[k : k + size]), list(rows[k : k + size])) for k in range(0, len(rows), size))
     suspects: deque[Task] = deque()

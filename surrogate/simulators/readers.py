@@ -17,7 +17,10 @@ STDOUT, STDERR = "stdout.txt", "stderr.txt"
 _BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
 _LONGEST_MATCH = 2**20  # blocks overlap by this much, so that no match is cut in two
 # A pattern's group that spells out a number, such as ([\d.]+), and what may and may not stand before a whole number.
-_NUMBER_GROUP = re.compile(r"(?<!\\)(\((?:\?P<\w+>)?)((?:\\[d.]|\[(?:\\d|0-9|\\?[-+.eEdD])+\]|[-+*?])+)\)")
+_NUMBER = r"(?:\\[d.]|\[(?:\\d|0-9|\\?[-+.eEdD])+\]|[-+*?])+"
+_SPELLED = rf"{_NUMBER}(?:\(\?:{_NUMBER}\)\??)*"
+_NUMBER_GROUP = re.compile(rf"(?<!\\)(\((?:\?P<\w+>)?)((?!\?){_SPELLED})\)")
+_BARE_EXPONENT = r"\d\.\d{4,}[-+]\d{3}(?![\d.])"  # Fortran drops the E to make room for a third digit
 _START = r"(?<!\d)(?<!\d\.)(?<![\d.][eEdD])(?<![\d.][eEdD][-+])"
 _SIGN = r"(?<![\s=:]-)(?:(?<![\w.])[-+])?"
 
@@ -76,10 +79,13 @@ def _for_whole_numbers(pattern: str) -> str:
     """As written, ([\\d.]+) would read 1.5 from 1.5e-05, and pass over a last -4 or NaN for an earlier iteration's."""
 
     def widened(group: re.Match[str]) -> str:
-        sign = "" if pattern[: group.start()].endswith(("-", "-?")) else _SIGN
+        before = pattern[: group.start()]
+        sign = "" if before.endswith(("-", "-?")) else _SIGN
+        overflow = r"|\*{3,}" if re.search(r"[=:]( |\\s)?[*+]?$", before) else ""  # elsewhere, stars are a banner
         digits = rf"(?:{group[2]}|\d+(?=[eE][-+]\d))(?:\.\d+)?(?:[eEdD][-+]?\d+)?"
-        return rf"{group[1]}{_START}{sign}(?:{digits}|\b(?i:nan|inf|infinity)\b))"
+        return rf"{group[1]}{_START}{sign}(?:{_BARE_EXPONENT}|{digits}|\b(?i:nan|inf|infinity)\b{overflow}))"
 
+    pattern = f"({pattern})" if re.fullmatch(_SPELLED, pattern) else pattern
     return _NUMBER_GROUP.sub(widened, pattern)
 
 
@@ -133,6 +139,8 @@ def _as_reader(name: str, entry: Any) -> Reader:
 
 
 def _parse(text: str) -> Any:
+    if re.fullmatch(rf"[-+]?{_BARE_EXPONENT}", bare := text.strip()):
+        return float(f"{bare[:-4]}e{bare[-4:]}")
     try:
         return float(re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text))  # Fortran writes 1.5D+03
     except ValueError:

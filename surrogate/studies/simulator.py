@@ -51,6 +51,8 @@ class Simulator:
         # Judged on the first runs by number, not on the first to end: in parallel, the crashes always come first.
         on_trial = {run.number for run in runs[: PATIENCE + sum(run.outcome is not None for run in runs)]}
         failures: dict[int, Outcome] = {}
+        tried: dict[int, Outcome] = {}
+        may_stop = not self.proven and len(runs) > len(on_trial)  # once, and only if that saves runs
         stored = self.store.runs(runs[0].series) if any(run.usable for run in runs) else []
         usual = [run.outcome for run in stored if run.usable][:_MOST_VOTES]
 
@@ -72,6 +74,10 @@ class Simulator:
             for run, given in ended:
                 outcome = given.without(self.store.missing)
                 on_end(run, outcome)
+                if outcome.cause:  # a failure code, whose folder is kept as that of any failed run
+                    del outcomes[run.number]
+                if may_stop and run.number in on_trial:
+                    tried[run.number] = given
                 if outcome.usable:
                     self.proven = True
                     self._echo(run, outcome)
@@ -80,6 +86,8 @@ class Simulator:
             if not self.proven and on_trial <= failures.keys():
                 first = min(failures)
                 raise StudyError(self._broken(len(on_trial), by_number[first], failures[first]))
+            if tried.keys() == on_trial:
+                _refuse_unread([tried.pop(number) for number in sorted(on_trial)])
 
         run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep)
 
@@ -115,3 +123,13 @@ class Simulator:
             outcome.detail,
         ]
         return "\n".join(filter(None, lines))
+
+
+def _refuse_unread(outcomes: Sequence[Outcome]) -> None:
+    """A misspelt pattern costs one output of every run, so it is worth a stop before the rest are spent."""
+    usable = [outcome for outcome in outcomes if outcome.usable]
+    if len(causes := {outcome.cause for outcome in usable}) == 1 and all(causes):
+        raise StudyError(
+            f"none of the first {len(outcomes)} runs gave every output: {usable[0].cause}. Mend that and use a new "
+            f"directory, or start the study again to go on as it is.\n{usable[0].detail}"
+        )

@@ -3,12 +3,13 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scipy import stats
 
-from surrogate import Categorical, Command, InputError, StudyError
+from surrogate import Categorical, Command, InputError, StudyError, analyze
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the programs here are POSIX ones")
 
@@ -35,6 +36,8 @@ def script(tmp_path, text, name="solve.sh"):
         ("gain = 1\r\ngain = 2\r\ndone", {"gain": {"pattern": r"^gain = (.*)$"}}, {"gain": 2}),
         ("u 1 v 2", {"u": r"u (\S+)", "v": r"v (\S+)"}, {"u": 1, "v": 2}),
         ("T = 1.5e-05", {"T": r"T = ([\d.]+)"}, {"T": 1.5e-5}),
+        ("T = 1.5e-05", {"T": r"T = (-?\d+(?:\.\d+)?)", "U": r"[\d.]+"}, {"T": 1.5e-5, "U": 1.5e-5}),
+        ("T = 0.1500-100", {"T": r"T = ([\d.]+)", "U": r"T = (\S+)"}, {"T": 1.5e-101, "U": 1.5e-101}),
         ("T = 12.75", {"T": r"T = (\d+)", "U": r"T.*([0-9.]+)"}, {"T": 12.75, "U": 12.75}),
         ("T is -1.5e-05 K", {"T": r"([\d.]+) K", "U": r"T\D*([\d.]+)"}, {"T": -1.5e-5, "U": -1.5e-5}),
         ("T = 3.5\nT = -4.5", {"T": r"T = (\d+\.\d+)", "U": r"T = -([\d.]+)"}, {"T": -4.5, "U": 4.5}),
@@ -45,9 +48,27 @@ def test_reading_standard_output(printed, outputs, expected):
     assert Command(["printf", "%s%.0s", printed, "{{ a }}"], outputs=outputs)(a=1) == expected
 
 
-def test_a_run_that_ends_in_nan_does_not_give_an_earlier_iteration():
-    with pytest.raises(StudyError, match="NaN"):
-        Command(["printf", "T = {{ a }}\\nT = NaN"], outputs={"T": r"T = ([-+\d.e]+)"})(a=1)
+@pytest.mark.parametrize("last", ["NaN", "-Infinity", "*******"])
+def test_a_run_that_diverges_does_not_give_an_earlier_iteration(last):
+    with pytest.raises(StudyError, match="no value for T"):
+        Command(["printf", "T = {{ a }}\\nT = %s", last], outputs={"T": r"T = ([-+\d.e]+)"})(a=1)
+
+
+def test_an_output_that_is_never_read_stops_the_study_early_and_once():
+    command = Command(["echo", "T = {{ a }}"], outputs={"T": r"T = (\S+)", "U": r"V = (\S+)"})
+    options = {"inputs": {"a": stats.uniform()}, "runs": 16, "directory": "study", "method": "krr"}
+    with pytest.raises(StudyError, match="first 8 runs.*no value for U") as stop:
+        analyze(command, **options)
+    assert len(stop.value.runs) == 8
+    with pytest.warns(Warning):
+        assert analyze(command, **options).reused == 8
+
+
+def test_a_failure_code_keeps_its_folder(tmp_path):
+    command = Command([script(tmp_path, "case $1 in 0.9*) echo -9999;; *) echo $1;; esac"), "{{ a }}"])
+    with warnings.catch_warnings(action="ignore"):
+        result = analyze(command, {"a": stats.uniform()}, runs=16, directory="study", method="krr", missing=[-9999])
+    assert {int(name) for name in os.listdir("study/run-folders")} == set(result.failures) != set()
 
 
 def test_a_case_folder_keeps_its_paths_and_modes_and_templates_win(do_runs, tmp_path):
