@@ -59,6 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_study(tell)
     tell.add_argument("table", type=Path, nargs="?", metavar="FILE", help="the table of `sample`, with outputs added")
     tell.add_argument("--folders", type=Path, metavar="DIR", help="read the outputs from the folders of `sample`")
+    add_missing(tell)
     _add_keep_runs(tell)
 
     _add_study(command("status", "status:status", "count the runs that are done, failed and pending"))

@@ -46,7 +46,8 @@ def as_frame(table: Any, what: str = "x") -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
     try:
-        if isinstance(table, pd.Series | Mapping) or getattr(getattr(table, "dtype", None), "names", None):
+        records = isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table)
+        if records or isinstance(table, pd.Series | Mapping) or getattr(getattr(table, "dtype", None), "names", None):
             return pd.DataFrame(table)
         array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
         if np.ma.isMaskedArray(array) or array.ndim in (1, 2):

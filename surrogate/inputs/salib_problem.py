@@ -60,6 +60,8 @@ def _refuse_misspelt_keys(problem: Mapping[str, Any]) -> None:
     for key in problem.keys() - set(_PROBLEM_KEYS):
         word = str(key).strip().lower()
         longer = [known for known in absent if known.removesuffix("s") in word and isinstance(problem[key], _LISTS)]
+        if "dists" in absent and isinstance(problem[key], _LISTS) and _KEYS.keys() & set(map(str, problem[key])):
+            longer = ["dists"]  # whatever it is called, it names distributions
         for meant in get_close_matches(word, absent, 1, _CLOSE) or longer:
             raise InputError(f"the SALib problem has the key {key!r}, which SALib does not know; write {meant!r}")
 

@@ -46,7 +46,7 @@ def check_compatible(
             )
         elif input_changes or model_changes:
             _accept_changes(store, inputs, runs, input_changes, model_changes, keep_runs)
-        store.set(seed=seed, inputs=inputs.to_json())
+        store.set(seed=seed, inputs=inputs.to_json(), missing=store.missing)
         if model is not None:
             old = store.setting("model")
             # A machine that lacks the program must not erase what is known of it.

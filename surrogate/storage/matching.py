@@ -89,6 +89,7 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
             if name in stored and not same_output(value, stored[name], spreads.get(name, 0.0)):
                 raise InputError(
                     f"run {run.number}: output {name!r} is {value!r}, but {stored[name]!r} was given before. "
+                    "If that marked a failed run, name it with --missing (missing= in Python). "
                     f"If the model has changed, use a new directory. {NOTHING_STORED}"
                 )
         if new.known.keys() - stored.keys():

@@ -70,11 +70,9 @@ class RunStore:
         self.read_only = read_only  # the connection is to a copy in memory, which takes settings but no runs
         self.missing: list[float] | None = self.setting("missing")  # outputs that are read as failures
 
-    def take_as_failures(self, missing: list[float] | None, lasting: bool) -> None:
+    def take_as_failures(self, missing: list[float] | None) -> None:
         """The runs keep the values that they gave, so this can be taken back. None leaves it as it was."""
         self.missing = self.missing if missing is None else missing
-        if lasting:
-            self.set(missing=self.missing)
 
     def check_writable(self) -> None:
         if self.read_only:

@@ -93,7 +93,7 @@ class Study:
             self.listed = inputs or stored_inputs(store)
             self.inputs = in_stored_order(store, self.listed)
             self.seed: int = store.setting("seed")
-            store.take_as_failures(options.missing, lasting=write)
+            store.take_as_failures(options.missing)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
             self.fits = Fits(options.method, self.seed, self.directory if lasting else None)

@@ -288,3 +288,13 @@ def test_status_imports_nothing_heavy(tmp_path):
     printed = subprocess.run([sys.executable, "-c", probe], cwd=tmp_path, capture_output=True, text=True).stdout
     assert "2 done, 1 failed" in printed
     assert not {"numpy", "scipy", "pandas", "sklearn"} & set(printed.split())
+
+
+def test_tell_replaces_a_failure_code_once_it_is_named(cli):
+    write_study(head="")
+    cli("sample study.toml --to todo.csv")
+    Path("first.csv").write_text("run,y\n1,-9999\n2,3.5\n")
+    Path("again.csv").write_text("run,y\n1,2.5\n2,3.5\n")
+    cli("tell study.toml first.csv")
+    assert "--missing" in cli("tell study.toml again.csv", 2)[1]
+    assert cli("tell study.toml again.csv --missing -9999 --json")[0]["stored"] == 1

@@ -246,3 +246,8 @@ def test_failure_codes_on_the_command_line(flags, codes):
 @pytest.mark.parametrize("flags", ["--missing often", "--missing -1 --missing none"])
 def test_failure_codes_that_make_no_sense(fit, flags):
     assert "--missing" in fit("gap,load,y\n" + COMMAS, *flags.split(), status=2)
+
+
+def test_one_run_number_that_comes_twice_is_no_series(fit):
+    result = fit("run,gap,load,y\n" + rows("{n},{gap},{load},{y}") + "5,0.99,0.99,13.96\n")
+    assert (result["output_names"], result["runs"], result["total_order"]) == (["y"], 33, TOTALS)

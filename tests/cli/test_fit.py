@@ -163,3 +163,8 @@ def test_chosen_runs_are_no_sample_of_the_inputs(fit):
 def test_a_dict_of_columns_is_matched_by_row_label():
     inputs = {"names": ["a", "b"], "bounds": [[0, 1]] * 2}
     assert surrogate.analyze_data(RUNS.sort_values("a"), {"y": RUNS.y}, inputs).total_order[0] == SHARES
+
+
+def test_a_list_of_records_is_a_table():
+    inputs = {"names": ["a", "b"], "bounds": [[0, 1]] * 2}
+    assert surrogate.analyze_data(RUNS[["b", "a"]].to_dict("records"), RUNS.y, inputs).total_order == SHARES

@@ -1,6 +1,7 @@
 """Stored runs are reused only while the model still gives them."""
 
 import json
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -68,12 +69,14 @@ def test_an_unseen_edit_costs_two_repeats_and_an_unchanged_model_one(hidden, whe
         "import os\ndef model(a, b): return a + b * float(os.environ['SLOPE'])",
         "P = [0, 0, {slope}]\ndef model(a, b):\n    P[:2] = a, b\n    return P[0] + P[2] * P[1]",
         "K = {slope}\ndef model(a, b): return a + b * eval('K')",
+        "import scipy\ndef model(a, b): return a + b * scipy.slope",
     ],
 )
 def test_edits_that_no_fingerprint_sees(source, tmp_path, monkeypatch):
     def run(slope):
         (tmp_path / "slope.json").write_text(json.dumps(slope))
         monkeypatch.setenv("SLOPE", str(slope))
+        monkeypatch.setattr("scipy.slope", slope, raising=False)
         return analyze(
             defined("from pathlib import Path\n" + source.format(slope=slope)), INPUTS, runs=8, directory="s"
         )
@@ -82,6 +85,23 @@ def test_edits_that_no_fingerprint_sees(source, tmp_path, monkeypatch):
     run(0.1)
     with pytest.raises(InputError, match=STALE):
         run(10)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh and awk")
+@pytest.mark.parametrize("way", ["wrapper", "include", "subprocess"])
+def test_an_edited_solver_behind_the_model(tmp_path, way):
+    solver, deck = tmp_path / "solver", tmp_path / "deck"
+    deck.write_text(f"set -- {{{{ a }}}} {{{{ b }}}}; . {solver}")
+    model = {
+        "wrapper": Command(["sh", "-c", f"sh {solver} {{{{ a }}}} {{{{ b }}}}"]),
+        "include": Command(["sh", "deck"], templates=[deck]),
+        "subprocess": lambda a, b: float(subprocess.check_output(["sh", solver, str(a), str(b)])),
+    }[way]
+    solver.write_text('awk "BEGIN { print $1 + 0.1 * $2 }"')
+    analyze(model, INPUTS, runs=8, directory=tmp_path / "study")
+    solver.write_text('awk "BEGIN { print $1 + 10 * $2 }"')
+    with pytest.raises(InputError, match=STALE):
+        analyze(model, INPUTS, runs=8, directory=tmp_path / "study")
 
 
 def test_a_commands_script_may_be_tidied_but_a_module_beside_it_may_not_change(tmp_path):

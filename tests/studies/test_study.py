@@ -173,3 +173,16 @@ def test_an_output_may_be_called_design(tmp_path):
     study = Study(tmp_path, INPUTS)
     study.tell(study.ask(2).assign(y=[1, 2], design=[3, 4]))
     assert study.to_frame().design.tolist() == [3, 4]
+
+
+def test_a_call_that_is_refused_leaves_the_failure_codes_as_they_were(tmp_path):
+    study = Study(tmp_path, INPUTS, missing=[7])
+    study.tell(study.ask(2).assign(y=[1, 7]))
+    with pytest.raises(InputError, match="seed"):
+        Study(tmp_path, missing=[], seed=4)
+    assert study.status().failed == 1
+
+
+def test_distributions_under_another_key_are_not_taken_for_uniform(tmp_path):
+    with pytest.raises(InputError, match="'dists'"):
+        Study(tmp_path, {"names": ["a"], "bounds": [[0, 1]], "pdf": ["norm"]})

@@ -32,7 +32,7 @@ def find_steps(table: pd.DataFrame, inputs: Collection[str]) -> Steps | None:
         moves = runs.nunique() > 1
         changing, differ = list(moves.columns[moves.any()]), runs.first()
         # Batches that were each numbered from 1 also repeat their numbers, but with other inputs.
-        seldom = moves.columns[moves.mean() <= _MOST_SLIPS]
+        seldom = moves.columns[moves[runs.size() > 1].mean() <= _MOST_SLIPS]
         steady = [column for column in seldom if differ[column][~moves[column]].nunique() > 1]
         if not steady or set(changing) & set(inputs) - set(seldom):
             continue
