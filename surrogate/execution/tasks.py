@@ -1,14 +1,20 @@
 """What passes between the runner and the places where runs are done."""
 
+import os
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Protocol
 
 from surrogate.errors import InputError
 from surrogate.execution.unpacking import Refusal, unpack
 from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.python_job import PythonJob
 
 GRACE = 5  # seconds for an idle worker to flush its files and leave
+_MOST_FILES = 20  # that are noted of a run; a solver's input is among the first
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,29 @@ def check_packed(packed: bytes) -> None:
 
 def run_packed(packed: bytes, task: Task) -> list[Outcome]:
     try:
-        return unpack(packed).run(task.numbers, task.rows)
+        job, written = unpack(packed), _watch_files()
+        written.clear()
+        outcomes = job.run(task.numbers, task.rows)
     except Refusal as refusal:
         raise InputError(str(refusal)) from None
+    files = frozenset((os.getpid(), path) for path in list(written))
+    return [replace(outcome, written=files) for outcome in outcomes] if isinstance(job, PythonJob) else outcomes
+
+
+@cache
+def _watch_files() -> set[str]:
+    """From now on, holds the files that this worker opens to write them from the start."""
+    written: set[str] = set()
+
+    def note(event: str, details: tuple) -> None:
+        if (
+            event == "open"
+            and details[2] & os.O_TRUNC
+            and not isinstance(details[0], int)
+            and len(written) < _MOST_FILES
+        ):
+            with suppress(OSError):
+                written.update({os.path.abspath(os.fsdecode(details[0]))} - {os.path.abspath(os.devnull)})
+
+    sys.addaudithook(note)
+    return written

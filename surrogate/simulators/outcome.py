@@ -20,6 +20,9 @@ class Outcome:
     detail: str = ""  # a traceback, or the end of a log
     lost: bool = False  # ended from outside, so perhaps through no fault of its inputs
     scratch: Path | None = field(default=None, compare=False)  # a folder to remove once this is stored
+    written: frozenset[tuple[int, str]] = field(
+        default=frozenset(), compare=False
+    )  # a worker, and a file that it began
 
     @property
     def known(self) -> dict[str, float]:

@@ -45,6 +45,8 @@ class Loop:
         self._place_told = self.options.directory is not None
         self._seconds_run = 0.0
         self._idleness_told = False
+        self._writers: dict[str, int] = {}  # a file, to the first worker that wrote it
+        self._clashes: list[str] = []
 
     def remark(self, note: str) -> None:
         """Say it now, and again with the result."""
@@ -78,7 +80,7 @@ class Loop:
     def result(self, warnings: Sequence[str] = (), **provenance: str) -> Result:
         provenance = {"model": self.description, "batch_size": str(self.options.batch_size), **provenance}
         facts: dict[str, Any] = {"reused": self.reused, "checks": self.simulator.repeats, "provenance": provenance}
-        return self.study.build_result(self.budget, warnings, self.notes, **facts)
+        return self.study.build_result(self.budget, [*warnings, *self._clashes], self.notes, **facts)
 
     def check(self, runs: Sequence[Run]) -> None:
         """Repeat some of these stored runs, and refuse them all if the model now gives something else."""
@@ -126,6 +128,7 @@ class Loop:
             self._check_size(total, [outcome])
             self._seconds_run = time.monotonic() - began
             self._tell_place()
+            self._mind_shared_files(outcome)
 
         self.reporter.progress(label, ended, total, failed)
         self.simulator.run(to_do, on_end)
@@ -144,6 +147,20 @@ class Loop:
 
     def _show(self, label: str, runs: Sequence[Run]) -> None:
         self.reporter.progress(label, len(runs), self.budget, sum(not run.usable for run in runs))
+
+    def _mind_shared_files(self, outcome: Outcome) -> None:
+        """Said at once, as every further run may be spoilt."""
+        for worker, path in sorted(outcome.written):
+            if (
+                self._writers.setdefault(path, worker) != worker
+                and not self._clashes
+                and self.simulator.pool.width() > 1
+            ):
+                self._clashes.append(
+                    f"Runs on several workers write to {path}. Unless that is only a log, they get each other's "
+                    "values. Give each run a folder of its own, as by tempfile, and use a new directory."
+                )
+                self.reporter.say(self._clashes[0])
 
     def _mind_idle_workers(self, batch: int) -> None:
         width = self.simulator.pool.width()

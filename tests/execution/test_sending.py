@@ -7,7 +7,9 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -253,3 +255,27 @@ def test_an_executor_that_was_started_earlier_gets_our_folder_and_variables(tmp_
         monkeypatch.chdir(tmp_path)
         (tmp_path / "flag").touch()
         assert_serial(model, executor=executor)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def model(a, b):\n P.update(a=a)\n sleep(0.003)\n return P['a'] + b",
+        "def model(a, b):\n p = P\n p['a'] = a\n sleep(0.003)\n return p['a'] + b",
+        "def model(a, b):\n setattr(S, 'a', a)\n sleep(0.003)\n return S.a + b",
+        "def make(p):\n def f(a, b):\n  p['a'] = a\n  sleep(0.003)\n  return p['a'] + b\n return f\nmodel = make({})",
+        "class M:\n def __call__(self, a, b):\n  self.a = a\n  sleep(0.003)\n  return self.a + b\nmodel = M()",
+    ],
+    ids=["update", "alias", "setattr", "closure", "self"],
+)
+def test_a_model_that_keeps_its_inputs_in_an_object_is_kept_apart_from_other_threads(source):
+    with ThreadPoolExecutor(2) as threads:
+        assert_serial(notebook(source, P={}, S=SimpleNamespace(), sleep=time.sleep), executor=threads)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_workers_that_write_to_one_file_are_pointed_out(tmp_path):
+    source = "def model(a, b):\n for name in (a, 'deck'): (place / str(name)).write_text('')\n sleep(0.02)\n return a"
+    model = notebook(source, place=tmp_path, sleep=time.sleep)
+    (warning,) = surrogate.analyze(model, INPUTS, runs=16, workers=2).warnings
+    assert str(tmp_path / "deck") in warning
