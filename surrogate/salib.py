@@ -1,6 +1,6 @@
 """A stand-in for SALib's `sobol.analyze` that works on any design."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,13 @@ def analyze(
     seed: int | np.random.Generator | None = None,
     *,
     method: Any = None,
+    missing: Iterable[float] | None = None,
 ) -> Any:
     """SALib's result for the samples X, (runs, inputs), and their outputs Y. Our own result is its `.result`.
 
     A Y with several columns gives a dict of results by output name. The options are those of SALib's `sobol.analyze`;
     `num_resamples`, `parallel` and `n_processors` steer its bootstrap, and have no effect here.
+    `method` and `missing` are as in `analyze_data`.
     """
     if Y is None:
         raise InputError("the samples are needed too: call analyze(problem, X, Y), with X before Y")
@@ -50,7 +52,7 @@ def analyze(
             frame = frame.set_axis(outputs if len(outputs) == count else [f"Y{k + 1}" for k in range(count)], axis=1)
         Y = frame if count > 1 else frame.iloc[:, 0].rename(frame.columns[0] if has_header(frame) else None)
 
-    result = analyze_data(X, Y, problem, seed=seed or 0, method=method)
+    result = analyze_data(X, Y, problem, seed=seed or 0, method=method, missing=missing)
     converted = as_salib(result, problem, second_order=calc_second_order, conf_level=conf_level)
     if print_to_console:
         for name, indices in converted.items() if result.several else [("", converted)]:

@@ -81,3 +81,10 @@ def test_salibs_options(capsys):
 def test_a_call_without_the_samples_is_explained():
     with pytest.raises(InputError, match="X before Y"):
         surrogate.salib.analyze(PROBLEM, model(X))
+
+
+def test_failure_codes_can_be_named():
+    x = np.random.default_rng(0).random((32, 2))
+    y = np.where(np.arange(32) < 2, -9999, x.sum(axis=1))
+    problem = {"names": ["a", "b"], "bounds": [[0, 1]] * 2}
+    assert surrogate.salib.analyze(problem, x, y, missing=[-9999]).result.failed == 2

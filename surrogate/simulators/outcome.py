@@ -20,6 +20,7 @@ class Outcome:
     detail: str = ""  # a traceback, or the end of a log
     lost: bool = False  # ended from outside, so perhaps through no fault of its inputs
     scratch: Path | None = field(default=None, compare=False)  # a folder to remove once this is stored
+    codes: dict[str, float] = field(default_factory=dict, compare=False)  # the values that `without` has hidden
     written: frozenset[tuple[int, str]] = field(
         default=frozenset(), compare=False
     )  # a worker, and a file that it began
@@ -38,7 +39,8 @@ class Outcome:
         if not hit:
             return self
         cause = self.cause or f"gave the failure code {next(iter(hit.values())):g}"
-        return replace(self, values=self.values | dict.fromkeys(hit, math.nan), cause=cause)
+        hidden = self.codes | {name: self.values[name] for name in hit}
+        return replace(self, values=self.values | dict.fromkeys(hit, math.nan), cause=cause, codes=hidden)
 
 
 def timed_out(seconds: float) -> Outcome:

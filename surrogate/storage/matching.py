@@ -93,7 +93,7 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
                     f"If the model has changed, use a new directory. {NOTHING_STORED}"
                 )
         if new.known.keys() - stored.keys():
-            values = {**old.values, **given.values, **stored}
+            values = {**old.values, **old.codes, **given.values, **stored}
             changed[run.number] = (run, Outcome(values, old.several or new.several or len(values) > 1))
     return list(changed.values())
 

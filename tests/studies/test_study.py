@@ -186,3 +186,16 @@ def test_a_call_that_is_refused_leaves_the_failure_codes_as_they_were(tmp_path):
 def test_distributions_under_another_key_are_not_taken_for_uniform(tmp_path):
     with pytest.raises(InputError, match="'dists'"):
         Study(tmp_path, {"names": ["a"], "bounds": [[0, 1]], "pdf": ["norm"]})
+
+
+def test_a_failure_code_can_be_taken_back_after_another_output_was_told(tmp_path):
+    study = Study(tmp_path, INPUTS, missing=[0])
+    asked = study.ask(2)
+    study.tell(asked.assign(u=[1, 2], v=[0, 3]))
+    study.tell(asked.assign(w=[4, 5]))
+    assert Study(tmp_path, missing=[]).to_frame().v.tolist() == [0, 3]
+
+
+def test_a_vectorized_model_may_return_a_tuple_of_outputs_as_many_as_its_rows():
+    result = analyze(lambda a, b: tuple(a + k * b for k in range(8)), INPUTS, runs=8, vectorized=True, method="krr")
+    np.testing.assert_allclose(result.y[:, 0], result.x[:, 0])
