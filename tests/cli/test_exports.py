@@ -73,6 +73,7 @@ EXPORTS = {
     "Tecplot 360": ('VARIABLES = "gap",\n"load"\n"y"\nZONE T="a b"\n I=32, J=1\n' + SPACES + "ZONE I=0\n", PLAIN),
     "a sentence under the names": ("# gap load y\n# written by solver\n" + SPACES, PLAIN),
     "a sentence for names": ("# results of tuesday\n" + SPACES, ["x1", "x2", "y"]),
+    "names after a label": ("# columns: gap load y\n" + SPACES, PLAIN),
     "a run time": ("gap,load,y,runtime\n" + rows("{gap},{load},{y},{noise}.5"), PLAIN),
     "a job's records": ("gap,load,y,Wall time (s),exit_code\n" + rows("{gap},{load},{y},{noise},0"), PLAIN),
 }
@@ -168,7 +169,10 @@ def test_a_job_that_exited_with_an_error_has_failed(fit):
     assert fit(text, "--ignore", "exit_code")["failed"] == 0
 
 
-@pytest.mark.parametrize(("name", "good", "bad"), [("converged", "True", "False"), ("failed_flag", 0, 1)])
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [("converged", "True", "False"), ("failed_flag", 0, 1), ("ExitCode", "0:0", "1:0"), ("status", "ok", "TIMEOUT")],
+)
 def test_a_job_that_is_flagged_has_failed(fit, name, good, bad):
     result = fit(f"gap,load,y,{name}\n0.9,0.9,0,{bad}\n" + rows(f"{{gap}},{{load}},{{y}},{good}"))
     assert (result["failed"], result["total_order"]) == (1, TOTALS)
@@ -207,6 +211,8 @@ def test_a_run_time_is_the_output_where_nothing_else_can_be(fit):
         ("gap,load,y,flag\n" + rows("{gap},{load},{y},0"), (), ["'flag'", "--output"]),
         ("gap,load,y,time_s\n" + rows("{gap},{load},{y},{load}"), (), ["'time_s'", "--output"]),
         ('VARIABLES = "gap" "load" "y"\nZONE I=32 F=BLOCK\n' + SPACES, (), ["POINT"]),
+        ("# these are load, gap and y\n" + SPACES, DECLARED, ["another order than"]),
+        ("# Column 1: load\n# Column 2: gap\n# Column 3: y\n" + SPACES, DECLARED, ["another order than"]),
         (ALTERED, (), ["line 98", "'gap' is 0.5"]),
         (ALTERED, DECLARED, ["line 98", "'gap' is 0.5"]),
         ("gap,load,y\n" + COMMAS + "0.1,0.2,-32768\n0.3,0.4,-32768\n", (), ["--missing -32768"]),

@@ -15,12 +15,9 @@ MOST_LABELS = 12  # a column that repeats this few values may be a category, eve
 _MISSING = re.compile(
     r"|[+-]?nan(\(\w*\))?|n/?a|<na>|#(n/a|nv|[\w/]+[!?])|err:\d+|-?1[.,]#(ind|inf|[qs]nan)\d*", re.IGNORECASE
 )
+FAILURE_WORD = r"err(?:or)?|fail(?:ed|ure)?|crash(?:ed)?|timed?[ _-]?out|killed|aborted|diverged"
 # These are also plausible labels, so they mean 'no value' only among measurements.
-_MISSING_OR_LABEL = re.compile(
-    r"--?|[\u2013\u2014?.]|#.*|none|null|missing|err(or)?|fail(ed|ure)?|crash(ed)?|timed?[ _-]?out|killed|aborted"
-    r"|diverged",
-    re.IGNORECASE,
-)
+_MISSING_OR_LABEL = re.compile(rf"--?|[\u2013\u2014?.]|#.*|none|null|missing|{FAILURE_WORD}", re.IGNORECASE)
 _REAL = r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 _COMPLEX = re.compile(rf"\(?([+-]?{_REAL} ?[+-] ?|[+-])?{_REAL}\*?(i|j|im)\)?|\( ?[+-]?{_REAL}, ?[+-]?{_REAL}\)")
 _BARE_EXPONENT = re.compile(r"([+-]?\d\.\d+)([+-]\d{3})")  # Fortran drops the E to make room for a third digit

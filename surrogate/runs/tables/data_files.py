@@ -1,5 +1,6 @@
 """The one or two files of `surrogate fit`, as one table in which every column has a name."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,13 @@ def _name_columns(table: pd.DataFrame, declared: Inputs | None, with_outputs: bo
         names = default_names(len(columns) - with_outputs)
     else:
         names = list(declared.names)
+        words = re.findall(r"\w+", " ".join(table.attrs["above"]).casefold())
+        places = [words.index(name) for name in map(str.casefold, names) if name in words]
+        if len(places) == len(names) and places != sorted(places):
+            raise InputError(
+                f"{source} has no header, and the text above its numbers names the inputs in another order than they "
+                "are declared in. Add a line of column names."
+            )
         if table.shape[1] == len(names) + with_outputs:
             columns = list(table.columns)
         if len(columns) < len(names) + with_outputs or (not with_outputs and len(columns) > len(names)):

@@ -20,7 +20,7 @@ _PROSE = re.compile(
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 # Names that hold spaces are set apart by wider gaps, or each ends in a unit, or each is one word and any unit.
 _NAME_GAPS = (_WIDE_GAP, re.compile(r"\s{2,}|\t|(?<=[)\]]) "), re.compile(r"\s+(?![\s(\[])"))
-_LEADING_SIGN = re.compile(r"^(#+|%+|!|//)\s*")
+_LEADING_SIGN = re.compile(r"^(#+|%+|!|;|//)\s*((columns?|fields|names):\s+)?", re.IGNORECASE)
 
 
 def is_comment(row: Row, width: int) -> bool:
@@ -153,7 +153,7 @@ def _choose(above: list[Row], data_line: int, width: int, filled: int, numbered:
             return len(names) == width and not _DETAIL.match(" ".join(names))
         # Where the last comment is laid out as a header, a wrong count is a fault to report.
         laid_out = len(_WIDE_GAP.findall(row.text[1:].strip())) > 1 if row.spaced else row.cells[0] in _COMMENT_SIGNS
-        is_detail = names[0].endswith(":") or "=" in names
+        is_detail = any(name.endswith(":") for name in names) or "=" in names
         return not is_detail and (width - numbered <= len(names) <= width or laid_out)
 
     wide = list(filter(may_be_names, above))

@@ -16,7 +16,7 @@ from surrogate.runs.tables.header import find_header, is_comment, reorders
 from surrogate.runs.tables.rows import SAMPLE_LINES, Row, read_rows
 
 _BLOCK_CELLS = 200_000  # held as Python strings at a time
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|min|max|std|sd|stdev|count):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|min|max|std|sd|stdev|count):?", re.IGNORECASE)
 
 
 def read_table(path: str | Path, *, text: Collection[str] = ()) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def read_table(path: str | Path, *, text: Collection[str] = ()) -> pd.DataFrame:
 
     Numbers are floats, and labels stay as typed, as do the columns named in `text`.
     `attrs` holds `unnamed`, the columns called x1, x2... for want of a name; `spare`, the names that no row has a
-    cell for; and `notes` on what was left out.
+    cell for; `above`, the cells over a table without a header; and `notes` on what was left out.
     """
     try:
         return _read(Path(path), text)
@@ -63,6 +63,7 @@ def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
     frame.attrs = {
         "unnamed": [name for name, column in zip(names, kept, strict=True) if not given[column]],
         "spare": [name for name in given[reached:] if name and frame[name].isna().all()],
+        "above": [cell for row in top[:start] for cell in row.cells if header is None],
         "notes": [f"{path.name}: {note}" for note in notes],
     }
     return frame

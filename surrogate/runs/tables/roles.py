@@ -10,9 +10,12 @@ import pandas as pd
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
+from surrogate.runs.tables.cells import FAILURE_WORD
 from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_exit_code, is_job_record, plain_name
 
 INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
+_BAD_EXIT = rf"{FAILURE_WORD}|true|.*[1-9].*"  # as in 137, or Slurm's 1:0
+_BAD_ENDINGS = {"converged": r"0|0\.0|false|f|no", "status": FAILURE_WORD}
 _ANY_TIME = re.compile(r"time(s|secs?|seconds|ms|min|h)?")  # the job's, or one that the model computes
 
 
@@ -78,11 +81,10 @@ def assign_roles(
 def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     """For each record of how the jobs ended, where one ended badly. Its outputs may be those of an unfinished run."""
     crashed = {}
-    for column in (column for column, role in roles.roles.items() if role == JOB_RECORD):
-        if is_exit_code(column):
-            crashed[column] = pd.to_numeric(table[column], errors="coerce").fillna(0) != 0
-        elif plain_name(column) == "converged":
-            crashed[column] = table[column].astype(str).str.lower().isin(["0", "0.0", "false", "f", "no"])
+    for column, role in roles.roles.items():
+        bad = _BAD_EXIT if is_exit_code(column) else _BAD_ENDINGS.get(plain_name(column))
+        if bad and role in (JOB_RECORD, "ignored (remarks)"):
+            crashed[column] = table[column].map(str).str.fullmatch(bad, case=False).astype(bool)
     return pd.DataFrame(crashed)
 
 
