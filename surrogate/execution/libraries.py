@@ -1,15 +1,18 @@
 """The settings that a user has made inside installed libraries, such as `mpmath.mp.dps = 50`.
 
 A library's state also holds caches, handles and flags such as `_started`, which are true of one process alone. So
-what is public and plain is sent, and of the rest only numbers, where the worker's import has made a number too.
+what is public and plain is sent, and what is the user's own. Of the rest only numbers are, where the worker's import
+has made a number too.
 """
 
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
+
+from surrogate.simulators.user_modules import is_users_file
 
 PLAIN = (bool, int, float, complex, str)
 _DEEPEST = 3  # names below a module, as in mp._prec_rounding[0]
@@ -51,7 +54,9 @@ def _settings(module: str, path: tuple[Any, ...], members: Any, public: bool) ->
         if type(key) not in PLAIN or str(key).startswith("__"):
             continue
         here, is_public = (*path, key), public and not str(key).startswith("_")
-        if type(value) in (int, float) or (is_public and _is_plain(value)):
+        if _is_users(value):  # a callback, or a patch
+            yield Setting(module, here, value, True)
+        elif type(value) in (int, float) or (is_public and _is_plain(value)):
             yield Setting(module, here, value, is_public)
         elif len(here) < _DEEPEST and type(value) in (dict, list) and len(value) <= _LONGEST:
             entries = value if type(value) is dict else dict(enumerate(value))
@@ -60,6 +65,12 @@ def _settings(module: str, path: tuple[Any, ...], members: Any, public: bool) ->
             attributes = getattr(value, "__dict__", {})
             only_settings = isinstance(value, type) or all(map(_is_plain, attributes.values()))
             yield from _settings(module, here, attributes, is_public and only_settings)
+
+
+def _is_users(value: Any) -> bool:
+    home = value.__globals__ if type(value) is FunctionType else globals_of(sys.modules.get(type(value).__module__))
+    file = home.get("__file__")
+    return home.get("__name__") == "__main__" or (isinstance(file, str) and is_users_file(file))
 
 
 def _is_made_in(module: str, value: Any) -> bool:

@@ -77,9 +77,9 @@ def _modes(libraries: set[str]) -> Iterator[_Call]:
 def _is_machinery(value: Any) -> bool:
     """Whether a library that holds this would not know a copy for its own.
 
-    Such are a sentinel, a class or function that it made as it was imported, and a context with classes of its own.
+    Such are a sentinel, a class that it made as it was imported, and a context with classes of its own.
     """
-    if isinstance(value, type | FunctionType):
+    if isinstance(value, type):
         home = sys.modules.get(value.__module__)
         by_name = functools.reduce(
             lambda holder, name: getattr(holder, name, None), value.__qualname__.split("."), home
@@ -87,6 +87,8 @@ def _is_machinery(value: Any) -> bool:
         installed = not is_users_file(getattr(home, "__file__", None) or ".")
         return by_name is not value and installed
     members = getattr(value, "__dict__", None)
+    if type(value) is FunctionType:
+        return False
     if type(value).__mro__[1:] in ((), (object,)) and (type(value) is object or members == {}):
         return True
     return isinstance(members, dict) and any(

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from surrogate.execution import unpacking
-from surrogate.execution.libraries import PLAIN, globals_of
+from surrogate.execution.libraries import PLAIN, globals_of, settings_of
 from surrogate.execution.unpacking import Place, Unsent
 from surrogate.simulators.user_modules import ModuleFile, imported_names, is_users_file, user_modules
 
@@ -64,6 +64,8 @@ class Survey:
         self.can_send(job)
         self.held = [code for code, _ in self.code_met]  # by the job itself, and not through a global
         self.meet_imports(modules)
+        self._settle_globals(scripts=True)
+        self.can_send([setting.value for setting in settings_of(self.libraries)])  # meets what the user has put there
         self._settle_globals(scripts=True)
         self.sendable &= self.can_send(job)
 

@@ -217,6 +217,9 @@ other, context = Context(), Context()
 other.twin = context
 Number = context.Number
 
+def friction(x):
+    return 0
+
 def set_rate(rate):
     global _rate
     _rate = rate
@@ -225,7 +228,7 @@ def run(x):
     global _table, _started
     if not _started:
         _table, _started = {"linear": 1, "square": 2}, True
-    return _rate * WEIGHTS[1] * x ** _table[Options.law]
+    return _rate * WEIGHTS[1] * x ** _table[Options.law] + friction(x)
 """
 
 
@@ -239,6 +242,8 @@ def test_settings_deep_inside_a_library_arrive_but_not_what_it_has_started(tmp_p
         from arithmetic import Number, context
         context.digits, arithmetic.Options.law, arithmetic.WEIGHTS[1] = 12, "square", 5
         arithmetic.set_rate(3.0)
+        DRAG = [7]
+        arithmetic._core.friction = lambda x: DRAG[0] * x
         arithmetic.run(1)
         def model(a, b):
             return [arithmetic.run(a), Number.of(b), a * (Number.context is context is arithmetic.context)]
