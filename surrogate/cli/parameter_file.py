@@ -15,6 +15,7 @@ from surrogate.runs.text_file import read_text
 _OF_TWO_NUMBERS = ("unif", "logunif", "norm", "lognorm", "weibull")
 _DISTRIBUTIONS = (*_OF_TWO_NUMBERS, "triang", "truncnorm")
 _SPELLED_OUT = ("uniform", "loguniform", "triangular", "normal", "lognormal", "gaussian")
+_NO_GROUPS = ("unit", "units", "nominal", "default", "value", "dist", "distribution", "description", "comment")
 _FORM = "a line is: name, low, high, and optionally a group and a distribution"
 
 
@@ -54,7 +55,10 @@ def _rows(lines: list[str]) -> list[Row]:
 
 
 def _refuse_other_columns(header: Row) -> None:
-    if len(header.cells) == 3 and header.cells[1].lower() in ("mean", "mu", "nominal"):
+    names = [cell.lower() for cell in _cells(header._replace(separator=""))]
+    if len(names) == 4 and names[3] in _NO_GROUPS:
+        raise InputError(f"line {header.line}: the column {header.cells[3]!r} would be read as the group; {_FORM}")
+    if len(names) in (3, 4) and (names[1] in ("mean", "mu", "nominal") or names[2] in ("sd", "std", "sigma")):
         raise InputError(
             f"line {header.line} calls the columns {', '.join(header.cells)}, but they would be read as a uniform "
             "input's low and high; for a normal one write: name, mean, sd, NA, norm"

@@ -1,4 +1,4 @@
-"""One input's distribution as a table, which serves as quadrature rule, as map to the unit interval, and as stored form."""
+"""One input's distribution as a table, which serves as quadrature rule, map to the unit interval and stored form."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -19,6 +19,7 @@ MOST_LISTED = 2048
 _TAIL = 1e-14
 _NO_VARIANCE = "{} has no finite variance, so Sobol indices may not exist; truncate it"
 _MOST_SUMMED = 2**20  # whole numbers on each side of the median
+_LARGEST_WHOLE = 2**53  # that a float holds exactly; a larger one, such as a seed, is kept as a label
 _LUMPY = 1e-3  # a probability of one value, from which on its quantiles are too coarse a staircase to integrate
 
 
@@ -40,7 +41,7 @@ def _marginal(dist: Any) -> Marginal:
         return listed(
             "categorical", np.arange(len(dist.labels), dtype=float), dist.probabilities, text, labels=dist.labels
         )
-    if isinstance(dist, str | bool | np.bool_):
+    if isinstance(dist, str | bool | np.bool_) or (isinstance(dist, Integral) and abs(int(dist)) > _LARGEST_WHOLE):
         return listed("fixed", np.zeros(1), np.ones(1), f"fixed at {dist}", labels=Categorical([dist]).labels)
     if isinstance(dist, Real):
         if not np.isfinite(float(dist)):

@@ -71,6 +71,8 @@ def test_a_study_file_under_any_name(read):
         ("a;0;1,500\n", "decimals or thousands"),
         ("a;0;1.500\n", "decimals or thousands"),
         ("name,mean,sd\na,1,2\n", "low and high"),
+        ("name,value,std,group\na,1,2,wall\n", "low and high"),
+        ("name,low,high,unit\na,0,1,mm\nb,0,1,mm\n", "'unit' would be read as the group"),
         ("a,0,1,NA,cauchy\n", "unknown SALib distribution"),
     ],
 )

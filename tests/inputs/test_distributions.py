@@ -57,3 +57,10 @@ def test_a_near_miss_of_a_salib_key_is_refused(tmp_path, key, meant):
 def test_no_groups_and_keys_of_the_users_own_are_accepted():
     problem = PROBLEM | {"groups": [], "name": "pipe", "units": ["m", "s"], "sample_scaled": True}
     assert surrogate.analyze(sum, problem, runs=32).to_salib()["ST"] == pytest.approx([0.5, 0.5], abs=0.002)
+
+
+@pytest.mark.parametrize("seed", [2**53 + 1, 2**63 + 1, 2**127 + 1])
+def test_a_large_fixed_number_arrives_with_every_digit(seed):
+    seen = set()
+    surrogate.analyze(lambda a, seed: seen.add(seed) or a, {"a": stats.uniform(), "seed": seed}, runs=8, method="krr")
+    assert seen == {seed}
