@@ -16,6 +16,13 @@ from surrogate.simulators.outcome import Outcome, to_outcome
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 _BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
 _LONGEST_MATCH = 2**20  # blocks overlap by this much, so that no match is cut in two
+# A pattern's group that spells out a number, such as ([\d.]+), and what may and may not stand before a whole number.
+_NUMBER = r"(?:\\[d.]|\[(?:\\d|0-9|\\?[-+.eEdD])+\]|[-+*?])+"
+_SPELLED = rf"{_NUMBER}(?:\(\?:{_NUMBER}\)\??)*"
+_NUMBER_GROUP = re.compile(rf"(?<!\\)(\((?:\?P<\w+>)?)((?!\?){_SPELLED})\)")
+_BARE_EXPONENT = r"\d\.\d{4,}[-+]\d{3}(?![\d.])"  # Fortran drops the E to make room for a third digit
+_START = r"(?<!\d)(?<!\d\.)(?<![\d.][eEdD])(?<![\d.][eEdD][-+])"
+_SIGN = r"(?<![\s=:]-)(?:(?<![\w.])[-+])?"
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class Reader:
         return _parse(text[start:])
 
     def _last_match(self, path: Path, pattern: str) -> str:
-        search, last, start = re.compile(pattern, re.MULTILINE), None, 0
+        search, last, start = re.compile(_for_whole_numbers(pattern), re.MULTILINE), None, 0
         with open(path, encoding="utf-8-sig", errors="replace") as stream:
             text = stream.read(_BLOCK).lstrip()
             while more := stream.read(_BLOCK):
@@ -66,6 +73,20 @@ class Reader:
         if last is None:
             raise ValueError(f"nothing in {self.file} matches its pattern")
         return last
+
+
+def _for_whole_numbers(pattern: str) -> str:
+    """As written, ([\\d.]+) would read 1.5 from 1.5e-05, and pass over a last -4 or NaN for an earlier iteration's."""
+
+    def widened(group: re.Match[str]) -> str:
+        before = pattern[: group.start()]
+        sign = "" if before.endswith(("-", "-?")) else _SIGN
+        overflow = r"|\*{3,}" if re.search(r"[=:]( |\\s)?[*+]?$", before) else ""  # elsewhere, stars are a banner
+        digits = rf"(?:{group[2]}|\d+(?=[eE][-+]\d))(?:\.\d+)?(?:[eEdD][-+]?\d+)?"
+        return rf"{group[1]}{_START}{sign}(?:{_BARE_EXPONENT}|{digits}|\b(?i:nan|inf|infinity)\b{overflow}))"
+
+    pattern = f"({pattern})" if re.fullmatch(_SPELLED, pattern) else pattern
+    return _NUMBER_GROUP.sub(widened, pattern)
 
 
 def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, Reader]:
@@ -118,6 +139,8 @@ def _as_reader(name: str, entry: Any) -> Reader:
 
 
 def _parse(text: str) -> Any:
+    if re.fullmatch(rf"[-+]?{_BARE_EXPONENT}", bare := text.strip()):
+        return float(f"{bare[:-4]}e{bare[-4:]}")
     try:
         return float(re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text))  # Fortran writes 1.5D+03
     except ValueError:

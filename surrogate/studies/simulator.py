@@ -14,9 +14,11 @@ from surrogate.inputs import Inputs
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.simulators.outcome import Outcome
 from surrogate.storage.store import Run, RunStore
+from surrogate.storage.table import tabulate
 from surrogate.studies.reporter import Reporter
 
 PATIENCE = 8  # failures in a row, from the start, after which the model counts as broken
+_MOST_VOTES = 64  # stored runs that show the usual shape of the outputs; all would make each retry slow
 _REPEAT = 0  # repeats are numbered from here down, so that their folders never replace those of stored runs
 
 
@@ -49,6 +51,17 @@ class Simulator:
         # Judged on the first runs by number, not on the first to end: in parallel, the crashes always come first.
         on_trial = {run.number for run in runs[: PATIENCE + sum(run.outcome is not None for run in runs)]}
         failures: dict[int, Outcome] = {}
+        tried: dict[int, Outcome] = {}
+        may_stop = not self.proven and len(runs) > len(on_trial)  # once, and only if that saves runs
+        stored = self.store.runs(runs[0].series) if any(run.usable for run in runs) else []
+        usual = [run.outcome for run in stored if run.usable][:_MOST_VOTES]
+
+        def is_no_worse(new: Outcome, run: Run) -> bool:
+            """A retry may not cost a run the values that it had. One of another shape than is usual has none."""
+            if not run.usable:
+                return True
+            *_, before, after = tabulate([*usual, run.outcome, new.without(self.store.missing)]).rows
+            return new.without(self.store.missing).usable and len(after) >= len(before)
 
         def keep(outcomes: dict[int, Outcome]) -> None:
             if touched := self.fingerprint.touched():
@@ -57,10 +70,14 @@ class Simulator:
                     "Restore it and start again, or use a new directory"
                 )
             ended = [(by_number[number], outcome) for number, outcome in outcomes.items()]
-            self.store.record((run, outcome) for run, outcome in ended if _is_no_worse(outcome, run.outcome))
+            self.store.record((run, outcome) for run, outcome in ended if is_no_worse(outcome, run))
             for run, given in ended:
                 outcome = given.without(self.store.missing)
                 on_end(run, outcome)
+                if outcome.cause:  # a failure code, whose folder is kept as that of any failed run
+                    del outcomes[run.number]
+                if may_stop and run.number in on_trial:
+                    tried[run.number] = given
                 if outcome.usable:
                     self.proven = True
                     self._echo(run, outcome)
@@ -69,6 +86,8 @@ class Simulator:
             if not self.proven and on_trial <= failures.keys():
                 first = min(failures)
                 raise StudyError(self._broken(len(on_trial), by_number[first], failures[first]))
+            if tried.keys() == on_trial:
+                _refuse_unread([tried.pop(number) for number in sorted(on_trial)])
 
         run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep)
 
@@ -106,6 +125,11 @@ class Simulator:
         return "\n".join(filter(None, lines))
 
 
-def _is_no_worse(new: Outcome, old: Outcome | None) -> bool:
-    """A retry may not cost a run the values that it had."""
-    return old is None or not old.usable or (new.usable and (not new.cause or len(new.known) >= len(old.known)))
+def _refuse_unread(outcomes: Sequence[Outcome]) -> None:
+    """A misspelt pattern costs one output of every run, so it is worth a stop before the rest are spent."""
+    usable = [outcome for outcome in outcomes if outcome.usable]
+    if len(causes := {outcome.cause for outcome in usable}) == 1 and all(causes):
+        raise StudyError(
+            f"none of the first {len(outcomes)} runs gave every output: {usable[0].cause}. Mend that and use a new "
+            f"directory, or start the study again to go on as it is.\n{usable[0].detail}"
+        )

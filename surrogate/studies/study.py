@@ -93,7 +93,7 @@ class Study:
             self.listed = inputs or stored_inputs(store)
             self.inputs = in_stored_order(store, self.listed)
             self.seed: int = store.setting("seed")
-            store.take_as_failures(options.missing, lasting=write)
+            store.take_as_failures(options.missing)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
             self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
@@ -143,7 +143,7 @@ class Study:
         """
         with self._opened(write=True) as store:
             runs = store.runs()
-            store.record(merge(read_told(frame, self.inputs, runs)[0], runs))
+            store.record(merge(read_told(frame, self.inputs, runs)[0], runs, store.missing))
 
     def result(self, *, method: Any = None, groups: Mapping[str, Iterable[str]] | None = None) -> Result:
         """The indices from every run that has ended."""

@@ -10,10 +10,13 @@ import pandas as pd
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_job_record, plain_name
+from surrogate.runs.tables.cells import FAILURE_WORD
+from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_exit_code, is_job_record, plain_name
 
 INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
-_EXIT_CODE = re.compile(r"(exit|return|ret)(code|status)|exit")
+_BAD_EXIT = rf"{FAILURE_WORD}|true|.*[1-9].*"  # as in 137, or Slurm's 1:0
+_BAD_ENDINGS = {"converged": r"0|0\.0|false|f|no", "status": FAILURE_WORD}
+_ANY_TIME = re.compile(r"time(s|secs?|seconds|ms|min|h)?")  # the job's, or one that the model computes
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def assign_roles(
         roles |= dict.fromkeys(set(named) - ignored or named, OUTPUT)
     roles |= dict.fromkeys(inputs, INPUT)
     for column in columns:
-        if column not in roles and (reason := aside.get(column) or bookkeeping(table, column, declared)):
+        if column not in roles and (reason := aside.get(column) or bookkeeping(table, column)):
             roles[column] = f"ignored ({reason})"
     free = [column for column in columns if column not in roles]
     if not outputs:
@@ -76,9 +79,13 @@ def assign_roles(
 
 
 def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    """For each column of exit codes, where it is not 0. Such a job's outputs may be those of an unfinished run."""
-    records = [column for column, role in roles.roles.items() if role == JOB_RECORD and table[column].dtype == float]
-    return table[[column for column in records if _EXIT_CODE.fullmatch(plain_name(column))]].fillna(0) != 0
+    """For each record of how the jobs ended, where one ended badly. Its outputs may be those of an unfinished run."""
+    crashed = {}
+    for column, role in roles.roles.items():
+        bad = _BAD_EXIT if is_exit_code(column) else _BAD_ENDINGS.get(plain_name(column))
+        if bad and role in (JOB_RECORD, "ignored (remarks)"):
+            crashed[column] = table[column].map(str).str.fullmatch(bad, case=False).astype(bool)
+    return pd.DataFrame(crashed)
 
 
 def _match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
@@ -100,6 +107,8 @@ def _default_outputs(
         free = [column for column in free if column in results and not holds_only_words(table[column])]
     elif declared is not None:
         free = [column for column in free if not holds_only_words(table[column])] or free
+    if not results and len(free) > (2 if declared is None else 1) and _ANY_TIME.fullmatch(plain_name(free[-1])):
+        raise InputError(f"the last column, {free[-1]!r}, may be the output or the run time; name one with --output")
     # Where nothing else could be the output, the run time is what the user measured.
     measured = [column for column in free if not is_job_record(column)]
     free = measured if len(measured) > (0 if results or declared is not None else 1) else free
