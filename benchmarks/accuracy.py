@@ -30,16 +30,13 @@ SETS = {
 WITH_INTERVALS = ("analyze", "analyze_data", "undeclared")
 RIVALS = ["sparse chaos", "kriging", "robust kriging"]
 GOAL = 0.01
+SEEDS = 3
 
 
-def scored_seeds(function):
-    return 3 if function in simulators.SIMULATORS or len(CASES[function].inputs) >= 100 else 5
-
-
-def budgets_of(method, function, seed):
+def budgets_of(method, function):
     """The two budgets that are scored; on the standard functions, also those that trace the curves."""
     case = CASES[function]
-    if function not in STANDARD or seed >= scored_seeds(function) or method == "undeclared":
+    if function not in STANDARD or method == "undeclared":
         return case.budgets
     curve = [runs for runs in 2 ** np.arange(4, 10) if len(case.inputs) < runs <= case.budgets[1]]
     more = (
@@ -52,18 +49,12 @@ def trial(method, function, seed, resume):
     path = CACHE / "trials" / f"{method} {function} {seed}.json"
     if not (resume and path.exists()):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(run_trial(method, function, budgets_of(method, function, seed), seed)))
+        path.write_text(json.dumps(run_trial(method, function, budgets_of(method, function), seed)))
     return json.loads(path.read_text())
 
 
 def measure(methods, functions, workers, resume):
-    jobs = [
-        (method, function, seed, resume)
-        for seed in range(10)
-        for function in functions
-        for method in methods
-        if seed < scored_seeds(function) or (method in WITH_INTERVALS and function not in simulators.SIMULATORS)
-    ]
+    jobs = [(method, function, seed, resume) for seed in range(SEEDS) for function in functions for method in methods]
     with ProcessPoolExecutor(workers) as pool:
         list(pool.map(reference, functions))
         records = pd.DataFrame([record for found in pool.map(trial, *zip(*jobs, strict=True)) for record in found])
@@ -73,8 +64,7 @@ def measure(methods, functions, workers, resume):
 
 def median_errors(records):
     """A column for each method, by function and runs."""
-    first = records[records.seed < records.function.map(scored_seeds)]
-    errors = first.pivot_table("error", ["function", "runs"], "method", "median", sort=False)
+    errors = records.pivot_table("error", ["function", "runs"], "method", "median", sort=False)
     return errors.clip(lower=FLOOR)
 
 

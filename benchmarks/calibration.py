@@ -24,8 +24,8 @@ from trials import METHODS
 from surrogate.assessment.calibration import CALIBRATION, Calibration
 
 SEED = 100
-LEAST_OVERALL, LEAST_ON_A_MODEL = 0.97, 0.85  # over 95%, since these very models chose the constants
-GRID = [Calibration(*values) for values in product(np.arange(0.5, 3.1, 0.25), np.arange(0, 3.1, 0.25))]
+LEAST_OVERALL, LEAST_ON_A_MODEL = 0.98, 0.875  # over 95%, since these very models chose the constants
+GRID = [Calibration(*values) for values in product(np.arange(1, 2.6, 0.25), np.arange(0.5, 3.1, 0.5), (0.5, 0.7, 1))]
 
 
 def doubts_of(method, function, resume):
@@ -44,7 +44,7 @@ def score(cases, calibration):
     rows = []
     for function, doubts in cases:
         shares, below, above = (
-            np.vstack(each[:2]) for each in (doubts.shares, *doubts.margins(doubts.widths(calibration)))
+            np.vstack(each[:2]) for each in (doubts.shares, *doubts.margins(doubts.widths(calibration), calibration))
         )
         low, high, truth = np.clip(shares - below, 0, 1), np.clip(shares + above, 0, 1), reference(function)
         held = (np.maximum(low - truth, truth - high) <= reference_error(function))[truth >= 0.01]

@@ -74,7 +74,7 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
         *judge_outliers(fitted, validation),
         *judge_coverage(runs, varies),
         *judge_tails(fitted, rare[0], widest > WIDEST_TRUSTED / 2),
-        *judge_fit(error, widest, varies * sampled.largest(), doubts.unexplained, ratio, counts, len(inputs.varying)),
+        *judge_fit(error, widest, varies * sampled.largest(), doubts.unexplained(), ratio, counts, len(inputs.varying)),
         judge_noise(np.where(np.isnan(validation.shown_noise), fitted_noise, validation.shown_noise)),
         *judge_undefined(counts, varies, parts.variance),
     ]

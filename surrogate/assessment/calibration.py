@@ -6,8 +6,9 @@ from typing import NamedTuple
 class Calibration(NamedTuple):
     """What turns a posterior's doubts into 95% intervals. benchmarks/calibration.py derives these."""
 
-    spread: float = 2.0  # posterior sds, once held-out runs have set their scale
-    chance: float = 1.0  # sds by which residuals may line up with an effect, which no fit can know
+    spread: float = 1.25  # posterior sds, once held-out runs have set their scale
+    chance: float = 2.0  # sds by which residuals may line up with an effect, which no fit can know
+    unexplained: float = 0.7  # of the folds' squared error, since the fit has more runs and networks than a fold
 
 
 class Guards(NamedTuple):
@@ -23,6 +24,7 @@ class Guards(NamedTuple):
     unreached: float = 2.0  # for the share beyond every run, unless the fit is exact
     inexact_decades: float = 3.0  # from an exact fit to one that says nothing of what lies beyond
     unexplained_sds: float = 2.0  # e² is a mean of n squares, with a relative sd of √(2 / n)
+    noise: float = 1.5  # times the fitted noise, which a fit understates and more runs would not lower
     bootstrap: float = 2.1  # Student's t for the resamples, with a little for the features left out
     narrowest: float = 2e-5  # what the quadrature and the tabulated maps can promise
 

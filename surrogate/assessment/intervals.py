@@ -29,7 +29,11 @@ class Doubts(NamedTuple):
     spread: Indices  # of the posterior, widened if held-out runs miss by more than it expects
     chance: Indices
     guarded: Indices  # by tails, peaks and rounding
-    unexplained: FloatArray  # (m,) the most variance, as a share, that is neither fitted nor shown to be noise
+    missed: FloatArray  # (m,) the most variance, as a share, that the folds miss and repeats do not show to be noise
+    noisy: FloatArray | float = 0.0  # (m,) the part of that which the fit takes for noise, from 0 to 1
+
+    def unexplained(self, calibration: Calibration = CALIBRATION) -> FloatArray:
+        return self.missed * np.maximum(calibration.unexplained, self.noisy)
 
     def widths(self, calibration: Calibration = CALIBRATION) -> Indices:
         def joined(spread: FloatArray, chance: FloatArray, guarded: FloatArray) -> FloatArray:
@@ -37,10 +41,11 @@ class Doubts(NamedTuple):
 
         return self.spread.map(joined, self.chance, self.guarded)
 
-    def margins(self, widths: Indices) -> tuple[Indices, Indices]:
+    def margins(self, widths: Indices, calibration: Calibration = CALIBRATION) -> tuple[Indices, Indices]:
         """Below and above. What is unexplained would dilute every share, and may belong to any input."""
-        below = widths.map(lambda width, share: np.hypot(width, self.unexplained * share), self.shares)
-        return below, widths.map(lambda width, share: np.hypot(width, self.unexplained * (1 - share)), self.shares)
+        unexplained = self.unexplained(calibration)
+        below = widths.map(lambda width, share: np.hypot(width, unexplained * share), self.shares)
+        return below, widths.map(lambda width, share: np.hypot(width, unexplained * (1 - share)), self.shares)
 
 
 def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, rare: FloatArray) -> Doubts:
@@ -69,6 +74,7 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
         levers.map(lambda lever: error * lever / np.sqrt(counts)),
         shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)),
         np.minimum(unexplained * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)), 1),
+        np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),
     )
 
 

@@ -16,6 +16,7 @@ from surrogate.runs.runs import Runs
 
 _CANDIDATES = 2048
 _STRETCH, _FURTHEST = 1.8, 4.0  # in normal scores
+_CLOSE_FIT = 0.015  # the noise's sd over the output's
 _MOST_PARTS = 24
 _SETTLED_SD = 1e-4  # no decision needs an index to more, so further runs do better to look for what is unknown
 
@@ -25,7 +26,9 @@ def most_informative(
 ) -> FloatArray:
     """Up to `count` runs beside those of the batch that are `taken`, given the posterior from the runs before it."""
     inputs = runs.inputs.grouped({})  # groups are a way to report, and the same runs should serve any
-    candidates = _candidates(inputs, runs.x, ~runs.good, rng)
+    # The ends say most about a shape that is known. A rough fit would only spend its freedom on them.
+    close = np.sqrt(posterior.traits.noise.mean()) < _CLOSE_FIT
+    candidates = _candidates(inputs, runs.x, ~runs.good, _STRETCH if close else 1.0, rng)
     if not len(candidates):
         return candidates
     # Runs of this batch that were planned some other way still count as known.
@@ -51,11 +54,13 @@ def most_informative(
     return pool[picks[len(taken) :]]
 
 
-def _candidates(inputs: Inputs, x: FloatArray, failed: BoolArray, rng: np.random.Generator) -> FloatArray:
-    """Fresh points, half of them pushed towards the ends, and none where runs fail."""
+def _candidates(
+    inputs: Inputs, x: FloatArray, failed: BoolArray, stretch: float, rng: np.random.Generator
+) -> FloatArray:
+    """Fresh points, half of them stretched towards the ends, and none where runs fail."""
     unit = sobol_unit(len(inputs), _CANDIDATES, rng)
-    scores = ndtri(unit[::2]) * _STRETCH
-    unit[::2] = ndtr(np.where(np.abs(scores) < _FURTHEST, scores, scores / _STRETCH))
+    scores = ndtri(unit[::2]) * stretch
+    unit[::2] = ndtr(np.where(np.abs(scores) < _FURTHEST, scores, scores / stretch))
     points = inputs.from_unit(unit)
     _, first = np.unique(np.vstack([x, points]), axis=0, return_index=True)
     points = points[np.sort(first[first >= len(x)]) - len(x)]

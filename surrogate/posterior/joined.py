@@ -87,7 +87,9 @@ class JoinedPosterior(Posterior):
 
     @property
     def traits(self) -> Traits:
-        return Traits(np.array([self.noise]), np.zeros(1), np.zeros(1))
+        # Networks go straight on in their own coordinates, which in a logarithm is half way to levelling off.
+        networks = self.weights @ [isinstance(each, Ensemble) for each in self.components]
+        return Traits(np.array([self.noise]), np.zeros(1), np.array([networks / 2]))
 
 
 def mixed(weights: FloatArray, means: FloatArray, variances: FloatArray) -> tuple[FloatArray, FloatArray]:

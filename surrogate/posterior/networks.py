@@ -13,6 +13,7 @@ from surrogate.posterior.protocol import Draws, Linearisation
 from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import perturbation
 
+_MISFIT = 6  # a network misses a new run by this many times the noise that it fits with, in variance
 _ROWS = 1024  # at a time, so that the layers stay in the processor's cache
 
 
@@ -83,4 +84,5 @@ class Ensemble:
             slopes = perturbation.index_slopes(
                 output_and_jacobian, inputs, 4 * len(network.weights), int(rng.integers(2**31))
             )
+            covariance = replace(covariance, noise=_MISFIT * covariance.noise)
             yield Linearisation.of(covariance, network.linearised(network.embedding(points))[1].T, slopes)

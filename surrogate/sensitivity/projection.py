@@ -23,6 +23,7 @@ _SCREENING_DRAWS, _FITTING_DRAWS = 4096, 16_384
 _ROUNDS = (64, 192, 256)  # features added in each; the strongest would hide the weaker in their sampling error
 _SIGNIFICANT = 2.5  # standard errors
 _VARIANCES = ("variance", "first", "total", "shapley", "second")
+_WELL_SEEN, _CLOSE_FIT = 0.9, 0.01  # of a feature's mean square, and of the variance
 _NEGLIGIBLE = 2e-5  # of the variance; no interval is narrower
 _REST_COST = 12_000  # in activations for a row; far above the true cost, as the rest needs only a rough answer
 
@@ -83,8 +84,12 @@ def _difference(function: Callable[[FloatArray], FloatArray], expansion: Expansi
 
 
 def _least_squares(values: FloatArray, y: FloatArray) -> FloatArray:
-    """A feature's mean square is 1. Where the draws see less, it lives in a tail, and the shortfall is its penalty."""
-    gram = values.T @ values
-    shortfall = np.clip(1 - gram.diagonal() / len(y) - 0.1, 0, None)
-    gram.flat[:: len(gram) + 1] += len(y) * (shortfall + 1e-10)
-    return linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), y @ values)
+    """A feature's mean square is 1. Where the draws see less it lives in a tail, which only a close fit may vouch for."""
+    gram, moments = values.T @ values, y @ values
+
+    def solve(penalties: FloatArray | float) -> FloatArray:
+        matrix = gram + np.diag(np.broadcast_to(len(y) * (penalties + 1e-10), len(gram)))
+        return linalg.cho_solve(linalg.cho_factor(matrix, check_finite=False), moments)
+
+    left = np.var(y - values @ solve(0.0)) / (np.var(y) or 1)
+    return solve(np.clip(_WELL_SEEN - gram.diagonal() / len(y), 0, None) * min(left / _CLOSE_FIT, 1))

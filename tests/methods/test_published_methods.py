@@ -139,8 +139,8 @@ def test_rows_beyond_memory_give_the_same_fit(method, monkeypatch):
 def test_a_fold_of_the_network_knows_nothing_of_the_held_out_rows():
     spoilt = np.where(np.arange(128) < 32, 5.0, Y)
     clean, other = (surrogate.TrainedNetwork(CUBE, ridge=1e-3, steps=30).fit(X, y) for y in (Y, spoilt))
-    training = clean.scaling_.training(CUBE, X[32:], Y[32:, None])
-    np.testing.assert_array_equal(clean.predict_fold(training, X)[0], other.predict_fold(training, X)[0])
+    training, held = clean.scaling_.training(clean.runs_), np.isin(np.sort(X[:, 0]), X[:32, 0])
+    np.testing.assert_array_equal(*(each._held_out(training, [(~held, held)]) for each in (clean, other)))
 
 
 def test_features_serve_in_a_pipeline():

@@ -23,6 +23,8 @@ from surrogate.runs.training import Training
 
 _EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
 _FEWEST_RUNS = 24
+_FEW_RUNS = 64  # such a fit mostly serves to choose runs, for which fewer networks do
+_UNLEARNED = 0.9  # of the sd; where no family has learned anything, more networks will not
 _MOST_INPUTS = 150  # with more, sampling what the projection leaves out takes minutes
 _MOST_EMBEDDED = 60  # numbers and labels, of the weightiest inputs; a network's cost grows with the square
 _MOST_SETS = 8
@@ -84,8 +86,10 @@ def join(
     # Where the process has seen many more rows, networks are worth their time only if one alone beats it.
     limit = _HOPELESS * np.nanmin(errors) if len(x) <= 2 * MOST_ROWS else errors[0]
     ensembles = [each for each, error in zip(ensembles, errors[1:], strict=True) if error < limit]
+    if errors.min() > _UNLEARNED * np.sqrt(np.mean(y**2 * _row_weights(held_out[1]))):
+        return process, held_out
     for each in ensembles:
-        each.add(_NETWORKS_FOR_A_FOLD - len(ensembles))
+        each.add(_NETWORKS_FOR_A_FOLD - len(ensembles) - (len(x) < _FEW_RUNS))
     means, variances, excesses = predictions().swapaxes(0, 1)
     weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
     if weights[0] == 1:
@@ -110,7 +114,7 @@ def _row_weights(variances: FloatArray) -> FloatArray:
 
 
 def _weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> FloatArray:
-    """From held-out residuals (components, n), less what larger ensembles would not have.
+    """From held-out residuals (components, n), less what larger ensembles would lack.
 
     Least squares on so few runs would follow their chance, so each weight is a power of its own error.
     """
