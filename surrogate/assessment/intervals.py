@@ -44,7 +44,10 @@ class Doubts(NamedTuple):
     def margins(self, widths: Indices, calibration: Calibration = CALIBRATION) -> tuple[Indices, Indices]:
         """Below and above. What is unexplained would dilute every share, and may belong to any input."""
         unexplained = self.unexplained(calibration)
-        below = widths.map(lambda width, share: np.hypot(width, unexplained * share), self.shares)
+        noise = self.missed * self.noisy  # that much is surely there, so it adds to the other doubts in full
+        below = widths.map(
+            lambda width, share: np.hypot(width, (unexplained - noise) * share) + noise * share, self.shares
+        )
         return below, widths.map(lambda width, share: np.hypot(width, unexplained * (1 - share)), self.shares)
 
 

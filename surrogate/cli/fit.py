@@ -11,6 +11,7 @@ from surrogate.cli.terminal import say
 from surrogate.errors import located
 from surrogate.inputs import Inputs
 from surrogate.results.estimation import table_result
+from surrogate.runs.failure_codes import refuse_usual_codes
 from surrogate.runs.given import read_runs
 from surrogate.runs.runs import is_design
 from surrogate.runs.tables.columns import checked_column
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
         output.check_directory(args.directory, sources)
     declared, codes = read_inputs(args.inputs) if args.inputs else (None, None)
     missing = codes if args.missing is None else args.missing
-    x, y, roles = _read_runs(args, declared)
+    x, y, roles = _read_runs(args, declared, missing)
     options = [f"{option} {name!r}" for option in ("--output", "--ignore") for name in getattr(args, option[2:])]
     provenance = {"files": ", ".join(path.name for path in sources), "output columns": listed(roles.outputs, 10)}
     provenance |= {"options": " ".join(options)} if options else {}
@@ -38,7 +39,9 @@ def run(args: argparse.Namespace) -> None:
         say(f"The results are in {args.directory}")
 
 
-def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.DataFrame, pd.DataFrame, Roles]:
+def _read_runs(
+    args: argparse.Namespace, declared: Inputs | None, missing: list[float] | None
+) -> tuple[pd.DataFrame, pd.DataFrame, Roles]:
     """The inputs and the outputs, with a row for each run. Says how the columns were understood."""
     table, second, aside = read_data(args.data, args.outputs, declared)
     for note in table.attrs["notes"]:
@@ -55,6 +58,8 @@ def _read_runs(args: argparse.Namespace, declared: Inputs | None) -> tuple[pd.Da
         table[column] = checked_column(table, column, roles.roles[column] == OUTPUT, source)
     for column, crashed in crashed_rows(table, roles).items():
         if crashed.any():
+            if missing is None:  # a code that the flagged rows hold may stand in others too, so it is named first
+                refuse_usual_codes(table[roles.outputs].to_numpy(float), roles.outputs, None)
             say(f"{crashed.sum()} rows count as failed, by their {column!r}. To keep them: --ignore {column!r}")
             table.loc[crashed.to_numpy(), roles.outputs] = float("nan")
     if steps:

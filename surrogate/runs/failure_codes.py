@@ -29,11 +29,11 @@ def without_failure_codes(runs: Runs, missing: Sequence[float] | None) -> Runs:
     """The runs with NaN for the codes in `missing`. Any other usual code is refused, unless `missing` is empty."""
     runs = replace(runs, y=np.where(_among(runs.y, missing), np.nan, runs.y)) if missing else runs
     if missing is None or len(missing):
-        _refuse_usual_codes(runs.y, runs.output_names, missing)
+        refuse_usual_codes(runs.y, runs.output_names, missing)
     return runs
 
 
-def _refuse_usual_codes(y: FloatArray, names: Sequence[str], missing: Sequence[float] | None) -> None:
+def refuse_usual_codes(y: FloatArray, names: Sequence[str], missing: Sequence[float] | None) -> None:
     """Beside the user's own codes, -1 is data."""
     ordered = np.sort(y, axis=0)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])

@@ -84,7 +84,7 @@ def _difference(function: Callable[[FloatArray], FloatArray], expansion: Expansi
 
 
 def _least_squares(values: FloatArray, y: FloatArray) -> FloatArray:
-    """A feature's mean square is 1. Where the draws see less it lives in a tail, which only a close fit may vouch for."""
+    """A feature's mean square is 1. Where the draws see less it lives in a tail, which needs a close fit."""
     gram, moments = values.T @ values, y @ values
 
     def solve(penalties: FloatArray | float) -> FloatArray:

@@ -178,9 +178,10 @@ def test_a_job_that_is_flagged_has_failed(fit, name, good, bad):
     assert (result["failed"], result["total_order"]) == (1, TOTALS)
 
 
-@pytest.mark.parametrize(("last", "outputs"), [("time_s", ["y"]), ("t_wall", ["y"]), ("cells", ["y", "cells"])])
-def test_a_trailing_column_does_not_take_the_place_of_the_output(fit, last, outputs):
-    assert fit(f"gap,load,y,{last}\n" + rows("{gap},{load},{y},{load}"), *DECLARED)["output_names"] == outputs
+def test_a_trailing_column_does_not_take_the_place_of_the_output(fit):
+    table = rows("{gap},{load},{y},{load}")
+    assert fit("gap,load,y,t_wall\n" + table, *DECLARED)["output_names"] == ["y"]
+    assert "may be the output or the run time" in fit("gap,load,y,time_s\n" + table, *DECLARED, status=2)
 
 
 def test_the_failure_codes_of_a_study_file_count_and_infinity_hides_nothing(fit, tmp_path):

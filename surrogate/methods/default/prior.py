@@ -32,6 +32,7 @@ class Prior(NamedTuple):
     usual_kurtosis: float = 5.0
     main_tail_penalty: float = 1.25
     interaction_tail_penalty: float = 1.5
+    most_line_penalty: float = 30  # times the usual kurtosis; a straight line stays plausible in any tail
     flat_cosines: float = 3.0  # beyond this many, their variances fall as a power, as Matérn's spectrum does
     # The sd of each effect. Whole inputs and kinds may drop out; what is within them varies less.
     overall: tuple[float, ...] = (3, 3, 2, 10)  # scale, strength of interaction, its order, noise
@@ -119,7 +120,8 @@ class Hyperprior:
         self._levels, self._decays = sparse.hstack(levels, format="csr"), sparse.hstack(decays, format="csr")
         self._joint_levels = self._levels[self.size : -2] - self._levels[self.interacting]
         self.count = self._levels.shape[1] + self._decays.shape[1]
-        peaked = np.log(np.clip(dictionary.kurtosis[functions] / PRIOR.usual_kurtosis, 1, 1e6)) * ordered
+        most = np.where((kind == KINDS.index("value")) & (step == 0), PRIOR.most_line_penalty, 1e6)
+        peaked = np.log(np.clip(dictionary.kurtosis[functions] / PRIOR.usual_kurtosis, 1, most)) * ordered
         peaked *= np.where(joint, PRIOR.interaction_tail_penalty, PRIOR.main_tail_penalty)
         centre = np.take(PRIOR.level, kind) - np.log(len(interacting_inputs)) + PRIOR.linear_share
         self._centre = np.append(centre + PRIOR.interaction_weight * joint - peaked, [PRIOR.interaction, PRIOR.noise])
