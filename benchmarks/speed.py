@@ -1,12 +1,14 @@
 """Time and memory of the default method. Run it on an idle machine.
 
-python benchmarks/speed.py [peers] [sizes] [series] [largest]
+python benchmarks/speed.py [peers] [sizes] [series] [largest] [predictions]
 """
 
 import resource
 import time
+import timeit
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 from functions import CASES, STANDARD, cube
@@ -29,8 +31,8 @@ def peers():
     print_table(["method", "seconds in all"], [[method, f"{total:.0f}"] for method, total in seconds.items()])
 
 
-def chosen_runs(runs):
-    case = CASES["wide100"]
+def chosen_runs(name, runs):
+    case = CASES[name]
     return lambda: surrogate.analyze(case.model, case.inputs, runs=runs, vectorized=True)
 
 
@@ -61,7 +63,11 @@ def _tables(*shapes):
 
 
 def sizes():
-    print_costs({"`analyze`, 512 runs of 100 inputs": (chosen_runs, 512), **_tables((10_000, 10), (100_000, 10))})
+    studies = {
+        "`analyze`, 256 runs of 10 inputs": (chosen_runs, "dam_release", 256),
+        "`analyze`, 512 runs of 100 inputs": (chosen_runs, "wide100", 512),
+    }
+    print_costs({**studies, **_tables((10_000, 10), (100_000, 10))})
 
 
 def largest():
@@ -83,6 +89,18 @@ def series():
     print_table(["seconds, one output", "500 outputs", "ratio"], [[one, whole, whole / one]])
 
 
+def predictions():
+    """After a fit to 256 runs."""
+    rows = []
+    for name in ("ishigami", "wing_weight", "plume", "dam_release"):
+        case = CASES[name]
+        x, fresh = case.design(256, 0), case.design(2**17, 1)
+        predict = surrogate.AdaptiveFeatures(case.inputs).fit(x, case.model(x)).predict
+        many, one = (min(timeit.repeat(partial(predict, each), number=1, repeat=5)) for each in (fresh, fresh[:1]))
+        rows.append([name, str(len(case.inputs)), f"{round(len(fresh) / many, -4):,.0f}", 1000 * one])
+    print_table(["`predict`", "inputs", "rows a second", "ms for one row"], rows)
+
+
 if __name__ == "__main__":
-    for part in chosen_parts(__doc__, peers, sizes, series, largest):
+    for part in chosen_parts(__doc__, peers, sizes, series, largest, predictions):
         part()

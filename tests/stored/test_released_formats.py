@@ -39,3 +39,11 @@ def test_a_surrogate_of_version_1_says_how_to_get_error_bars(tmp_path):
     for path in (FOLDER / "auto.npz", tmp_path / "again.npz"):
         with pytest.raises(surrogate.InputError, match="no error bars. Refit it"):
             surrogate.load(path).predict(pd.DataFrame({"a": [1.2], "c": ["y"]}), return_std=True)
+
+
+@pytest.mark.parametrize("name", ["joined", "warped", "elm"])
+def test_a_surrogate_of_version_2_gives_what_it_gave(name):
+    folder = FOLDER.with_name("version-2")
+    loaded, expected = surrogate.load(folder / f"{name}.npz"), json.loads((folder / "expected.json").read_text())[name]
+    np.testing.assert_allclose(np.ravel(loaded.predict([[0.3, 0.6]], return_std=True)), expected["prediction"], 1e-4)
+    np.testing.assert_allclose(surrogate.sobol_indices(loaded).total_order_interval, expected["interval"], atol=1e-6)
