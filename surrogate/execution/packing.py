@@ -12,7 +12,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from types import CellType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -25,6 +25,7 @@ from surrogate.execution.survey import Namespace, Survey
 from surrogate.simulators.user_modules import is_users_file
 
 _CACHED_FUNCTION = type(functools.cache(abs))
+_CODE = (ModuleType, FunctionType, BuiltinFunctionType)
 _FUNCTION_STATE = ("__defaults__", "__kwdefaults__", "__dict__", "__doc__", "__module__", "__name__", "__qualname__")
 
 
@@ -36,7 +37,7 @@ def pack(job: object, modules: Iterable[str] = ()) -> bytes:
     folders = [os.path.abspath(folder) for folder in sys.path if is_users_file(folder)]
     cloudpickle.dump((survey.sources, scripts, folders, os.getcwd(), _variables(survey)), stream)
     # Code goes first, as rebuilding an object may call it.
-    settings = sorted(survey.settings, key=lambda item: not isinstance(item[1], (ModuleType, FunctionType, *PLAIN)))
+    settings = sorted(survey.settings, key=lambda item: not isinstance(item[1], (*_CODE, *PLAIN)))
     pickler = ModelPickler(stream, survey)
     try:
         pickler.dump(([_Call(unpacking.assign, *setting) for setting in settings], list(_modes(survey.libraries)), job))

@@ -89,7 +89,9 @@ class Survey:
         return True
 
     def namespace_of(self, members: dict[str, Any]) -> Namespace | None:
-        """None for an installed module."""
+        """None for an installed module, and for generated code such as a named tuple's, which must arrive whole."""
+        if members.get("__builtins__") == {}:
+            return None
         if id(members) in self.namespaces:
             return self.namespaces[id(members)]
         name, file = str(members.get("__name__")), members.get("__file__") or ""

@@ -284,3 +284,21 @@ def test_workers_that_write_to_one_file_are_pointed_out(tmp_path):
     model = notebook(source, place=tmp_path, sleep=time.sleep)
     (warning,) = surrogate.analyze(model, INPUTS, runs=16, workers=2).warnings
     assert str(tmp_path / "deck") in warning
+
+
+def test_a_script_may_hold_named_tuples(tmp_path):
+    script = """
+        from collections import namedtuple
+        from scipy import stats
+        import surrogate
+
+        Gain = namedtuple("Gain", "value")
+        FIRST = Gain(3)
+
+        def model(a, b, second=Gain(1)):
+            return FIRST.value * a + second.value * b
+
+        print(surrogate.analyze(model, dict.fromkeys("ab", stats.uniform()), runs=8, workers=2).total_order.round(3))
+    """
+    (tmp_path / "script.py").write_text(textwrap.dedent(script))
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True).strip() == "[0.9 0.1]"

@@ -41,6 +41,7 @@ def test_a_surrogate_of_version_1_says_how_to_get_error_bars(tmp_path):
             surrogate.load(path).predict(pd.DataFrame({"a": [1.2], "c": ["y"]}), return_std=True)
 
 
+@pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 @pytest.mark.parametrize("name", ["joined", "warped", "elm"])
 def test_a_surrogate_of_version_2_gives_what_it_gave(name):
     folder = FOLDER.with_name("version-2")
