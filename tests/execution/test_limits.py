@@ -141,10 +141,10 @@ def test_windows_takes_no_log_for_a_program(monkeypatch, tmp_path):
     log = tmp_path / "solver.log"
     log.touch(0o755)
     solver = Command(["sh", "-c", 'echo ran >> "$1"; echo $0', "{{ a }}", log])
-    surrogate.analyze(lambda a: a, INPUTS, runs=16)  # so that no library is imported under the false name
+    surrogate.analyze(lambda a: a, INPUTS, runs=16, method="elm")  # so that no library is imported under the false name
     monkeypatch.setattr(shutil, "which", {"sh": "/bin/sh"}.get)
     monkeypatch.setattr("sys.platform", "win32")
-    assert surrogate.analyze(solver, INPUTS, runs=16).runs == 16
+    assert surrogate.analyze(solver, INPUTS, runs=16, method="elm").runs == 16
 
 
 def test_windows_removes_read_only_copies(monkeypatch, tmp_path):
