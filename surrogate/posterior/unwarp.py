@@ -6,12 +6,12 @@ The rest is small, and its exponential is refitted in the same features from che
 
 import numpy as np
 from scipy import linalg
-from scipy.stats import qmc
 
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.multiplied import NO_CEILING, MultipliedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Marginal
+from surrogate.inputs.design import sobol_unit
 from surrogate.posterior.warp import Warp
 
 _REACH = 5.5  # in normal scores; an exponential is held constant beyond it
@@ -114,7 +114,7 @@ def _strongest(energy: FloatArray, negligible: float) -> IntArray:
 
 def _draws(products: MultipliedFeatures, seed: int) -> FloatArray:
     """Points weighted by the multiplicative factor's square, which is how much an error there costs."""
-    unit = qmc.Sobol(len(products.marginals), rng=seed).random(_DRAWS)
+    unit = sobol_unit(len(products.marginals), _DRAWS, seed)
     for j, marginal in enumerate(products.marginals):
         mass = np.cumsum(marginal.weights * products.table(j, marginal.nodes)[0] ** 2)
         unit[:, j] = marginal.nodes[np.searchsorted(mass, unit[:, j] * mass[-1])]
