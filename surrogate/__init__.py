@@ -17,6 +17,8 @@ _MODULES = {
     "InputError": "errors",
     "StudyError": "errors",
     "UnreliableResultWarning": "errors",
+    "ExtrapolationWarning": "errors",
+    "Estimate": "decisions.estimate",
     "load": "methods.registry",
     "AdaptiveFeatures": "methods.default.adaptive",
     "ELM": "methods.published.neurons",

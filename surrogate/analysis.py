@@ -11,6 +11,7 @@ from surrogate.inputs import as_inputs
 from surrogate.methods.estimator import Estimator
 from surrogate.results.estimation import fitted_result, table_result
 from surrogate.results.result import Result, announce
+from surrogate.results.wishes import Wishes
 from surrogate.runs.given import read_runs
 from surrogate.simulators.function_model import as_model
 from surrogate.studies.loop import open_loop
@@ -36,6 +37,9 @@ def analyze(
     keep_runs: bool = False,
     retry_failed: bool = False,
     missing: Iterable[float] | None = None,
+    limits: Mapping[str, Any] | None = None,
+    labels: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
 ) -> Result:
     """Choose runs, do them, fit a surrogate, and return its Sobol indices with intervals and a verdict.
 
@@ -54,6 +58,8 @@ def analyze(
     keep_runs: reuse the stored runs without repeating any, even if the model or the inputs were edited.
     retry_failed: do again the stored runs that lack a value.
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
+    limits: such as {"stress": {"above": 250}}. Runs are chosen for these probabilities too, and they lead the result.
+    labels, units: by the name of an input or an output, for tables, plots and the report.
 
     An interrupt or an error carries the finished runs as `.runs`, `.x` and `.y`, and their place as `.directory`.
     """
@@ -73,6 +79,9 @@ def analyze_data(
     method: Any = None,
     groups: Mapping[str, Iterable[str]] | None = None,
     missing: Iterable[float] | None = None,
+    limits: Mapping[str, Any] | None = None,
+    labels: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
 ) -> Result:
     """Sobol indices from runs that you already have, in any order and from any design.
 
@@ -80,13 +89,23 @@ def analyze_data(
     y: (runs,) or (runs, outputs), or a dict of those. NaN marks a failed run.
     Without `inputs`, each column's own distribution stands in, and the intervals include its sampling error.
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
+    limits, labels, units: as in `analyze`.
     """
+    wishes = Wishes.of(limits, labels, units)
     runs, dropped = read_runs(x, y, getattr(method, "inputs", None) if inputs is None else inputs, groups)
-    return announce(table_result(runs, method, seed, check_missing(missing), dropped))
+    return announce(table_result(runs, method, seed, check_missing(missing), dropped, wishes))
 
 
-def sobol_indices(fitted: Estimator, inputs: Any = None) -> Result:
-    """The result for a fitted or loaded estimator. Under other inputs than those of the fit it is never reliable."""
+def sobol_indices(
+    fitted: Estimator,
+    inputs: Any = None,
+    *,
+    limits: Mapping[str, Any] | None = None,
+    labels: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Result:
+    """The result for a fitted or loaded estimator. Under other inputs than those of the fit it is a what-if."""
     if not isinstance(fitted, Estimator) or not hasattr(fitted, "posterior_"):
         raise InputError(f"expected one of this package's estimators after fit(x, y), got {fitted!r}")
-    return announce(fitted_result(fitted, fitted.inputs_ if inputs is None else as_inputs(inputs)))
+    asked = fitted.inputs_ if inputs is None else as_inputs(inputs)
+    return announce(fitted_result(fitted, asked, Wishes.of(limits, labels, units)))

@@ -12,6 +12,10 @@ class UnreliableResultWarning(UserWarning):
     """A result was returned whose indices cannot be trusted."""
 
 
+class ExtrapolationWarning(UserWarning):
+    """A prediction was asked for outside the range that the surrogate was fitted for."""
+
+
 class StudyError(RuntimeError):
     """A study cannot go on: its model always fails, its workers are gone, or another process holds it."""
 

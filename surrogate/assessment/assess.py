@@ -9,6 +9,7 @@ from surrogate.assessment.coverage import judge_coverage, unseen_probability
 from surrogate.assessment.cross_validation import cross_validate
 from surrogate.assessment.dependence import Dependence
 from surrogate.assessment.intervals import Doubts, find_doubts, sampling_widths
+from surrogate.assessment.noise import noise_profile
 from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.tails import judge_tails, rare_shares
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_noise, judge_undefined
@@ -16,6 +17,7 @@ from surrogate.posterior.protocol import Fitted
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 
 _HOPELESS_INFLATION = 100
+_FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,8 +33,20 @@ class Assessment:
     failed: int
     output_names: list[str]
     unseen: float = np.nan
+    # For decisions. A surrogate that was saved in format version 1 has none of these.
+    faults: list[Finding] = field(default_factory=list)  # the findings that put any number in doubt, under any inputs
+    gaps: list[Finding] = field(
+        default_factory=list
+    )  # those that do so under these inputs, which the runs fail to cover
+    noise: FloatArray | None = None  # as `noise_profile` gives it
+    extremes: FloatArray | None = None  # (2, m) the least and the greatest run
+    ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
     held_out: FloatArray | None = field(default=None, metadata={"saved": False})  # (n, m), in the user's units
     doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
+
+    @property
+    def unsound(self) -> list[Finding]:
+        return self.faults + self.gaps
 
     @property
     def doubted(self) -> BoolArray:
@@ -56,11 +70,11 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
     error, rare = np.nan_to_num(validation.error), rare_shares(fitted.posterior_, inputs, parts, y, fitted.seed_)
 
     doubts = find_doubts(fitted, parts, validation, rare)
-    widths, sampled, findings = doubts.widths(), sampling_widths(fitted), []
+    widths, sampled, faults = doubts.widths(), sampling_widths(fitted), []
     if dependence:  # where one column all but fixes another, even an exact fit cannot tell which of them acts
         hopeless = (dependence.inflation - 1) / _HOPELESS_INFLATION
         widths = widths.map(lambda width: (width + error / 4) * np.sqrt(dependence.inflation) + hopeless**2)
-        findings.append(Finding(varies, dependence.warning(inputs.empirical), hopeless > 1 or inputs.empirical))
+        faults.append(Finding(varies, dependence.warning(inputs.empirical), hopeless > 1 or inputs.empirical))
     widths = widths.map(lambda own, added: np.minimum(np.hypot(own, added), 1), sampled)
     below, above = doubts.margins(widths)
 
@@ -70,14 +84,19 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
     ratio = np.where(varies, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)
     fitted_noise = fitted.posterior_.traits.noise / validation.whole
     fitted_noise = np.where(fitted_noise > error**2 / 3, np.fmin(fitted_noise, error**2), 0)
-    findings += [
-        *judge_outliers(fitted, validation),
-        *judge_coverage(runs, varies),
+    noise = np.where(np.isnan(validation.shown_noise), fitted_noise, validation.shown_noise)
+    faults += judge_outliers(fitted, validation)
+    coverage = judge_coverage(runs, varies)
+    undefined = judge_undefined(counts, varies, parts.variance)
+    findings = [
+        *faults,
+        *coverage,
         *judge_tails(fitted, rare[0], widest > WIDEST_TRUSTED / 2),
         *judge_fit(error, widest, varies * sampled.largest(), doubts.unexplained(), ratio, counts, len(inputs.varying)),
-        judge_noise(np.where(np.isnan(validation.shown_noise), fitted_noise, validation.shown_noise)),
-        *judge_undefined(counts, varies, parts.variance),
+        judge_noise(noise),
+        *undefined,
     ]
+    faults += undefined
     return Assessment(
         parts=parts,
         below=below,
@@ -89,5 +108,22 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
         output_names=runs.output_names,
         unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
         doubts=doubts,
-        held_out=np.where(runs.present, fitted.restore(validation.predicted), np.nan),
+        held_out=held_out_predictions(fitted),
+        faults=[finding for finding in faults if finding.fatal and finding.outputs.any()],
+        gaps=coverage,
+        noise=noise_profile(validation, noise, ~runs.adaptive),
+        extremes=np.array([np.fmin.reduce(y), np.fmax.reduce(y)]),
+        ties=_ties(y[runs.repeats[0]] * np.where(varies, 1, np.nan)),
     )
+
+
+def held_out_predictions(fitted: Fitted) -> FloatArray:
+    return np.where(fitted.runs_.present, fitted.restore(fitted.held_out()[0]), np.nan)
+
+
+def _ties(y: FloatArray) -> dict[int, list[float]]:
+    ordered, least = np.sort(y, axis=0), max(_FEWEST_TIED, int(_LEAST_TIED_SHARE * len(y)))
+    tied = ordered[least - 1 :] == ordered[: max(len(y) - least + 1, 0)]
+    return {
+        k: np.unique(ordered[least - 1 :, k][tied[:, k]]).tolist() for k in np.flatnonzero(tied.any(axis=0)).tolist()
+    }

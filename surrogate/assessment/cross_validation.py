@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import FloatArray
+from surrogate.inputs.design import sobol_points
 from surrogate.posterior.protocol import Fitted
+
+_FEWEST_FAIR, _FRESH_POINTS = 20, 128
+_HELD_IN_FOLDS = 0.94  # a little under 95%, as a fold has fewer runs to learn its own doubts from
+_LEAST_FACTOR = 0.5  # a few runs that are easy to predict must not make the posterior sure everywhere
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,21 @@ def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Val
     return Validation(
         predicted, residuals, rms, standardised, sample_variance, whole, error, runs.repeat_variance(y) / whole
     )
+
+
+def sd_factors(fitted: Fitted) -> FloatArray:
+    """(m,) what the posterior's sd must be multiplied by, for its 95% intervals to hold 95% of new runs."""
+    runs = fitted.runs_
+    fair = ~runs.adaptive if np.sum(~runs.adaptive) >= _FEWEST_FAIR else np.ones(len(runs), bool)
+    (predicted, variances), y = fitted.held_out()[:, fair], fitted.scaling_.standardise(runs.y[fair])
+    final = fitted.posterior_.variance(sobol_points(runs.inputs, fitted.seed_ + 1, 0, _FRESH_POINTS))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        misses = np.sort(np.abs(y - predicted) / np.sqrt(variances), axis=0)
+        # The fit to all runs errs less than a fold's, so where it is the less sure of the two it overstates.
+        surer = np.fmin(np.exp((_mean(np.log(variances)) - np.log(final).mean(axis=0)) / 2), 1)
+    counts = np.isfinite(misses).sum(axis=0)
+    typical = misses[np.ceil(_HELD_IN_FOLDS * counts).astype(int) - 1, np.arange(len(counts))]
+    return np.where(counts > 0, surer * np.maximum(typical / 1.96, _LEAST_FACTOR), 1)
 
 
 def _mean(values: FloatArray) -> FloatArray:

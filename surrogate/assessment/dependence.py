@@ -9,9 +9,10 @@ from surrogate.arrays import FloatArray
 from surrogate.assessment.folds import related_rows
 from surrogate.checks import listed
 from surrogate.inputs import Inputs
-from surrogate.runs.runs import distinct_rows
+from surrogate.runs.runs import Runs, distinct_rows
 
 _FALSE_ALARMS = 1e-4
+_NO_SAMPLE = 0.02
 _WEAKEST = 0.1  # a correlation, or Cramér's V, below which a large table's dependence does not matter
 _MOST_ROWS = 10_000
 _MOST_LABELS = 12
@@ -55,6 +56,26 @@ class Dependence(NamedTuple):
             "derived from others, name it with --output or --ignore (in Python, leave it out of x). If all are inputs, "
             "declare their distributions with --inputs (in Python, inputs=)"
         )
+
+
+def dependence_of(runs: Runs) -> Dependence | None:
+    """Among the rows that the user brought. Those that we chose gather on purpose, and enough of ours make up for all."""
+    ours = ~runs.foreign & runs.planned
+    brought = ~ours & (~runs.adaptive | runs.foreign)
+    enough = np.sum(ours & ~runs.adaptive) >= 2 * len(runs.inputs.varying) + 8
+    return find_dependence(runs.inputs, runs.x[brought]) if brought.any() and not enough else None
+
+
+def is_sample(inputs: Inputs, x: FloatArray) -> bool:
+    """Whether the rows x might have been drawn from the inputs' distribution."""
+    if len(x) < 8:
+        return False
+    for marginal, column in ((inputs.marginals[j], np.sort(x[:, j])) for j in inputs.varying):
+        expected = np.interp(column, marginal.nodes, np.cumsum(marginal.weights), left=0)
+        gap = np.abs(np.searchsorted(column, column, "right") / len(x) - expected).max()
+        if stats.kstwo.sf(gap, len(x)) < _NO_SAMPLE / len(inputs.varying):
+            return False
+    return find_dependence(inputs, x) is None
 
 
 def find_dependence(inputs: Inputs, x: FloatArray) -> Dependence | None:

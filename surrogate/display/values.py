@@ -1,16 +1,46 @@
 """The numbers of a result, which is all that tables, plots and the report are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.decisions.estimate import Estimate
+from surrogate.decisions.limits import Limit, Limits
+from surrogate.display.captions import Captions
 from surrogate.inputs import Inputs
+from surrogate.sensitivity.decomposition import Indices
 
 Interactions = list[tuple[tuple[str, ...], float]]
+
+
+class Curve(NamedTuple):
+    """An output's mean at some values of one input, with a 95% band."""
+
+    values: np.ndarray
+    mean: FloatArray
+    low: FloatArray
+    high: FloatArray
+
+
+class Decided(Protocol):
+    """The numbers for decisions, found on demand. Outputs go by their positions."""
+
+    @property
+    def available(self) -> bool: ...
+
+    def quantile(self, q: FloatArray, columns: Sequence[int]) -> Estimate: ...
+
+    def probability(self, limit: Limit, columns: Sequence[int]) -> Estimate: ...
+
+    def fixable(self, share: float) -> tuple[list[str], float]: ...
+
+    def halved(self, column: int) -> dict[str, Estimate]: ...
+
+    def typical(self, column: int) -> FloatArray: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,9 +84,30 @@ class Values:
     failures: dict[int, str] = field(default_factory=dict)  # run number to cause
     notes: list[str] = field(default_factory=list)  # facts that cast no doubt, such as why the study stopped
     provenance: dict[str, str] = field(default_factory=dict)  # what is needed to repeat the study
+    limits: Limits = ()
+    captions: Captions = field(default_factory=Captions)
+    shown_quantiles: tuple[float, ...] = (0.05, 0.5, 0.95)
+    fixable_share: float = 0.01
     # Both take the position of an output, and compute on demand.
     _interactions: Callable[[int], Interactions]
-    _main_effects: Callable[[int], dict[str, tuple[np.ndarray, FloatArray]]] | None  # to (values, E[y | value])
+    _main_effects: Callable[[int], dict[str, Curve]] | None
+    _decisions: Decided | None = None  # an aggregate and an event have none
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.captions.labels
+
+    @property
+    def units(self) -> dict[str, str]:
+        return self.captions.units
+
+    @property
+    def decided(self) -> Decided | None:
+        return self._decisions if self._decisions and self._decisions.available else None
+
+    def event(self, limit: Limit, position: int) -> "Values":
+        """The indices of one output passing a limit."""
+        raise NotImplementedError
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each input or group, in their given order; for each output and input where there are several."""
@@ -68,4 +119,21 @@ class Values:
         index = pd.Index(self.names, name="input")
         if self.several:
             index = pd.MultiIndex.from_product([self.output_names, self.names], names=["output", "input"])
-        return pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index=index)
+        frame = pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index=index)
+        for column, given, text in (
+            ("label", self.labels, self.captions.label),
+            ("unit", self.units, self.captions.unit),
+        ):
+            if given.keys() & self.names:
+                frame[column] = index.get_level_values("input").map(text)
+        return frame
+
+
+def index_fields(indices: Indices, below: Indices, above: Indices, shaped: Callable[[Any], Any]) -> dict[str, Any]:
+    """The indices and their intervals, by the names of a result's fields."""
+    indices = indices._replace(second=np.where(np.eye(indices.first.shape[1], dtype=bool), np.nan, indices.second))
+    fields = {}
+    for name, index, down, up in zip(Indices._fields, indices, below, above, strict=True):
+        fields[f"{name}_order"] = shaped(index)
+        fields[f"{name}_order_interval"] = shaped(np.clip(index - down, 0, 1)), shaped(np.clip(index + up, 0, 1))
+    return fields

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy.special import ndtri
 from scipy.stats import qmc
 
 from surrogate.arrays import FloatArray
@@ -16,6 +17,11 @@ def sobol_unit(dimensions: int, count: int, seed: int | np.random.Generator, sta
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties")  # a fit needs no power of two
         return sequence.random(count)
+
+
+def sobol_scores(dimensions: int, count: int, seed: int | np.random.Generator) -> FloatArray:
+    """(count, dimensions) standard normal numbers."""
+    return ndtri(np.maximum(sobol_unit(dimensions, count, seed), 1e-12))
 
 
 def sobol_points(inputs: Inputs, seed: int, start: int, count: int) -> FloatArray:

@@ -91,6 +91,12 @@ class Marginal:
         values = self.exact_quantile(unit) if self.exact_quantile else self.at_score(ndtri(unit))
         return np.clip(np.round(values) if self.kind == "integer" else values, self.low, self.high)
 
+    def from_score(self, scores: FloatArray) -> FloatArray:
+        """The quantile at each normal score: quicker than a library's, and accurate in both tails."""
+        if self.kind == "continuous" and not self.sample_size:
+            return self.at_score(scores)
+        return self.quantile(ndtr(scores))
+
     def same_distribution(self, other: "Marginal") -> bool:
         """Whether the distributions agree up to what a library's rounding could change."""
         if (self.kind, self.labels, self.enumerated) != (other.kind, other.labels, other.enumerated):

@@ -96,6 +96,10 @@ class Inputs:
     def from_unit(self, unit: FloatArray) -> FloatArray:
         return np.column_stack([each.quantile(column) for each, column in zip(self.marginals, unit.T, strict=True)])
 
+    def from_scores(self, scores: FloatArray) -> FloatArray:
+        """Encoded inputs from independent standard normal numbers (n, d)."""
+        return np.column_stack([each.from_score(column) for each, column in zip(self.marginals, scores.T, strict=True)])
+
     def columns(self, x: FloatArray) -> list[np.ndarray]:
         """One fresh array for each input, in the user's units."""
         return [decode_column(marginal, column) for marginal, column in zip(self.marginals, x.T, strict=True)]

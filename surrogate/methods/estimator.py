@@ -1,6 +1,8 @@
 """What the nine methods share: scikit-learn's conventions, users' units, several outputs and saving."""
 
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -11,13 +13,17 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.assess import Assessment
+from surrogate.assessment.cross_validation import sd_factors
 from surrogate.assessment.folds import Split, folds
-from surrogate.errors import InputError
+from surrogate.checks import listed
+from surrogate.errors import ExtrapolationWarning, InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.empirical import empirical_inputs
 from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import check_size
+from surrogate.inputs.ranges import Ranges, covering
 from surrogate.methods.archive.files import save
+from surrogate.posterior.continued import Continued
 from surrogate.posterior.stacked import Part, StackedPosterior
 from surrogate.runs.given import named_by_columns
 from surrogate.runs.runs import Runs
@@ -71,11 +77,17 @@ class Estimator(RegressorMixin, BaseEstimator):
     def fit_runs(self, runs: Runs) -> Self:
         self.check_options(runs.inputs)
         check_size(len(runs), len(runs.inputs), runs.y.shape[1])
-        self.runs_, self.inputs_, self.several_, self.n_features_in_ = runs, runs.inputs, runs.several, len(runs.inputs)
+        self.inputs_, self.several_, self.n_features_in_ = runs.inputs, runs.several, len(runs.inputs)
+        # The features are built for the basis, which is the inputs unless runs from elsewhere lie outside those.
+        self.basis_ = covering(runs.inputs, runs.x[runs.foreign]) if runs.foreign.any() else runs.inputs
+        self.runs_ = runs = replace(runs, inputs=self.basis_)
         whole = isinstance(self.random_state, int | np.integer)
         self.seed_ = int(self.random_state if whole else check_random_state(self.random_state).randint(2**31))
         self.scaling_ = Scaling.of(runs.y)
         self.assessment_: Assessment | None = None  # set once the fit has been cross-validated, and saved with it
+        self.held_out_: FloatArray | None = None  # these two are found when they are first needed
+        self.sd_factors_: FloatArray | None = None
+        self.ranges_ = Ranges.of(runs.inputs)
         self.chosen_settings_: list[dict[str, Any]] = []  # by validation, for each part
         self.posterior_ = StackedPosterior(self._fit(self.scaling_.training(runs)), runs.y.shape[1])
         return self
@@ -84,10 +96,17 @@ class Estimator(RegressorMixin, BaseEstimator):
         return clone(self).fit_runs(runs)
 
     def held_out(self) -> FloatArray:
-        training = self.scaling_.training(self.runs_)
-        found = np.zeros((2, len(training.x), self.posterior_.outputs))
-        found[..., training.columns] = self._held_out(training, self._splits(training))
-        return found[:, self.runs_.repeats[1]]
+        if self.held_out_ is None:
+            training = self.scaling_.training(self.runs_)
+            found = np.zeros((2, len(training.x), self.posterior_.outputs))
+            found[..., training.columns] = self._held_out(training, self._splits(training))
+            self.held_out_ = found[:, self.runs_.repeats[1]]
+        return self.held_out_
+
+    def sd_factors(self) -> FloatArray:
+        if self.sd_factors_ is None:
+            self.sd_factors_ = sd_factors(self)
+        return self.sd_factors_
 
     def _splits(self, training: Training) -> list[Split]:
         good = np.count_nonzero(np.isfinite(training.y), axis=1) > 0
@@ -127,25 +146,37 @@ class Estimator(RegressorMixin, BaseEstimator):
         return _complete(self.inputs_.encode(frame))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Outputs at rows X (n, d), both in the user's units. return_std: also the posterior's sd of a new run."""
+        """Outputs at rows X (n, d), both in the user's units. return_std: also the sd of a new run about them.
+
+        Outside the inputs' ranges it warns, follows the trend, and lets the sd grow.
+        """
         x, shaped = self.encode(X), (slice(None), slice(None) if self.several_ else 0)
-        mean = self.restore(self.posterior_.mean(x))[shaped]
-        return (mean, (self.scaling_.scale * np.sqrt(self.posterior_.variance(x)))[shaped]) if return_std else mean
+        self._mind_range(x)
+        posterior = Continued(self.posterior_, self.ranges_)
+        mean = self.restore(posterior.mean(x))[shaped]
+        if not return_std:
+            return mean
+        variance = self.sd_factors() ** 2 * posterior.variance(x) + self.posterior_.traits.misfit**2
+        return mean, (self.scaling_.scale * np.sqrt(variance))[shaped]
+
+    def _mind_range(self, x: FloatArray) -> None:
+        if (outside := self.ranges_.outside(x)).any():
+            names = (repr(self.inputs_.names[j]) for j in np.flatnonzero(outside.any(axis=0)).tolist())
+            warnings.warn(
+                f"{outside.any(axis=1).sum()} of {len(x)} rows lie outside the range that the surrogate was fitted "
+                f"for, in {listed(names)}. It only extrapolates a trend there; return_std=True says how unsurely.",
+                ExtrapolationWarning,
+                stacklevel=3,
+            )
 
     def restore(self, standardised: FloatArray) -> FloatArray:
-        """Predictions in the user's units. An output that is positive over decades stays so.
-
-        Below the least run, or the fit's own doubt if that is less, it bends towards zero without a kink.
-        """
-        values, least = self.scaling_.restore(standardised), self.scaling_.least
-        if least is None or not (values < least).any():
-            return values
-        knee = np.minimum(least, self.scaling_.scale * np.sqrt(self.posterior_.traits.noise + 1e-16))
-        return np.where(values < knee, knee / (2 - np.minimum(values / knee, 1)), values)
+        """Predictions in the user's units."""
+        return self.scaling_.predicted(standardised, lambda: self.posterior_.traits.noise)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write arrays and JSON that `surrogate.load` reads. The runs themselves are left out."""
         check_is_fitted(self)
+        self.sd_factors()
         save(self, path)
 
     def __sklearn_tags__(self) -> Any:

@@ -15,10 +15,11 @@ def batch_bounds(position: int, inputs: Inputs, batch_size: int) -> tuple[int, i
     return start, end
 
 
-def space_filling_quota(runs: int, first_batch: int) -> int:
+def space_filling_quota(runs: int, first_batch: int, limits: bool = False) -> int:
     """How many of the first `runs` must be space-filling: every other one until a regime would show, and half of all.
 
     Choosing a run trusts the surrogate, so only these runs can find what the surrogate knows nothing of.
+    With limits it is only the half, since such runs seldom come near a limit.
     """
-    every_other = min((runs + first_batch) // 2, _ENOUGH_TO_FIND_A_REGIME)
+    every_other = 0 if limits else min((runs + first_batch) // 2, _ENOUGH_TO_FIND_A_REGIME)
     return min(runs, max(first_batch, every_other, runs // 2))

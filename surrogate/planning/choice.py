@@ -1,6 +1,7 @@
-"""The next runs: Sobol' points, and between them probes of failures and runs that tell most about the indices."""
+"""The next runs: Sobol' points, and between them probes of failures and runs that tell most about limits and indices."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -27,39 +28,50 @@ def next_runs(
     batch_size: int,
     fit: Callable[[Runs], Posterior] | None,
     pending: bool = False,
+    for_limits: Callable[[Runs, int], FloatArray] | None = None,
 ) -> tuple[FloatArray, BoolArray]:
     """`count` more runs to follow all those planned so far, and which of them are adaptive.
 
     fit: None for a method that does not choose runs. pending: some runs have not ended, so none can be adaptive.
+    for_limits: picks up to so many runs near the user's limits.
     A batch depends only on the runs before it, so a batch that was cut short goes on as it would have.
     """
     inputs, planned = runs.inputs, len(runs)
     start, end = batch_bounds(planned, inputs, batch_size)
     known = runs.rows(slice(start))
     reach = min(planned + count, end + (end - start))  # what the runs so far say does not reach much further
-    free = _free_places(known.adaptive, max(reach, end), batch_bounds(0, inputs, batch_size)[1])
+    quota = partial(space_filling_quota, first_batch=batch_bounds(0, inputs, batch_size)[1], limits=bool(for_limits))
+    free = _free_places(known.adaptive, max(reach, end), quota)
     wanted = np.zeros(count, bool)
     wanted[: reach - planned] = free[planned - start : reach - start]
     picks: FloatArray = np.empty((0, len(inputs)))
     if start and wanted.any() and not pending:
         rng = np.random.default_rng([seed, start])
-        probing, taken = probes(known, rng), runs.x[start:][runs.adaptive[start:]]
-        picks = probing[len(taken) :][: wanted.sum()]
+        foremost, taken = probes(known, rng), runs.x[start:][runs.adaptive[start:]]
         affordable = start <= _MOST_ADAPTIVE_RUNS and len(inputs.varying) <= _MOST_INPUTS
-        if fit and affordable and known.good.sum() >= _FEWEST_TO_LEARN_FROM and len(picks) < wanted.sum():
-            filling = _unused_points(inputs, seed, known.x, int(np.sum(~known.adaptive)), int(np.sum(~free)))
-            foreseen = np.vstack([filling, taken[len(probing) :]])
+        learnable = affordable and known.good.sum() >= _FEWEST_TO_LEARN_FROM
+        if for_limits and learnable:
+            foremost = np.vstack([foremost, for_limits(known, len(taken) + wanted.sum() - len(foremost))])
+        picks = foremost[len(taken) :][: wanted.sum()]
+        if fit and learnable and len(picks) < wanted.sum():
+            filling = _unused_points(inputs, seed, known.x, _position(known), int(np.sum(~free)))
+            foreseen = np.vstack([filling, taken[len(foremost) :]])
             picks = np.vstack([picks, most_informative(fit(known), known, foreseen, wanted.sum() - len(picks), rng)])
     wanted &= np.cumsum(wanted) <= len(picks)
-    x, position = np.empty((count, len(inputs))), int(np.sum(~runs.adaptive))
+    x, position = np.empty((count, len(inputs))), _position(runs)
     x[wanted] = picks
     x[~wanted] = _unused_points(inputs, seed, np.vstack([runs.x, picks]), position, count - len(picks))
     return x, wanted
 
 
-def _free_places(adaptive: BoolArray, end: int, first_batch: int) -> BoolArray:
+def _position(runs: Runs) -> int:
+    """In the Sobol' sequence. Runs from before an edit have used points of it, whose near copies would be wasted."""
+    return int(np.sum(~runs.adaptive | runs.foreign))
+
+
+def _free_places(adaptive: BoolArray, end: int, quota: Callable[[int], int]) -> BoolArray:
     """For each position from len(adaptive) to `end`, whether the quota of space-filling runs leaves it to be chosen."""
-    quotas = np.array([space_filling_quota(runs, first_batch) for runs in range(len(adaptive) + 1, end + 1)])
+    quotas = np.array([quota(runs) for runs in range(len(adaptive) + 1, end + 1)])
     filling = int(np.sum(~adaptive))
     return np.diff(np.maximum(quotas, filling), prepend=filling) == 0
 

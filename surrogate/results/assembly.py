@@ -7,24 +7,21 @@ from typing import Any
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.assess import Assessment
 from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED, sentences
-from surrogate.display.values import Interactions
+from surrogate.display.values import Interactions, index_fields
 from surrogate.inputs import Inputs
-from surrogate.inputs.space import decode_column
 from surrogate.methods.estimator import Estimator
+from surrogate.results.decisions import Decisions
 from surrogate.results.result import Result
 from surrogate.runs.runs import Runs
 from surrogate.sensitivity.decomposition import Indices, Sets
 
-_CURVE_POINTS = 81
 _NEGLIGIBLE_WEIGHT = 0.01  # of the variance; doubted outputs that hold less do not spoil the aggregate
 
 
-def assemble(
-    fitted: Estimator, inputs: Inputs, assessment: Assessment, warnings: Sequence[str] = (), **facts: Any
-) -> Result:
+def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -> Result:
     """facts: the fields of a Result that only the study or the table knows, such as `notes`."""
+    fitted, inputs, assessment = decisions.fitted, decisions.inputs, decisions.assessment
     parts, scaling, doubted, names = assessment.parts, fitted.scaling_, assessment.doubted, assessment.output_names
     runs = getattr(fitted, "runs_", None) or Runs.of(inputs, np.empty((0, len(inputs))), np.empty((0, len(names))))
     held_out = np.full(runs.y.shape, np.nan) if assessment.held_out is None else assessment.held_out
@@ -53,7 +50,7 @@ def assemble(
         "method": fitted.name,
         "seed": fitted.seed_,
         "inputs": inputs,
-        "surrogate": fitted,
+        "surrogate": decisions.original,
         **facts,
     }
     aggregated = None
@@ -68,8 +65,8 @@ def assemble(
         narrow = down.map(np.add, up).largest()[0] <= 2 * WIDEST_TRUSTED
         reliable = bool(weights @ doubted < _NEGLIGIBLE_WEIGHT and narrow and error <= LARGEST_ERROR)
         aggregated = Result(
-            **shared,
-            **_index_fields(mean, down, up, lambda values: values[0]),
+            **shared | {"limits": ()},
+            **index_fields(mean, down, up, lambda values: values[0]),
             output_names=["aggregated"],
             several=False,
             shapley=weights @ np.nan_to_num(shapley),
@@ -84,7 +81,7 @@ def assemble(
         )
     return Result(
         **shared,
-        **_index_fields(indices, below, above, shaped),
+        **index_fields(indices, below, above, shaped),
         output_names=names,
         several=fitted.several_,
         shapley=shaped(shapley),
@@ -96,17 +93,21 @@ def assemble(
         warnings=doubts,
         aggregated=aggregated,
         _interactions=partial(_interactions, fitted, inputs, scales),
-        _main_effects=partial(_main_effects, fitted, inputs),
+        _main_effects=decisions.main_effects,
+        _decisions=decisions,
+        _what_if=partial(_what_if, decisions),
     )
 
 
-def _index_fields(indices: Indices, below: Indices, above: Indices, shaped: Any) -> dict[str, Any]:
-    indices = indices._replace(second=np.where(np.eye(indices.first.shape[1], dtype=bool), np.nan, indices.second))
-    fields = {}
-    for name, index, down, up in zip(Indices._fields, indices, below, above, strict=True):
-        fields[f"{name}_order"] = shaped(index)
-        fields[f"{name}_order_interval"] = shaped(np.clip(index - down, 0, 1)), shaped(np.clip(index + up, 0, 1))
-    return fields
+def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
+    kept = ("reused", "checks", "provenance", "limits", "captions", "shown_quantiles", "fixable_share")
+    changes = [
+        f"{name} were {new.description}"
+        for (name, new), old in zip(inputs.items(), decisions.fitted.inputs_.marginals, strict=True)
+        if new is not old
+    ]
+    notes = [f"This is what would be if {', and '.join(changes)}. No run was added."] if changes else []
+    return assemble(decisions.under(inputs), notes=notes, **{name: getattr(result, name) for name in kept})
 
 
 def _interactions(fitted: Estimator, inputs: Inputs, scales: FloatArray, position: int) -> Interactions:
@@ -121,14 +122,3 @@ def _interactions(fitted: Estimator, inputs: Inputs, scales: FloatArray, positio
             shares[members] = shares.get(members, 0) + weights[output] * variance
     ranked = sorted(shares.items(), key=lambda item: -item[1])
     return [(tuple(names[g] for g in members), float(share)) for members, share in ranked]
-
-
-def _main_effects(fitted: Estimator, inputs: Inputs, output: int) -> dict[str, tuple[np.ndarray, FloatArray]]:
-    """For each input, some of its values and the output's mean at each, in the user's units."""
-    unit = np.linspace(0.002, 0.998, _CURVE_POINTS)
-    grids = [each.nodes if each.labels else np.unique(each.quantile(unit)) for each in inputs.marginals]
-    curves, scaling = fitted.posterior_.main_effects(inputs, grids), fitted.scaling_
-    return {
-        name: (decode_column(marginal, grid), scaling.restore(curve.T)[:, output])
-        for name, marginal, grid, curve in zip(inputs.names, inputs.marginals, grids, curves, strict=True)
-    }

@@ -2,29 +2,40 @@
 
 import inspect
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from surrogate.checks import listed
+from surrogate.decisions.estimate import Estimate
+from surrogate.decisions.limits import Limit
+from surrogate.display.facts import decision_facts
 from surrogate.display.presentation import output_position, plot, summarize
+from surrogate.display.summary import find_series
 from surrogate.display.tables import result_text
 from surrogate.display.values import Values
-from surrogate.errors import UnreliableResultWarning
+from surrogate.errors import InputError, UnreliableResultWarning
+from surrogate.inputs import Inputs
+from surrogate.inputs.changes import changed_inputs
+from surrogate.results.decisions import Decisions, read_quantiles
+from surrogate.results.events import event_fields
 from surrogate.results.for_salib import as_salib
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 JSON_FORMAT = 1
+_CURVE_COLUMNS = ("value", "mean", "low", "high")
+_MOST_AT_ONCE = 12  # outputs whose main effects come unasked
 _JSON_KEYS = (
     *("names", "output_names", "first_order", "total_order", "shapley", "second_order"),
     *("first_order_interval", "total_order_interval", "second_order_interval", "mean", "variance", "error"),
     *("reliable", "reliable_outputs", "warnings", "notes", "runs", "failed", "reused", "checks", "failures"),
-    *("unseen", "route", "method", "seed", "provenance"),
+    *("unseen", "route", "method", "seed", "provenance", "labels", "units"),
 )
 
 
@@ -33,6 +44,93 @@ class Result(Values):
     """Sobol indices, and how far to trust them. docs/results.md lists the attributes."""
 
     aggregated: "Result | None" = None
+    _decisions: Decisions | None = None
+    _what_if: Callable[["Result", Inputs], "Result"] | None = None
+
+    def quantile(self, q: Any, output: str | int | None = None) -> Estimate:
+        """The output's value that is not exceeded with probability q, which may be an array. Along a series, a band."""
+        levels, (columns, single) = read_quantiles(q), self._columns(output)
+        found = self._deciding.quantile(levels, columns)
+        return found[0] if single else found
+
+    def probability(
+        self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
+    ) -> Estimate:
+        """Of the output lying above a limit, below one, or between both. Along a series, at each point."""
+        limit, (columns, single) = Limit.of(above, below), self._columns(output)
+        found = self._deciding.probability(limit, columns)
+        return found[0] if single else found
+
+    def drivers(
+        self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
+    ) -> "Result":
+        """The result for that event: which inputs decide whether it happens."""
+        return announce(self.event(Limit.of(above, below), self._column(output)))
+
+    def event(self, limit: Limit, position: int) -> "Result":
+        decisions = self._deciding
+        found = decisions.once(
+            ("drivers", limit, position, self.captions.full(self.output_names[position])),
+            lambda: event_fields(self, decisions, limit, position),
+        )
+        return replace(self, **found, _what_if=None)
+
+    def what_if(self, changes: Mapping[str, Any]) -> "Result":
+        """The result with these inputs under other distributions, or fixed at a value, from the same runs."""
+        inputs = changed_inputs(self._deciding.inputs, changes)
+        assert self._what_if is not None
+        return announce(self._what_if(self, inputs))
+
+    def fixable(self, share: float = 0.01) -> list[str]:
+        """The largest set of inputs whose joint total index is at most this share for every output, at 95%."""
+        return self._deciding.fixable(share)[0]
+
+    def halved(self, output: str | int | None = None) -> dict[str, Estimate]:
+        """For each leading input, the share by which the output's sd would fall if its spread were halved."""
+        return self._deciding.halved(self._column(output))
+
+    def main_effects(self, output: str | int | None = None) -> pd.DataFrame:
+        """The `mean` of the output at each `value` of each `input`, with its band from `low` to `high`.
+
+        With several outputs it holds them all, under the column `output`, unless one is named.
+        """
+        if self._main_effects is None:
+            raise InputError("main effects belong to one output; ask the full result")
+        if output is None and 1 < len(self.output_names) <= _MOST_AT_ONCE:
+            frames = {name: self.main_effects(name) for name in self.output_names}
+            return pd.concat(frames, names=["output"]).reset_index(0).reset_index(drop=True)
+        curves = self._main_effects(self._column(output))
+        frames = {name: pd.DataFrame(dict(zip(_CURVE_COLUMNS, curves[name], strict=True))) for name in curves}
+        return pd.concat(frames, names=["input"]).reset_index(0).reset_index(drop=True)
+
+    def sample(self, n: int, seed: int = 0) -> pd.DataFrame:
+        """Inputs drawn from their distribution, with predicted outputs. Unlike `x` and `y`, it is a fair sample."""
+        return self._deciding.sample(n, seed)
+
+    @property
+    def _deciding(self) -> Decisions:
+        if self._decisions is None:
+            raise InputError("this is the result of an event or of outputs together; ask the full result")
+        return self._decisions
+
+    def _columns(self, output: str | int | None) -> tuple[list[int], bool]:
+        """The positions of one output or of a series, and whether it is the first."""
+        names = self.output_names
+        if output is None and len(names) > 1:
+            if len(bases := {name.partition("[")[0] for name in names}) > 1:
+                raise InputError(f"there are several outputs; name one with output=, from {listed(sorted(bases), 10)}")
+            return list(range(len(names))), False
+        if isinstance(output, str) and output not in names and output in (series := find_series(names)):
+            return series[output].positions, False
+        return [output_position(self, 0 if output is None else output)], True
+
+    def _column(self, output: str | int | None) -> int:
+        columns, single = self._columns(output)
+        if not single:
+            raise InputError(
+                f"this is for one point of a series; name it, as in output={self.output_names[columns[-1]]!r}"
+            )
+        return columns[0]
 
     def interactions(self, output: str | int | None = None) -> Any:
         """(names, share of the variance) for sets of inputs of any size, largest first.
@@ -47,7 +145,7 @@ class Result(Values):
         """The attributes as strict JSON types, with None for NaN, and without the runs or the surrogate."""
         aggregated = None if self.aggregated is None else self.aggregated.to_dict()
         attributes = {key: _plain(getattr(self, key)) for key in _JSON_KEYS}
-        return {"format_version": JSON_FORMAT, **attributes, "aggregated": aggregated}
+        return {"format_version": JSON_FORMAT, **attributes, **_plain(decision_facts(self)), "aggregated": aggregated}
 
     def to_salib(self) -> Any:
         """SALib's result, with the keys S1, ST, S2 and their _conf; with several outputs, a dict of them."""
@@ -61,7 +159,7 @@ class Result(Values):
         top: int | None = None,
         time: Sequence[Any] | np.ndarray | pd.Series | None = None,
     ) -> "Figure":
-        """Draw the "indices", "interactions", main "effects", "fit", indices over "time", or all "outputs".
+        """Draw the "indices", "interactions", main "effects", "distribution", "fit", over "time", or all "outputs".
 
         output: one output by name or position; for "time", the name of a series.
         top: how many inputs to show. time: the axis of a series, one value for each of its points.

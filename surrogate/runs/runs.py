@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ class Runs:
     adaptive: BoolArray  # (n,) chosen in the light of earlier runs, so no sample of the inputs
     planned: bool = False  # the design is ours, so its columns need no test of independence
     failures: dict[int, str] = field(default_factory=dict)  # run number to cause, where that is known
+    added: BoolArray | None = None  # (n,) brought by the user, or drawn before the inputs were edited
 
     @classmethod
     def of(cls, inputs: Inputs, x: FloatArray, y: FloatArray, output_names: list[str] | None = None) -> "Runs":
@@ -39,7 +41,13 @@ class Runs:
         return len(self.x)
 
     def rows(self, kept: BoolArray | IntArray | slice) -> "Runs":
-        return replace(self, x=self.x[kept], y=self.y[kept], numbers=self.numbers[kept], adaptive=self.adaptive[kept])
+        marks: dict[str, Any] = {"adaptive": self.adaptive[kept], "added": self.foreign[kept]}
+        return replace(self, x=self.x[kept], y=self.y[kept], numbers=self.numbers[kept], **marks)
+
+    @property
+    def foreign(self) -> BoolArray:
+        """(n,) the runs that were not planned for these inputs."""
+        return np.zeros(len(self), bool) if self.added is None else self.added
 
     def output(self, k: int) -> "Runs":
         return replace(self, y=self.y[:, [k]], output_names=[self.output_names[k]], several=False)

@@ -1,6 +1,6 @@
 """Bring runs into the form that every method fits: standardised outputs at distinct points."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,6 +75,20 @@ class Scaling:
 
     def restore(self, standardised: FloatArray) -> FloatArray:
         return self.offset + self.scale * standardised
+
+    def predicted(self, standardised: FloatArray, noise: Callable[[], FloatArray]) -> FloatArray:
+        """As `restore`, but an output that is positive over decades stays so. noise: the fit's, as a variance.
+
+        Below the least run, or the fit's own doubt if that is less, it bends towards zero without a kink.
+        """
+        values = self.restore(standardised)
+        if self.least is None or not (values < self.least).any():
+            return values
+        knee = np.minimum(self.least, self.scale * np.sqrt(noise() + 1e-16))
+        return np.where(values < knee, knee / (2 - np.minimum(values / knee, 1)), values)
+
+    def columns(self, kept: IntArray) -> "Scaling":
+        return Scaling(self.offset[kept], self.scale[kept], None if self.least is None else self.least[kept])
 
     def training(self, runs: Runs) -> Training:
         """Rows are sorted, so their order cannot matter, and repeats are averaged."""

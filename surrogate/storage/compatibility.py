@@ -82,14 +82,28 @@ def _accept_changes(
     model_changes: list[str],
     keep_runs: bool,
 ) -> None:
-    what = [*input_changes[:5], *([f"the model changed in: {listed(model_changes)}"] if model_changes else [])]
-    own = [run for run in runs if run.series == MAIN]
-    obstacle = _obstacle(stored_inputs(store), inputs, own) if input_changes else ""
-    if obstacle or not keep_runs:
-        raise stale_runs(store, what, obstacle)
+    """Runs belong to the model, so only an edit of that needs the user's word."""
+    edit = [f"the model changed in: {listed(model_changes)}"] if model_changes else []
+    old = stored_inputs(store)
+    obstacle = _obstacle(old, inputs) if input_changes else ""
+    if obstacle or (edit and not keep_runs):
+        raise stale_runs(store, [*input_changes[:5], *edit], obstacle)
+    if edit:
+        note_kept(store, edit)
     if input_changes:
         store.mark_kept()
-    note_kept(store, what)
+        waiting = [run for run in runs if run.series == MAIN and run.outcome is None and not run.handed_out]
+        store.record((replace(run, x=_moved(run.x, old, inputs)), None) for run in waiting)
+        remark = (
+            f"Runs 1 to {len(store.runs())} were drawn before an edit, and are kept: {listed(input_changes, 5, '; ')}."
+        )
+        store.set(remarks=[*store.setting("remarks", []), remark])
+
+
+def _moved(x: list[float], old: Inputs, new: Inputs) -> list[float]:
+    """A run that was never started, at the same quantiles of the new distributions."""
+    scores = [marginal.score(np.array([value])) for marginal, value in zip(old.marginals, x, strict=True)]
+    return new.from_scores(np.column_stack(scores))[0].tolist()
 
 
 def stale_runs(store: RunStore, changes: list[str], obstacle: str = "") -> InputError:
@@ -107,17 +121,13 @@ def note_kept(store: RunStore, changes: list[str]) -> None:
     store.set(remarks=[*store.setting("remarks", []), remark])
 
 
-def _obstacle(old: Inputs, new: Inputs, runs: list[Run]) -> str:
-    """Why the stored runs are no points of the new inputs, if they are not."""
+def _obstacle(old: Inputs, new: Inputs) -> str:
+    """Why the stored runs cannot be read as points of the new inputs, if they cannot."""
     if old.names != new.names:
         return "the stored runs have other inputs"
-    x = np.array([run.x for run in runs]).reshape(len(runs), len(new))
-    for name, before, now, column in zip(new.names, old.marginals, new.marginals, x.T, strict=True):
+    for name, before, now in zip(new.names, old.marginals, new.marginals, strict=True):
         if before.labels != now.labels[: len(before.labels)] or bool(before.labels) != bool(now.labels):
-            return f"the labels of {name!r} changed"
-        possible = np.isin(column, now.nodes) if now.enumerated else (now.low <= column) & (column <= now.high)
-        if not possible.all() or (now.kind == "integer" and (column % 1).any()):
-            return f"some stored values of {name!r} can no longer occur"
+            return f"the labels of {name!r} changed; add new ones at the end, and drop one by a probability of 0"
     return ""
 
 

@@ -25,10 +25,19 @@ Told = list[tuple[Run, Outcome]]
 
 def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple[Told, list[str]]:
     """Each row's run and outcome, and the names of the columns that were left out as holding no numbers."""
-    frame = _with_plain_names(as_pandas(frame), inputs)
+    frame = with_plain_names(as_pandas(frame), inputs)
+    if RUN_COLUMN not in frame:
+        raise InputError(f"the table needs the column `run` that it was handed out with; it has {listed(list(frame))}")
     frame = frame[frame.notna().any(axis=1)]
     told = [_find_run(cell, runs, row) for row, cell in frame[RUN_COLUMN].items()]
     check_inputs(frame, inputs, told)
+    return read_outcomes(frame, inputs, told, runs)
+
+
+def read_outcomes(
+    frame: pd.DataFrame, inputs: Inputs, told: Sequence[Run], runs: Sequence[Run]
+) -> tuple[Told, list[str]]:
+    """As `read_told`, for rows whose runs are known. runs: all that are stored."""
     others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
     outputs = {name: column for name in others if (column := _numbers(name, frame[name], told)) is not None}
     known = tabulate([run.outcome for run in runs]).names
@@ -59,7 +68,7 @@ def check_inputs(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> No
             raise InputError(
                 f"run {runs[k].number}: input {name!r} is {frame[name].tolist()[k]!r}, but the run was planned with "
                 f"{stored.tolist()[k]!r}{f' ({count} rows differ so)' if count > 1 else ''}. Restore the planned "
-                f"inputs and do the run with those; for runs of your own design, use `surrogate fit`. {NOTHING_STORED}"
+                f"inputs and do the run with those; for runs of your own design, use `surrogate add`. {NOTHING_STORED}"
             )
 
 
@@ -74,7 +83,7 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
         for name, column in zip(table.names, table.y.T, strict=True)
     }
     if any(table.rows):
-        ended = _under_known_names(ended, table.names, table.several)
+        ended = under_known_names(ended, table.names, table.several)
     changed: dict[int, tuple[Run, Outcome]] = {}
     for run, given in ended:
         new = given.without(missing)
@@ -98,7 +107,7 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
     return list(changed.values())
 
 
-def _under_known_names(ended: Told, known: list[str], several: bool) -> Told:
+def under_known_names(ended: Told, known: list[str], several: bool) -> Told:
     """Refuse a misspelt column, which would make two half-empty outputs of one."""
     names = list(dict.fromkeys(name for _, outcome in ended for name in outcome.values))
     if not several and len(names) == 1 and SINGLE_OUTPUT in (*known, *names):
@@ -113,9 +122,11 @@ def _under_known_names(ended: Told, known: list[str], several: bool) -> Told:
     return ended
 
 
-def _with_plain_names(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+def with_plain_names(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"tell takes a DataFrame with the column `run` and the outputs, got {type(frame).__name__}")
+        raise InputError(
+            f"the runs must be a DataFrame with a column for each input and output, got {type(frame).__name__}"
+        )
     if frame.index.name == RUN_COLUMN and RUN_COLUMN not in frame:
         frame = frame.reset_index()
     # A saved row index is no output.
@@ -129,8 +140,6 @@ def _with_plain_names(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
     frame = frame.rename(columns=lambda name: expected.get(str(name).strip().casefold(), str(name)))
     if frame.columns.has_duplicates:
         raise InputError(f"more than one column is named {frame.columns[frame.columns.duplicated()][0]!r}")
-    if RUN_COLUMN not in frame:
-        raise InputError(f"the table needs the column `run` that it was handed out with; it has {listed(list(frame))}")
     return frame
 
 

@@ -18,8 +18,9 @@ from surrogate.storage.locks import is_writable, locked, why_no_locks
 
 FORMAT_VERSION = 1
 MAIN = "main"  # the series that trains the surrogate
-# How a run came about. A kept one is a Sobol' point of distributions that have since been edited.
-SOBOL, ADAPTIVE, KEPT = "sobol", "chosen", "kept"
+# How a run came about. An added one is the user's, and passes for a sample of the inputs. A kept one does not: it is
+# the user's from another design, or was planned for distributions that have since been edited.
+SOBOL, ADAPTIVE, ADDED, KEPT = "sobol", "chosen", "added", "kept"
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
 _SCHEMA = f"""
@@ -47,14 +48,14 @@ class Run:
     series: str
     number: int  # from 1, without gaps
     x: list[float]  # encoded inputs
-    design: str  # SOBOL, ADAPTIVE or KEPT
+    design: str  # SOBOL, ADAPTIVE, ADDED or KEPT
     handed_out: bool = False  # given to the user to do elsewhere
     outcome: Outcome | None = None  # None while pending
 
     @property
     def adaptive(self) -> bool:
         """Whether it is no sample of the inputs."""
-        return self.design != SOBOL
+        return self.design not in (SOBOL, ADDED)
 
     @property
     def usable(self) -> bool:
@@ -108,12 +109,12 @@ class RunStore:
         query = "SELECT * FROM runs WHERE ?1 IS NULL OR series = ?1 ORDER BY series, number"
         return [self._read(*row) for row in self._connection.execute(query, (series,)).fetchall()]
 
-    def plan(self, series: str, x: Iterable[Sequence[float]], adaptive: Iterable[bool]) -> list[Run]:
+    def plan(self, series: str, x: Iterable[Sequence[float]], designs: Iterable[str]) -> list[Run]:
         """Add pending runs to the end of a series."""
         with self.transaction():
             (last,) = self._connection.execute("SELECT max(number) FROM runs WHERE series = ?", (series,)).fetchone()
-            rows = enumerate(zip(x, adaptive, strict=True), (last or 0) + 1)
-            runs = [Run(series, k, list(map(float, row)), ADAPTIVE if mark else SOBOL) for k, (row, mark) in rows]
+            rows = enumerate(zip(x, designs, strict=True), (last or 0) + 1)
+            runs = [Run(series, k, list(map(float, row)), design) for k, (row, design) in rows]
             for run in runs:
                 self.check_writable()
                 text = json.dumps(run.x)
@@ -146,7 +147,7 @@ class RunStore:
             )
 
     def mark_kept(self) -> None:
-        self._connection.execute("UPDATE runs SET design = ? WHERE series = ? AND design = ?", (KEPT, MAIN, SOBOL))
+        self._connection.execute("UPDATE runs SET design = ? WHERE series = ?", (KEPT, MAIN))
 
     def forget_runs(self) -> None:
         """Only for a study in which no run has given a value or been handed out."""

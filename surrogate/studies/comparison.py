@@ -18,6 +18,7 @@ from surrogate.results.result import Result, announce
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.simulators.fingerprint import text_digest
 from surrogate.simulators.function_model import as_model
+from surrogate.storage.store import SOBOL
 from surrogate.studies.loop import Loop, open_loop
 from surrogate.studies.options import Options
 from surrogate.studies.reporter import Reporter
@@ -47,7 +48,7 @@ class Comparison:
             value, half = (np.array([one[name] for one in theirs]) for name in (key, f"{key}_conf"))
             ends = {"": value, "_low": value - half, "_high": value + half}
             columns |= {f"salib_{index}{end}": values.ravel() for end, values in ends.items()}
-        return result.to_frame().drop(columns="shapley").assign(**columns)
+        return result.to_frame().drop(columns=["shapley", "label", "unit"], errors="ignore").assign(**columns)
 
     def plot(self) -> "Figure":
         from surrogate.display.plots import comparison_plot
@@ -92,7 +93,7 @@ def compare_on(loop: Loop, blocks: int, **provenance: str) -> Comparison:
     # The sample says where a run lies even if its record is damaged.
     stored = [replace(run, x=row) for run, row in zip(loop.store.runs(series), x, strict=False)]
     loop.check(stored)
-    planned = [*stored, *loop.store.plan(series, x[len(stored) :], [False] * (len(x) - len(stored)))]
+    planned = [*stored, *loop.store.plan(series, x[len(stored) :], [SOBOL] * (len(x) - len(stored)))]
     reused = loop.resume(planned, len(unit), "SALib runs")
 
     # Beside our own runs, so that both answers take the outputs to have the same names and shapes.

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.assessment.assess import Assessment, assess
+from surrogate.assessment.assess import held_out_predictions
+from surrogate.assessment.changed import assess_fit
 from surrogate.errors import InputError
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.registry import METHODS, as_estimator, load
+from surrogate.results.decisions import Decisions
 from surrogate.runs.runs import Runs
 from surrogate.simulators.fingerprint import stamp
 
@@ -31,6 +33,7 @@ class Fits:
                 self._options = directory = None
         self._folder = directory
         self._last: tuple[str, Estimator] | None = None
+        self._decisions: Decisions | None = None
         self._stored: str | None = None  # the key of the files that are known to be sound
 
     def fitted(self, runs: Runs) -> Estimator:
@@ -39,10 +42,12 @@ class Fits:
             self._last = key, self._load(key, runs) or as_estimator(self.method, runs.inputs, self.seed).fit_runs(runs)
         return self._last[1]
 
-    def assessed(self, runs: Runs) -> tuple[Estimator, Assessment]:
+    def assessed(self, runs: Runs) -> Decisions:
         fitted = self.fitted(runs)
-        fitted.assessment_ = fitted.assessment_ or assess(fitted)
-        return fitted, fitted.assessment_
+        if self._decisions is None or self._decisions.original is not fitted:
+            fitted.assessment_ = fitted.assessment_ or assess_fit(fitted)
+            self._decisions = Decisions(fitted, fitted.inputs_, fitted.assessment_)
+        return self._decisions
 
     def keep(self) -> None:
         """Store the last fit in place of any other. It only saves time, so a folder that refuses is no fault."""
@@ -53,16 +58,17 @@ class Fits:
             if self._stored != self._last[0] and fitted.assessment_ and fitted.assessment_.held_out is not None:
                 for old in self._folder.glob(f"{_PREFIX}*"):
                     old.unlink()
-                np.savez(path.with_suffix(".held-out.npz"), y=fitted.assessment_.held_out)  # a zip has a checksum
+                np.savez(path.with_suffix(".held-out.npz"), y=fitted.held_out())  # a zip has a checksum
                 fitted.save(path)
                 self._stored = self._last[0]
 
     def _load(self, key: str, runs: Runs) -> Estimator | None:
         with suppress(Exception):  # a damaged zip file raises errors of many kinds
             if self._folder is not None and (fitted := load(self._folder / f"{key}.npz")).assessment_:
-                fitted.runs_ = replace(runs, inputs=fitted.inputs_)
+                fitted.runs_ = replace(runs, inputs=fitted.basis_)
                 with np.load(self._folder / f"{key}.held-out.npz") as held_out:
-                    fitted.assessment_ = replace(fitted.assessment_, held_out=held_out["y"])
+                    fitted.held_out_ = held_out["y"]
+                fitted.assessment_ = replace(fitted.assessment_, held_out=held_out_predictions(fitted))
                 self._stored = key
                 return fitted
         return None
@@ -70,7 +76,7 @@ class Fits:
     def _key(self, runs: Runs) -> str:
         facts = [runs.inputs.to_json(), runs.output_names, runs.several, str(runs.failures), _release()]
         digest = hashlib.sha256(json.dumps([*facts, self.seed, self._options or "auto"]).encode())
-        for array in (runs.x, runs.y, runs.numbers, runs.adaptive):
+        for array in (runs.x, runs.y, runs.numbers, runs.adaptive, runs.foreign):
             digest.update(array.tobytes())
         return _PREFIX + digest.hexdigest()[:32]
 

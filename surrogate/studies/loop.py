@@ -44,7 +44,7 @@ class Loop:
         self.budget, self.reused = study.budget, 0
         self._place_told = self.options.directory is not None
         self._seconds_run = 0.0
-        self._idleness_told = False
+        self._idleness_told = self._names_checked = False
         self._writers: dict[str, int] = {}  # a file, to the first worker that wrote it
         self._clashes: list[str] = []
 
@@ -94,7 +94,8 @@ class Loop:
         others = [run for run in self.store.runs() if left_out.series != MAIN or run.number != left_out.number]
         if status_of(others).done < FEWEST_RUNS:
             return {}
-        fitted, assessment = self.study.fits.assessed(self.study.as_runs([run for run in others if run.outcome]))
+        decisions = self.study.fits.assessed(self.study.as_runs([run for run in others if run.outcome]))
+        fitted, assessment = decisions.fitted, decisions.assessment
         guess = fitted.scaling_.restore(fitted.posterior_.mean(np.array([left_out.x])))[0]
         return dict(zip(assessment.output_names, zip(guess, assessment.error, strict=True), strict=True))
 
@@ -126,6 +127,7 @@ class Loop:
             ended, failed = ended + 1, failed + (not outcome.usable)
             self.reporter.progress(label, ended, total, failed)
             self._check_size(total, [outcome])
+            self._check_names(outcome)
             self._seconds_run = time.monotonic() - began
             self._tell_place()
             self._mind_shared_files(outcome)
@@ -135,6 +137,13 @@ class Loop:
 
     def _check_size(self, total: int, outcomes: Sequence[Outcome | None]) -> None:
         check_size(total, len(self.inputs), max((len(outcome.values) for outcome in outcomes if outcome), default=1))
+
+    def _check_names(self, outcome: Outcome) -> None:
+        """A function's outputs are known only once it has run."""
+        if not self._names_checked and outcome.usable and not outcome.cause:
+            self._names_checked = True
+            stored = tabulate([run.outcome for run in self.store.runs()]).names
+            self.options.wishes.check(self.inputs, list(dict.fromkeys([*stored, *outcome.values])))
 
     def _tell_place(self) -> None:
         """Said while the study runs, since a process that is killed can say nothing."""
@@ -176,6 +185,7 @@ class Loop:
 @contextmanager
 def open_loop(model: Model, inputs: Inputs, options: Options, reporter: Reporter) -> Iterator[Loop]:
     """Check everything, take hold of the study, and on the way out leave no process running and no run lost."""
+    options.wishes.check(inputs, list(getattr(model, "readers", ())) or None, whole_series=False)
     remarks, before = model.check(inputs, options.vectorized), model.fingerprint()
     with open_to_run(inputs, options, before, reporter) as study, ExitStack() as stack:
         store = study.store

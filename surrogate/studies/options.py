@@ -8,6 +8,7 @@ from typing import Any
 
 from surrogate.checks import check_count, check_missing, check_number, check_seed
 from surrogate.errors import InputError
+from surrogate.results.wishes import Wishes
 from surrogate.runs.runs import FEWEST_RUNS
 
 MOST_WORKERS = 1024
@@ -31,9 +32,13 @@ class Options:
     keep_runs: bool = False
     retry_failed: bool = False
     missing: Any = None
+    limits: Any = None
+    labels: Any = None
+    units: Any = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", check_missing(self.missing))
+        object.__setattr__(self, "limits", self.wishes.limits)
         check_count("runs", self.runs, FEWEST_RUNS, optional=True)
         check_seed(self.seed, optional=True)
         check_count("batch_size", self.batch_size)
@@ -46,3 +51,7 @@ class Options:
             raise InputError(f"executor must be a concurrent.futures.Executor or a Dask client, got {self.executor!r}")
         if self.directory is not None and (not isinstance(self.directory, str | os.PathLike) or self.directory == ""):
             raise InputError(f"directory must be a path, got {self.directory!r}")
+
+    @property
+    def wishes(self) -> Wishes:
+        return Wishes.of(self.limits, self.labels, self.units)

@@ -3,19 +3,22 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from surrogate.arrays import FloatArray
+from surrogate.assessment.dependence import is_sample
 from surrogate.checks import check_count, listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.methods.registry import as_estimator
 from surrogate.planning.choice import next_runs
+from surrogate.planning.near_limits import near_limits
 from surrogate.planning.probes import worth_probing
 from surrogate.planning.stopping import shortfall
 from surrogate.results.assembly import assemble
@@ -23,10 +26,11 @@ from surrogate.results.result import Result, announce
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.runs.runs import FEWEST_RUNS, RUN_COLUMN, Runs
 from surrogate.simulators.fingerprint import Fingerprint
+from surrogate.storage.adding import read_added
 from surrogate.storage.compatibility import check_compatible, in_stored_order, stored_inputs
 from surrogate.storage.matching import merge, read_told
 from surrogate.storage.status import Status, status_of
-from surrogate.storage.store import MAIN, Run, RunStore, open_store
+from surrogate.storage.store import ADAPTIVE, ADDED, KEPT, MAIN, SOBOL, Run, RunStore, open_store
 from surrogate.storage.table import tabulate
 from surrogate.studies.fits import Fits
 from surrogate.studies.options import Options
@@ -37,8 +41,8 @@ class Study:
 
     inputs: needed the first time. Later they are checked against the stored ones.
     seed: 0 for a new study, and the stored one otherwise.
-    batch_size, method, missing: as in `analyze`.
-    keep_runs: accept changed distributions, where every stored run is still possible under them.
+    batch_size, method, missing, limits, labels, units: as in `analyze`.
+    keep_runs: it has no effect here, since a study keeps its runs when a distribution is edited.
     """
 
     store: RunStore  # while the study is open
@@ -53,9 +57,13 @@ class Study:
         method: Any = None,
         keep_runs: bool = False,
         missing: Iterable[float] | None = None,
+        limits: Mapping[str, Any] | None = None,
+        labels: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
     ) -> None:
+        arguments = locals()
         options = Options(
-            directory=directory, seed=seed, batch_size=batch_size, method=method, keep_runs=keep_runs, missing=missing
+            **{option.name: arguments[option.name] for option in fields(Options) if option.name in arguments}
         )
         given, changing = None if inputs is None else as_inputs(inputs), (inputs, seed, missing)
         with self._opening(Path(directory), given, options, None, any(each is not None for each in changing)):
@@ -88,17 +96,25 @@ class Study:
         if inputs is not None:
             check_size(options.runs or 0, len(inputs))
             as_estimator(options.method, inputs, 0)
+            options.wishes.check(inputs, None)
         with open_store(self.directory, write=write, create=write and inputs is not None, durable=lasting) as store:
             # The store keeps the order of inputs that it began with; a result has the user's present one.
             self.listed = inputs or stored_inputs(store)
             self.inputs = in_stored_order(store, self.listed)
             self.seed: int = store.setting("seed")
             store.take_as_failures(options.missing)
+            if (options.limits or options.labels or options.units) and (known := self._output_names(store)):
+                options.wishes.check(self.listed, known)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
             self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
             with self._holding(store):
                 yield
+
+    @staticmethod
+    def _output_names(store: RunStore) -> list[str] | None:
+        table = tabulate([run.outcome for run in store.runs()])
+        return table.names if any(table.rows) else None
 
     @contextmanager
     def _holding(self, store: RunStore) -> Iterator[None]:
@@ -144,6 +160,28 @@ class Study:
         with self._opened(write=True) as store:
             runs = store.runs()
             store.record(merge(read_told(frame, self.inputs, runs)[0], runs, store.missing))
+
+    def add(self, frame: pd.DataFrame) -> int:
+        """Take runs that you already have, from any design: a column for each input and for each output.
+
+        Returns how many were new to the study. If any row is refused, none is stored.
+        """
+        with self._opened(write=True) as store, store.transaction():
+            stored = store.runs()
+            added = read_added(frame, self.inputs, stored)
+            check_size(
+                len(stored) + len(added.x), len(self.inputs), len(added.outcomes[0].values) if added.outcomes else 1
+            )
+            # Rows that pass for a sample spare as many of our own space-filling runs.
+            fair = ~added.chosen & is_sample(self.inputs, added.x[~added.chosen])
+            runs = store.plan(MAIN, added.x.tolist(), np.where(fair, ADDED, KEPT).tolist())
+            store.hand_out(runs)
+            store.record(zip(runs, added.outcomes, strict=True))
+            if runs and added.notes:
+                store.set(
+                    remarks=[*store.setting("remarks", []), *(f"Of the added runs, {note}" for note in added.notes)]
+                )
+        return len(runs)
 
     def result(self, *, method: Any = None, groups: Mapping[str, Iterable[str]] | None = None) -> Result:
         """The indices from every run that has ended."""
@@ -191,8 +229,9 @@ class Study:
         x = x.take([self.inputs.names.index(name) for name in inputs.names], axis=1)
         numbers = np.array([run.number for run in stored], int)
         adaptive = np.array([run.adaptive for run in stored], bool)
+        foreign = np.array([run.design in (KEPT, ADDED) for run in stored], bool)
         failures = {stored[k].number: cause for k, cause in table.causes.items()}
-        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, True, failures)
+        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, True, failures, foreign)
 
     def plan(self, count: int) -> list[Run]:
         """Choose the next runs from all that came before, and store them as pending."""
@@ -207,8 +246,16 @@ class Study:
             batch_size=options.batch_size,
             fit=(lambda known: self.fits.fitted(known).posterior_) if chooses else None,
             pending=any(run.outcome is None for run in stored),
+            for_limits=self._near_limits if options.limits else None,
         )
-        return self.store.plan(MAIN, x.tolist(), adaptive.tolist())
+        return self.store.plan(MAIN, x.tolist(), np.where(adaptive, ADAPTIVE, SOBOL).tolist())
+
+    def _near_limits(self, known: Runs, count: int) -> FloatArray:
+        self.options.wishes.check(self.inputs, known.output_names)
+        decisions = self.fits.assessed(known)
+        columns = [([known.output_names.index(name)], limit) for name, limit in self.options.limits]
+        events = [(decisions.response(own), decisions.event(limit, own)) for own, limit in columns]
+        return near_limits(events, known, count)
 
     def ended_runs(self, most: int | None) -> Runs:
         """Of the first stored runs, those that a result rests on."""
@@ -225,14 +272,17 @@ class Study:
     def shortfall(self, most: int | None, tolerance: float) -> str | None:
         """Why the first runs do not meet the tolerance, or None if they do."""
         runs = self.ended_runs(most)
-        return shortfall(self.fits.assessed(runs)[1], runs, tolerance)
+        self.options.wishes.check(self.listed, runs.output_names)
+        decisions = self.fits.assessed(runs)
+        return decisions.shortfall(self.options.limits, tolerance) or shortfall(decisions.assessment, runs, tolerance)
 
     def build_result(
         self, most: int | None = None, warnings: Sequence[str] = (), notes: Sequence[str] = (), **facts: Any
     ) -> Result:
         """Of the first stored runs. It issues no Python warning. facts: further fields of the Result."""
         runs, tolerance = self.ended_runs(most), self.options.tolerance
-        fitted, assessment = self.fits.assessed(runs)
+        self.options.wishes.check(self.listed, runs.output_names)
+        decisions = self.fits.assessed(runs)
         if not self.store.read_only:
             self.fits.keep()
         warnings, notes = [*warnings], [*self.store.setting("remarks", []), *notes]
@@ -245,9 +295,9 @@ class Study:
             )
         if tolerance is not None:
             facts["provenance"] = {**facts.get("provenance", {}), "tolerance": f"{tolerance:g}"}
-            goal, width = f"tolerance of {tolerance:g} was met", f"{assessment.half_width:.2g}"
-            if reason := shortfall(assessment, runs, tolerance):
+            goal, width = f"tolerance of {tolerance:g} was met", f"{decisions.assessment.half_width:.2g}"
+            if reason := self.shortfall(most, tolerance):
                 warnings.append(f"All {len(runs)} runs were spent before the {goal}: {reason}. Raise runs to go on.")
             else:
                 notes.append(f"The {goal} after {len(runs)} runs: the widest interval's half-width is {width}.")
-        return assemble(fitted, fitted.inputs_, assessment, warnings, notes=notes, **facts)
+        return assemble(decisions, warnings, notes=notes, **self.options.wishes.fields, **facts)

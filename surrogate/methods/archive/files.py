@@ -13,13 +13,24 @@ from typing import IO, Any
 import numpy as np
 
 from surrogate.errors import InputError
+from surrogate.inputs.ranges import Ranges
 from surrogate.methods.archive import version_1
 from surrogate.methods.archive.packing import CLASSES, ActivationError, Packer, Unpacker
 
 FORMAT = "surrogate-gsa surrogate"
 VERSION = 2
 _HEADER = "surrogate.json"
-_STATE = ("inputs_", "several_", "seed_", "scaling_", "posterior_", "chosen_settings_", "assessment_")
+_STATE = (
+    "inputs_",
+    "basis_",
+    "several_",
+    "seed_",
+    "scaling_",
+    "posterior_",
+    "chosen_settings_",
+    "assessment_",
+    "sd_factors_",
+)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
 
 
@@ -108,7 +119,9 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, act
     # A user's subclass is saved as the method that it extends.
     known = method().get_params()
     estimator = method(**{name: unpack(packed) for name, packed in header["options"].items() if name in known})
+    state = {"basis_": state["inputs_"], "sd_factors_": np.ones(len(state["scaling_"].scale))} | state
     vars(estimator).update({name: state[name] for name in _STATE}, n_features_in_=len(state["inputs_"]))
+    estimator.ranges_ = Ranges.of(estimator.basis_)
     if "feature_names_in_" in state:
         estimator.feature_names_in_ = np.array(state["feature_names_in_"], dtype=object)
     # Parts that do not fit together should fail here, where the file can be named.

@@ -1,0 +1,198 @@
+"""Quantiles and probabilities of outputs, with 95% intervals and a verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit, logit
+
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.decisions.estimate import Estimate
+from surrogate.decisions.limits import Limit
+from surrogate.decisions.population import RARE, Orient, Population, Response
+from surrogate.runs.training import Scaling
+
+
+class Widths(NamedTuple):
+    """What turns the posterior's doubts into 95% intervals. benchmarks/decisions.py checks these."""
+
+    spread: float = 1.5  # sds among the draws
+    chance: float = 1.5  # sds of an error that the runs near a level share, and so no draw shows
+    beyond: float = 5.0  # times the cross-validated error, for each step past the most extreme run
+    narrowest: float = 2e-5  # of the output's sd: what the tabulated inputs can promise
+
+
+WIDTHS = Widths()
+RAREST = 1e-9  # no event is looked for beyond it
+WIDEST_QUANTILE = 0.25  # a half-width, in sds of the output, or as a share of the way from its median
+WIDEST_ODDS = 1.5  # the factor by which a probability's odds may be off
+_SAMPLING = 2.4  # Student's t for the parts of a sample
+_NEAR_A_TIE = 2.0  # posterior sds
+
+
+def _middle(values: FloatArray) -> FloatArray:
+    """Of (k, 1 + draws). The mean lacks some variance and the draws have too much, so their tails err either way."""
+    return (values[:, 0] + np.median(values[:, 1:], axis=1)) / 2
+
+
+class Event(NamedTuple):
+    """The rarer of an event and its opposite, as the positive values of an oriented population."""
+
+    population: Population
+    orient: Orient
+    opposite: BoolArray  # (k,)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Of k outputs. Rare events and quantiles get a sample of their own where there is one output."""
+
+    response: Response
+    fair: FloatArray  # (runs, k) the standardised outputs of those runs that are a sample of these inputs
+
+    @cached_property
+    def population(self) -> Population:
+        return Population.everywhere(self.response)
+
+    @cached_property
+    def _negated(self) -> Population:
+        return self.population.oriented(np.negative)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return self.response.belief.fitted.scaling_.columns(self.response.belief.columns)
+
+    @property
+    def _outputs(self) -> int:
+        return len(self.response.belief.columns)
+
+    def quantile(self, q: float) -> Estimate:
+        """Arrays (k,)."""
+        sign, tail = (1, np.full(self._outputs, 1 - q)) if q >= 0.5 else (-1, np.full(self._outputs, q))
+        population = self.population if sign > 0 else self._negated
+        if tail[0] < RARE and self._outputs == 1:
+            population = Population.in_tail(self.response, lambda y: sign * y, np.inf, tail[0])
+        levels = population.level(tail)
+        level = _middle(levels)
+        spread = np.quantile(np.abs(levels[:, 1:] - level[:, None]), 0.68, axis=1)  # one wild draw must not decide
+        error = self._sampling_error(population, level, tail)
+        ends = [population.level(np.maximum(tail + side * error, 0), slice(1))[:, 0] for side in (1, -1)]
+        beyond = np.maximum(level - np.max(sign * self.response.own(self.response.assessment.extremes), axis=0), 0)
+        near = population.sd_near(level)
+        doubt = np.sqrt(
+            (WIDTHS.spread * spread) ** 2 + (level - levels[:, 0]) ** 2 + self._shift(near, tail, beyond) ** 2
+        )
+        low, high = (
+            level + side * np.hypot(doubt, end - levels[:, 0]) for side, end in zip((-1, 1), ends, strict=True)
+        )
+        for k, ties in self._ties():  # a smooth surrogate blurs a value that many runs share
+            close = [tie for tie in sign * ties if abs(tie - level[k]) < _NEAR_A_TIE * near[k]]
+            low[k], high[k] = min([low[k], *close]), max([high[k], *close])
+        median = self.population.level(np.full(self._outputs, 0.5), slice(1))[:, 0]
+        scale = np.maximum(self.population.whole.means.std(axis=1), np.abs(sign * level - median) / 2)
+        half_width = np.where(scale > 0, (high - low) / 2 / np.where(scale > 0, scale, 1), 0)
+        doubts = {
+            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": half_width > WIDEST_QUANTILE,
+            "Some quantile lies far beyond every run. Give a limit near it, so that runs are chosen there.": (
+                (beyond > (high - low) / 2) & (tail * self.response.assessment.runs < 0.1)
+            ),
+        }
+        value, low, high = self.scaling.restore(sign * np.array([level, low, high]))
+        return self._judged(value, np.minimum(low, high), np.maximum(low, high), doubts)
+
+    def event(self, limit: Limit) -> Event:
+        above, below = self._standardised(limit)
+
+        def orient(y: FloatArray) -> FloatArray:
+            return np.minimum(y - above, below - y) * np.where(opposite, -1, 1)
+
+        opposite, zero = np.zeros(self._outputs, bool), np.zeros(self._outputs)
+        opposite = self.population.oriented(orient).tail(zero)[:, 0] > 0.5
+        population = self.population.oriented(orient)
+        if self._outputs == 1 and self.scaling.scale[0] > 0 and population.tail(zero)[0, 0] < 10 * RARE:
+            population = Population.in_tail(self.response, orient, 0, RAREST)
+        return Event(population, orient, opposite)
+
+    def probability(self, limit: Limit, event: Event) -> Estimate:
+        """Arrays (k,)."""
+        population, zero, assessment = event.population, np.zeros(self._outputs), self.response.assessment
+        tails = population.tail(zero)
+        tail = _middle(tails)
+        ends, sides = self.response.own(assessment.extremes), self._standardised(limit)
+        beyond = np.min(np.maximum(np.maximum(ends[0] - sides, sides - ends[1]), 0), axis=0)
+        reached = ((ends[0] <= sides) & (sides <= ends[1])).any(axis=0)
+        near = population.sd_near(zero)
+        tied = np.zeros(self._outputs, bool)
+        for k, ties in self._ties():
+            tied[k] = (np.abs(ties[:, None] - sides[:, k]) <= _NEAR_A_TIE * near[k] + WIDTHS.narrowest).any()
+        shift = self._shift(near, tail, beyond) + tied * _NEAR_A_TIE * near
+
+        def odds(probability: FloatArray) -> FloatArray:
+            return logit(np.clip(probability, RAREST / 1000, 1 - RAREST))
+
+        spread = np.quantile(np.abs(odds(tails[:, 1:]) - odds(tail)[:, None]), 0.68, axis=1)
+        sampling = self._sampling_error(population, zero, tail) / np.maximum(tail * (1 - tail), RAREST)
+        doubt = np.sqrt((WIDTHS.spread * spread) ** 2 + (odds(tails[:, 0]) - odds(tail)) ** 2 + sampling**2)
+        moved = [odds(_middle(population.tail(-side * shift))) - odds(tail) for side in (-1, 1)]
+        low, high = (
+            expit(odds(tail) + side * np.hypot(doubt, each)) for side, each in zip((-1, 1), moved, strict=True)
+        )
+        # Without a run in the event, only the space-filling runs can bound it.
+        low = np.where(reached, np.minimum(low, tail), 0)
+        high = np.where(reached, high, np.maximum(high, 1 - 0.05 ** (1 / max(len(self.fair), 1))))
+        if tied.any() and len(self.fair):
+            tail, low, high = np.where(tied, self._counted(limit, event), [tail, low, high])
+        wide = reached & ((odds(high) - odds(low)) / 2 > np.log(WIDEST_ODDS))
+        doubts = {
+            "No run lies on the other side of the limit, so this rests on extrapolation. Give it under limits, so "
+            "that runs are chosen for it, and add runs.": ~reached,
+            f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs, with this limit under "
+            "limits.": wide,
+        }
+        value, low, high = np.where(event.opposite, [1 - tail, 1 - high, 1 - low], [tail, low, high])
+        return self._judged(value, low, high, doubts)
+
+    def _counted(self, limit: Limit, event: Event) -> FloatArray:
+        """(3, k) the share of fair runs in the event, with Clopper and Pearson's interval.
+
+        At a value that many runs share, a smooth surrogate cannot tell "at" from "beyond", and the runs can.
+        """
+        above, below = self._standardised(limit)
+        runs, hits = np.isfinite(self.fair).sum(axis=0), ((above < self.fair) & (self.fair < below)).sum(axis=0)
+        hits = np.where(event.opposite, runs - hits, hits)
+        low, high = stats.beta.ppf(0.025, hits, runs - hits + 1), stats.beta.ppf(0.975, hits + 1, runs - hits)
+        return np.array([hits / np.maximum(runs, 1), np.nan_to_num(low), np.nan_to_num(high, nan=1)])
+
+    def _standardised(self, limit: Limit) -> FloatArray:
+        """(2, k). A constant output keeps its units, so that it stays on its own side of a limit."""
+        return (np.array(limit)[:, None] - self.scaling.offset) / np.where(
+            self.scaling.scale > 0, self.scaling.scale, 1
+        )
+
+    def _ties(self) -> list[tuple[int, FloatArray]]:
+        ties, columns = self.response.assessment.ties, self.response.belief.columns.tolist()
+        return [(k, np.array(ties[column])) for k, column in enumerate(columns) if column in ties]
+
+    def _shift(self, near: FloatArray, tail: FloatArray, beyond: FloatArray) -> FloatArray:
+        """How far the surrogate may be off along a whole level, in ways that its draws do not show."""
+        assessment, traits = self.response.assessment, self.response.belief.fitted.posterior_.traits
+        runs_near = 1 + (assessment.runs - assessment.failed) * tail
+        shared = WIDTHS.chance * np.sqrt((near**2 + self.response.own(traits.noise + traits.misfit**2)) / runs_near)
+        extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self.response.own(assessment.error)), 1)
+        return np.hypot(shared, extrapolated) + WIDTHS.narrowest
+
+    def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
+        """Of a tail at 95%: from our own sample, and from the rows that stand in for undeclared inputs."""
+        rows = min(
+            (each.sample_size for each in self.response.belief.inputs.marginals if each.sample_size), default=np.inf
+        )
+        return np.hypot(_SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) / rows))
+
+    def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, doubts: dict[str, BoolArray]) -> Estimate:
+        faults = {each.sentence: self.response.own(each.outputs) for each in self.response.assessment.unsound}
+        doubts = {sentence: among for sentence, among in (faults | doubts).items() if among.any()}
+        return Estimate(
+            value, low, high, ~np.any([np.zeros(len(value), bool), *doubts.values()], axis=0), tuple(doubts)
+        )

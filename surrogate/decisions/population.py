@@ -1,0 +1,201 @@
+"""Weighted points of the inputs with the posterior's functions at them, from which any tail of an output is read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.assessment.assess import Assessment
+from surrogate.assessment.belief import DRAWS, Belief, Calibrated
+from surrogate.assessment.noise import noise_sd
+from surrogate.decisions.rare import rare_sample
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.inputs.design import sobol_scores
+
+Orient = Callable[[FloatArray], FloatArray]  # of standardised outputs, so that the tail of interest is the upper one
+Focus = tuple[float, float]  # the level of a rare event, and the least probability that is looked for
+_ROWS, _KEPT = 32_768, 2048  # the mean is cheap, and picks the rows at which the draws are read
+_MOST_VALUES = 20_000_000
+_FEWEST_ROWS, _FEWEST_DRAWS = 512, 8
+_BLOCKS = 8
+RARE = 0.004  # below this, a plain sample leaves a probability unsure by more than a few percent
+_OPTIMISM = 2.0  # posterior sds by which the event may be wider than the mean has it
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """Outputs as functions of d + 1 standard normal numbers, of which the last draws the noise."""
+
+    belief: Belief
+    assessment: Assessment
+
+    @classmethod
+    def of(cls, fitted: Calibrated, inputs: Inputs, assessment: Assessment, columns: IntArray) -> "Response":
+        if assessment.extremes is None:
+            raise InputError(
+                "this surrogate was saved without the check of its fit that this needs. Run its study again, which "
+                "reuses the stored runs, or call sobol_indices on a fitted one before saving it"
+            )
+        draws = int(np.clip(_MOST_VALUES // (_KEPT * len(columns)), _FEWEST_DRAWS, DRAWS))
+        return cls(Belief(fitted, inputs, columns, draws), assessment)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.belief.inputs) + 1
+
+    def own(self, values: FloatArray | None) -> FloatArray:
+        """Of an array whose last axis is that of all outputs."""
+        assert values is not None
+        return values[..., self.belief.columns]
+
+    @cached_property
+    def _bounds(self) -> FloatArray:
+        """(2, k). An extreme that many runs share is a bound, as where an output is clipped at 0."""
+        ends, ties = self.own(self.assessment.extremes), self.assessment.ties
+        tied = [np.isin(each, ties.get(k, [])) for each, k in zip(ends.T, self.belief.columns.tolist(), strict=True)]
+        return np.where(np.transpose(tied), ends, [[-np.inf], [np.inf]])
+
+    def noise_sd(self, means: FloatArray) -> FloatArray:
+        """Both (n, k)."""
+        return noise_sd(self.own(self.assessment.noise), means)
+
+    def _possible(self, values: FloatArray, noise_scores: FloatArray) -> FloatArray:
+        """values: (..., n, k)"""
+        fitted, columns = self.belief.fitted, self.belief.columns
+        values = values + noise_scores[:, None] * self.noise_sd(values[0] if values.ndim > 2 else values)
+        scaling = fitted.scaling_.columns(columns)
+        if scaling.least is not None and np.isfinite(scaling.least).any():
+            values = scaling.standardise(scaling.predicted(values, lambda: self.own(fitted.posterior_.traits.noise)))
+        return np.clip(values, *self._bounds)
+
+    def x(self, scores: FloatArray) -> FloatArray:
+        return self.belief.inputs.from_scores(scores[:, :-1])
+
+    def mean(self, scores: FloatArray) -> FloatArray:
+        """(n, k)"""
+        return self._possible(self.belief.mean(self.x(scores)), scores[:, -1])
+
+    def functions(self, scores: FloatArray) -> FloatArray:
+        """(1 + draws, n, k), the mean first."""
+        return self._possible(np.moveaxis(self.belief.functions(self.x(scores)), 2, 0), scores[:, -1])
+
+
+class Sample(NamedTuple):
+    scores: FloatArray  # (rows, d + 1)
+    weights: FloatArray  # (rows,)
+    means: FloatArray  # (k, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Of k outputs. The weights are probabilities, which are accurate for the upper tail and need not add up to 1."""
+
+    scores: FloatArray  # (n, d + 1)
+    weights: FloatArray  # (n,)
+    values: FloatArray  # (k, 1 + draws, n), the mean first
+    whole: Sample  # that these were kept from
+
+    @classmethod
+    def everywhere(cls, response: Response) -> "Population":
+        outputs = len(response.belief.columns)
+        rows = _affordable(response.dimensions, _ROWS)
+        rows = rows if outputs == 1 else min(rows, _affordable(outputs * response.belief.count, _KEPT))
+        scores = sobol_scores(response.dimensions, rows, response.belief.fitted.seed_)
+        return cls._kept(response, np.positive, scores, np.full(rows, 1 / rows), None)
+
+    @classmethod
+    def in_tail(cls, response: Response, orient: Orient, goal: float, rarest: float) -> "Population":
+        """Of one oriented output, dense where it passes the goal, or where its tail holds `rarest` if it never does."""
+
+        def margin(scores: FloatArray) -> FloatArray:
+            return orient(response.mean(scores)[:, 0])
+
+        def widest_margin(scores: FloatArray) -> FloatArray:
+            values = response.functions(scores)[..., 0]
+            return orient(values[0]) + _OPTIMISM * values.std(axis=0)
+
+        rng, rows = np.random.default_rng(response.belief.fitted.seed_), _affordable(response.dimensions, _ROWS)
+        scores, weights = rare_sample([margin, widest_margin], goal, response.dimensions, rows, rarest, rng)
+        return cls._kept(response, orient, scores, weights, (goal, rarest))
+
+    @classmethod
+    def _kept(
+        cls, response: Response, orient: Orient, scores: FloatArray, weights: FloatArray, focus: Focus | None
+    ) -> "Population":
+        whole = Sample(scores, weights, orient(response.mean(scores)).T)
+        if len(scores) > _KEPT:
+            kept, weights = _thinned(weights, whole.means[0], focus)
+            scores = scores[kept]
+        return cls(scores, weights, orient(response.functions(scores)).transpose(2, 0, 1), whole)
+
+    def oriented(self, orient: Orient) -> "Population":
+        """orient gets arrays whose last axis is the outputs'."""
+        return replace(
+            self, values=orient(self.values.T).T, whole=self.whole._replace(means=orient(self.whole.means.T).T)
+        )
+
+    def tail(self, level: FloatArray) -> FloatArray:
+        """(k, 1 + draws) probabilities of values above level (k,)."""
+        return np.minimum((self.values > level[:, None, None]) @ self.weights, 1)
+
+    def sampling_error(self, level: FloatArray) -> FloatArray:
+        """(k,) the sd of the mean's tail, from equal parts of the sample."""
+        _, weights, means = self.whole
+        parts = ((means > level[:, None]) * weights).reshape(len(means), _BLOCKS, -1).sum(axis=2)
+        return parts.std(axis=1, ddof=1) * np.sqrt(_BLOCKS)
+
+    @cached_property
+    def _ranked(self) -> tuple[FloatArray, FloatArray]:
+        order = np.argsort(-self.values, axis=2)
+        weights = self.weights[order]
+        return np.take_along_axis(self.values, order, 2), np.cumsum(weights, axis=2) - weights / 2
+
+    def level(self, tail: FloatArray, functions: slice = slice(None)) -> FloatArray:
+        """(k, functions) levels above which lies the probability tail (k,)."""
+        values, tails = (each[:, functions] for each in self._ranked)
+        after = np.clip((tails < tail[:, None, None]).sum(axis=2, keepdims=True), 1, tails.shape[2] - 1)
+        (high, low), (less, more) = (
+            np.moveaxis(np.take_along_axis(each, after + [-1, 0], 2), 2, 0) for each in (values, tails)
+        )
+        return high + (low - high) * np.clip((tail[:, None] - less) / (more - less + 1e-300), 0, 1)
+
+    @cached_property
+    def sds(self) -> FloatArray:
+        """(k, n) of the draws about the mean."""
+        return np.sqrt(np.mean((self.values[:, 1:] - self.values[:, :1]) ** 2, axis=1))
+
+    def sd_near(self, level: FloatArray) -> FloatArray:
+        """(k,) the usual posterior sd among the points that lie at level (k,)."""
+        gaps = np.abs(self.values[:, 0] - level[:, None])
+        nearest = np.argpartition(gaps, count := max(gaps.shape[1] // 20, 1), axis=1)[:, :count]
+        weights = self.weights[nearest] + 1e-300
+        return np.sqrt((np.take_along_axis(self.sds, nearest, 1) ** 2 * weights).sum(axis=1) / weights.sum(axis=1))
+
+
+def _affordable(width: int, most: int) -> int:
+    """Rows, as a power of two."""
+    return int(np.clip(2 ** int(np.log2(max(_MOST_VALUES / width, 1))), _FEWEST_ROWS, most))
+
+
+def _thinned(weights: FloatArray, means: FloatArray, focus: Focus | None) -> tuple[IntArray, FloatArray]:
+    """Rows at even steps in the order of their means, closer where it matters, and their new weights.
+
+    That is in both tails, or for a rare event near its own level.
+    """
+    order = np.argsort(-means)
+    weights = weights[order]
+    tails = np.cumsum(weights) - weights / 2
+    if focus is None:
+        wanted = weights / np.sqrt(tails * (1 - tails))
+    else:
+        event = max(weights[means[order] > focus[0]].sum(), focus[1])
+        wanted = weights / (tails + event) / (1 + np.log(np.maximum(tails / event, 1)) ** 2)
+        wanted = wanted / wanted.sum() + 0.5 / len(wanted)  # the draws may pass the level where the mean is far from it
+    wanted *= _KEPT / wanted.sum()
+    counts = np.diff(np.floor(np.cumsum(wanted) + 0.5), prepend=0)
+    kept = (counts > 0) | (wanted >= 1)
+    return order[kept], (weights / np.minimum(wanted, 1))[kept]

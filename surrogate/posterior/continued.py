@@ -1,0 +1,61 @@
+"""A posterior outside the inputs' ranges, where its own features would level off, turn back or explode."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.inputs.ranges import Ranges
+from surrogate.posterior.protocol import Draws, Posterior
+
+_TREND_DOUBT = 0.5  # of what the trend adds: the model may as well level off
+_BEND = 0.25  # output sds for each input sd beyond the range, and for its square
+
+
+@dataclass(frozen=True, eq=False)
+class Continued:
+    """It goes straight on from the nearest point of the ranges, ever less surely."""
+
+    posterior: Posterior
+    ranges: Ranges
+
+    def mean(self, x: FloatArray) -> FloatArray:
+        return self._continued(self.posterior.mean, x)
+
+    def variance(self, x: FloatArray) -> FloatArray:
+        variance, rows = self.posterior.variance(np.clip(x, *self.ranges.ends)), self._outside(x)
+        if rows.any():
+            variance[rows] += self._doubt(x[rows]) ** 2
+        return variance
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draws:
+        draws, bends = self.posterior.draw(count, rng), rng.standard_normal(count)
+
+        def at(x: FloatArray) -> FloatArray:
+            values, rows = self._continued(draws, x), self._outside(x)
+            if rows.any():
+                values[rows] += self._doubt(x[rows])[..., None] * bends
+            return values
+
+        return at
+
+    def _outside(self, x: FloatArray) -> BoolArray:
+        return np.count_nonzero(self.ranges.outside(x), axis=1) > 0
+
+    def _continued(self, function: Callable[[FloatArray], FloatArray], x: FloatArray) -> FloatArray:
+        if not (outside := self.ranges.outside(x)).any():
+            return function(x)
+        rows, edge = outside.any(axis=1), np.clip(x, *self.ranges.ends)
+        values, x, edge = function(edge), x[rows], edge[rows]
+        # The trend is read along the way out, from as far within as the ranges allow.
+        depth = np.where(x > edge, edge - self.ranges.inner[1], self.ranges.inner[0] - edge)
+        steps = np.max(np.abs(x - edge) / depth, axis=1)
+        values[rows] += (steps * (values[rows] - function(edge - (x - edge) / steps[:, None])).T).T
+        return values
+
+    def _doubt(self, x: FloatArray) -> FloatArray:
+        edge = np.clip(x, *self.ranges.ends)
+        distance = np.linalg.norm((x - edge) / np.where(x > edge, self.ranges.scales[1], self.ranges.scales[0]), axis=1)
+        trend = self.mean(x) - self.posterior.mean(edge)
+        return np.hypot(_TREND_DOUBT * trend, (_BEND * distance * (1 + distance))[:, None])

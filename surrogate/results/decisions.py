@@ -1,0 +1,185 @@
+"""The decisions of one result, by the user's names and in their units. Whatever is costly is found once."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.assessment.assess import Assessment
+from surrogate.assessment.changed import NO_RUNS, assess_change, unchecked
+from surrogate.checks import check_count, check_number, check_seed
+from surrogate.decisions.distribution import Distribution, Event
+from surrogate.decisions.effects import effect_bands
+from surrogate.decisions.estimate import Estimate
+from surrogate.decisions.fixing import Fixing, halved_spreads
+from surrogate.decisions.limits import Limit, Limits
+from surrogate.decisions.population import Response
+from surrogate.display.values import Curve
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.inputs.limits import check_size
+from surrogate.inputs.space import decode_column
+from surrogate.methods.estimator import Estimator
+from surrogate.runs.runs import Runs
+
+_CURVE_POINTS = 81
+_HALVED, _LEAST_HALVED = 5, 0.02  # the most leading inputs, and the least total index of one
+_RAREST_QUANTILE = 1e-9
+_MOST_APART = 12  # outputs that each get a sample of their own
+
+
+class Decisions:
+    """A fit, with the inputs that it is read under and its assessment for those."""
+
+    def __init__(self, fitted: Estimator, inputs: Inputs, assessment: Assessment) -> None:
+        # Much is found only when it is asked for, by when the user may have fitted their estimator again.
+        self.original, self.fitted, self.inputs, self.assessment = fitted, copy(fitted), inputs, assessment
+        self._known: dict[Any, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_known": {}}
+
+    def under(self, inputs: Inputs) -> "Decisions":
+        """The same fit under other distributions. Without its runs, nothing can be said of the indices' errors."""
+        fitted, known = self.fitted, self.assessment
+        if inputs.marginals == self.inputs.marginals:
+            return self
+        changed = (
+            assess_change(fitted, known, inputs) if hasattr(fitted, "runs_") else unchecked(fitted, inputs, NO_RUNS)
+        )
+        other = Decisions(fitted, inputs, changed)
+        other.original = self.original
+        return other
+
+    @property
+    def available(self) -> bool:
+        return self.assessment.extremes is not None
+
+    def response(self, columns: Sequence[int] | IntArray) -> Response:
+        return Response.of(self.fitted, self.inputs, self.assessment, np.array(columns))
+
+    def once(self, key: tuple[Any, ...], find: Any) -> Any:
+        if key not in self._known:
+            self._known[key] = find()
+        return self._known[key]
+
+    def distribution(self, columns: Sequence[int]) -> Distribution:
+        def find() -> Distribution:
+            runs, fair = getattr(self.fitted, "runs_", None), np.empty((0, len(columns)))
+            if runs is not None and self.inputs.marginals == self.fitted.inputs_.marginals:
+                fair = self.fitted.scaling_.standardise(runs.y[~runs.adaptive])[:, columns]
+            return Distribution(self.response(columns), fair)
+
+        return self.once(("distribution", *columns), find)
+
+    def event(self, limit: Limit, columns: Sequence[int]) -> Event:
+        return self.once(("event", limit, *columns), lambda: self.distribution(columns).event(limit))
+
+    def _sets(self, columns: Sequence[int]) -> list[Sequence[int]]:
+        return [[column] for column in columns] if len(columns) <= _MOST_APART else [columns]
+
+    def quantile(self, q: FloatArray, columns: Sequence[int]) -> Estimate:
+        """Arrays (columns, *q.shape)."""
+
+        def at(each: float, own: Sequence[int]) -> Estimate:
+            return self.once(("quantile", each, *own), lambda: self.distribution(own).quantile(each))
+
+        found = [Estimate.joined([at(each, own) for own in self._sets(columns)]) for each in q.ravel().tolist()]
+        return Estimate.joined(found).map(lambda each: each.reshape(q.size, -1).T.reshape(-1, *q.shape))
+
+    def probability(self, limit: Limit, columns: Sequence[int]) -> Estimate:
+        """Arrays (columns,)."""
+        sets = self._sets(columns)
+        return Estimate.joined([self.distribution(own).probability(limit, self.event(limit, own)) for own in sets])
+
+    def _fixing(self) -> Fixing | None:
+        """None where no bound can be believed: with very few runs, a wrong fit may pass every check of its own."""
+        assessment, columns = self.assessment, np.flatnonzero(self.assessment.parts.variance > 0)
+        belief = self.response(columns).belief if len(columns) else None
+        few = assessment.doubted.any() and assessment.runs - assessment.failed <= 2 * len(self.inputs.varying) + 8
+        return None if belief is None or assessment.unsound or few else Fixing(belief, assessment)
+
+    def fixable(self, share: float) -> tuple[list[str], float]:
+        """The names, and the most that they change any output, as a share of its variance."""
+        check_number("share", np.nan if share is None else share, 0, 1, strictly=True)
+        fixing = self.once(("fixing",), self._fixing)
+        found, bound = fixing.largest_set(share) if fixing else ([], 0.0)
+        return [list(self.inputs.groups)[g] for g in found], bound
+
+    def halved(self, column: int) -> dict[str, Estimate]:
+        """By the names of the leading inputs that have a spread to halve."""
+
+        def find() -> dict[str, Estimate]:
+            totals, groups = np.nan_to_num(self.assessment.parts.indices().total[column]), {}
+            for total, (name, members) in sorted(zip(totals, self.inputs.groups.items(), strict=True), reverse=True):
+                continuous = [j for j in members if self.inputs.marginals[j].kind == "continuous"]
+                if continuous and total >= _LEAST_HALVED and len(groups) < _HALVED:
+                    groups[name] = continuous
+            falls = halved_spreads(self.response([column]), list(groups.values())) if groups else []
+            return dict(zip(groups, falls, strict=True))
+
+        return self.once(("halved", column), find)
+
+    def typical(self, column: int) -> FloatArray:
+        """An evenly spread sample of one output, for its histogram."""
+        distribution = self.distribution([column])
+        return distribution.scaling.restore(distribution.population.whole.means[0])
+
+    def main_effects(self, column: int) -> dict[str, Curve]:
+        def find() -> dict[str, Curve]:
+            fitted, inputs, grids = self.fitted, self.inputs, effect_grids(self.inputs)
+            belief = self.response([column]).belief if self.available else None
+            if belief is None or inputs.marginals == fitted.basis_.marginals:
+                curves = [curve[column] for curve in fitted.posterior_.main_effects(inputs, grids)]
+            else:
+                curves = [curve[0] for curve in belief.main_effects(grids)]
+            scaling, found = fitted.scaling_.columns(np.array([column])), {}
+            for j, (grid, curve) in enumerate(zip(grids, curves, strict=True)):
+                band = np.nan if belief is None else effect_bands(belief, self.assessment, j, grid)
+                values = decode_column(inputs.marginals[j], grid)
+                ends = scaling.restore(np.array([curve, curve - band, curve + band]))
+                found[inputs.names[j]] = Curve(values, *ends)
+            return found
+
+        return self.once(("effects", column), find)
+
+    def shortfall(self, limits: Limits, tolerance: float) -> str | None:
+        """Why some limit's probability is not yet known to the tolerance, as a share of itself."""
+        for name, limit in limits:
+            chance = self.probability(limit, [self.assessment.output_names.index(name)])[0]
+            relative = (chance.high - chance.low) / 2 / max(min(chance.value, 1 - chance.value), 1e-300)
+            if not chance.reliable or relative >= tolerance:
+                known = f"known to ±{relative:.2g} of itself" if chance.reliable else "not reliable"
+                return f"the chance of {limit.describe(name)} is {known}"
+        return None
+
+    def sample(self, n: int, seed: int) -> pd.DataFrame:
+        check_count("n", n)
+        check_seed(seed)
+        names, inputs = self.assessment.output_names, self.inputs
+        check_size(n, len(inputs), len(names))
+        response = self.response(np.arange(len(names)))
+        scores = np.random.default_rng(seed).standard_normal((n, response.dimensions))
+        y = self.fitted.scaling_.restore(response.mean(scores))
+        runs = replace(Runs.of(inputs, response.x(scores), y), output_names=names)
+        return runs.to_frame().iloc[:, 1:]
+
+
+def effect_grids(inputs: Inputs) -> list[FloatArray]:
+    unit = np.linspace(0.002, 0.998, _CURVE_POINTS)
+    return [each.nodes if each.labels else np.unique(each.quantile(unit)) for each in inputs.marginals]
+
+
+def read_quantiles(q: Any) -> FloatArray:
+    values = np.asarray(q, dtype=object)
+    for each in values.ravel().tolist() if values.size else [q]:
+        if isinstance(each, bool) or not isinstance(each, Real) or not 0 < float(each) < 1:
+            raise InputError(f"the quantile q must be a number between 0 and 1, such as 0.99 for 99%, got {each!r}")
+        if not _RAREST_QUANTILE <= float(each) <= 1 - _RAREST_QUANTILE:
+            raise InputError(f"the quantile q = {each!r} is rarer than the limit of {_RAREST_QUANTILE:g}")
+    return values.astype(float)

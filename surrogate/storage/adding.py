@@ -1,0 +1,98 @@
+"""Runs that the user already has, from any design, as part of a study."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.checks import listed
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs.frames import as_pandas
+from surrogate.inputs.ranges import Ranges
+from surrogate.runs.runs import CHOSEN, RUN_COLUMN, is_design
+from surrogate.runs.tables.columns import bookkeeping, is_exit_code
+from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+from surrogate.storage.matching import NOTHING_STORED, read_outcomes, under_known_names, with_plain_names
+from surrogate.storage.store import ADDED, MAIN, Run
+from surrogate.storage.table import tabulate
+
+
+class Added(NamedTuple):
+    x: FloatArray  # (n, d) encoded inputs
+    outcomes: list[Outcome]
+    chosen: BoolArray  # (n,) marked as adaptive by a study of ours
+    notes: list[str]
+
+
+def read_added(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) -> Added:
+    """The rows that the study lacks. The table needs a column for each input, and for each output that is known."""
+    frame = with_plain_names(as_pandas(frame), inputs)
+    frame = frame[frame.notna().any(axis=1)]
+    if frame.empty:
+        raise InputError("the table has no rows")
+    if lacking := [repr(inputs.names[j]) for j in inputs.varying if inputs.names[j] not in frame]:
+        raise InputError(f"no column for the input {listed(lacking)}; there are {listed(frame, 20)}. {NOTHING_STORED}")
+    x = inputs.encode(frame)
+    for name, marginal, column in zip(inputs.names, inputs.marginals, x.T, strict=True):
+        _check_values(name, marginal, column, frame.index)
+    notes = _outside(inputs, x)
+    chosen = frame[[name for name in frame if is_design(name, frame[name])]].isin([CHOSEN]).any(axis=1).to_numpy(bool)
+    outputs = frame[_output_columns(frame, inputs, stored)]
+    rows = [Run(MAIN, row, values, ADDED) for row, values in zip(frame.index, x.tolist(), strict=True)]
+    told = read_outcomes(outputs, inputs, rows, stored)[0]
+    if (table := tabulate([run.outcome for run in stored])).rows and any(table.rows):
+        told = under_known_names(told, table.names, table.several)
+    if not any(outcome.usable for _, outcome in told):
+        raise InputError(f"no row has a value in the outputs {listed(outputs)}. {NOTHING_STORED}")
+    # Adding a table twice must change nothing, but its own repeats are runs.
+    known = Counter(_key(run.x, run.outcome) for run in stored if run.outcome)
+    new = np.zeros(len(told), bool)
+    for k, (run, outcome) in enumerate(told):
+        known[_key(run.x, outcome)] -= 1
+        new[k] = known[_key(run.x, outcome)] < 0
+    return Added(x[new], [outcome for (_, outcome), keep in zip(told, new, strict=True) if keep], chosen[new], notes)
+
+
+def _key(x: Sequence[float], outcome: Outcome) -> tuple[str, ...]:
+    return tuple(f"{value:.12g}" for value in (*x, *sorted(outcome.known.values())))
+
+
+def _check_values(name: str, marginal: Marginal, column: FloatArray, rows: pd.Index) -> None:
+    whole = marginal.kind == "integer" and len(marginal.nodes) > 1
+    for wrong, fault in ((~np.isfinite(column), "is empty"), (whole & (column % 1 != 0), "is no whole number")):
+        if wrong.any():
+            raise InputError(f"row {rows[np.argmax(wrong)]}: input {name!r} {fault}; mend or drop it. {NOTHING_STORED}")
+
+
+def _outside(inputs: Inputs, x: FloatArray) -> list[str]:
+    """Runs outside a distribution still show the model, but a column that never meets it is in other units."""
+    notes = []
+    for j, outside in enumerate(Ranges.of(inputs).outside(x).T):
+        name, marginal, span = inputs.names[j], inputs.marginals[j], (x[:, j].min(), x[:, j].max())
+        if outside.all() and j in inputs.varying and not span[0] < marginal.mean < span[1]:
+            raise InputError(
+                f"column {name!r} spans {span[0]:.6g} to {span[1]:.6g}, wholly outside the declared distribution, "
+                f"{marginal.description}; check the units. {NOTHING_STORED}"
+            )
+        if outside.any():
+            notes.append(f"{outside.sum()} rows lie outside the distribution of {name!r}. They are used for the fit.")
+    return notes
+
+
+def _output_columns(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) -> list[str]:
+    table = tabulate([run.outcome for run in stored])
+    others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
+    exits = [name for name in others if is_exit_code(name) and name not in table.names]
+    others = [name for name in others if name in table.names or not (name in exits or bookkeeping(frame, name))]
+    lacking = [name for name in table.names if name not in others] if any(table.rows) else None
+    if lacking is None or (lacking and not table.several and len(others) == 1 and SINGLE_OUTPUT in (*others, *lacking)):
+        return [*others, *exits]
+    if lacking:
+        raise InputError(
+            f"no column for the output {listed(map(repr, lacking))}; there are {listed(frame, 20)}. {NOTHING_STORED}"
+        )
+    return [*table.names, *exits]
