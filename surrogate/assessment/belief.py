@@ -1,14 +1,15 @@
 """A fitted posterior as decisions read it: calibrated by held-out runs, and continued outside the inputs' ranges."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assess import Assessment
+from surrogate.features.base import row_blocks
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_points
 from surrogate.inputs.ranges import Ranges
@@ -43,30 +44,37 @@ class Belief:
     count: int = DRAWS
 
     @cached_property
-    def _continued(self) -> tuple[Continued, IntArray]:
-        """Of the parts that hold these outputs, and where in those they are."""
-        parts = [part for part in self.fitted.posterior_.parts if np.isin(part[0], self.columns).any()]
-        held = np.unique(np.concatenate([self.columns, *(columns for columns, _ in parts)]))
-        posterior = StackedPosterior([(np.searchsorted(held, columns), part) for columns, part in parts], len(held))
-        return Continued(posterior, self.fitted.ranges_), np.searchsorted(held, self.columns)
+    def _held(self) -> IntArray:
+        """These outputs, and those that share a part of the posterior with them."""
+        parts = (columns for columns, _ in self.fitted.posterior_.parts if np.isin(columns, self.columns).any())
+        return np.unique(np.concatenate([self.columns, *parts]))
 
     @cached_property
-    def _draws(self) -> Draws:
-        return self._continued[0].draw(self.count, np.random.default_rng(self.fitted.seed_))
+    def _continued(self) -> Continued:
+        parts = [
+            (np.searchsorted(self._held, own), part)
+            for own, part in self.fitted.posterior_.parts
+            if own[0] in self._held
+        ]
+        return Continued(StackedPosterior(parts, len(self._held)), self.fitted.ranges_)
 
-    def _blocks(self, x: FloatArray) -> list[FloatArray]:
-        width = (1 + int(self._continued[1].max())) * self.count
-        return np.array_split(x, 1 + len(x) * width // 4_000_000)
+    @cached_property
+    def _functions(self) -> Draws:
+        rng = np.random.default_rng(self.fitted.seed_)
+        return self._continued.functions(self.count, rng, self.fitted.sd_factors()[self._held])
+
+    def _read(self, function: Callable[[FloatArray], FloatArray], x: FloatArray, width: int = 1) -> FloatArray:
+        """In blocks of rows, since the part of one point of a series holds all the others too."""
+        own, blocks = np.searchsorted(self._held, self.columns), row_blocks(len(x), width * len(self._held))
+        return np.concatenate([function(x[rows])[:, own] for rows in blocks])
 
     def mean(self, x: FloatArray) -> FloatArray:
         """(n, k)"""
-        posterior, own = self._continued
-        return np.vstack([posterior.mean(rows)[:, own] for rows in self._blocks(x)])
+        return self._read(self._continued.mean, x)
 
     def variance(self, x: FloatArray) -> FloatArray:
         """(n, k) of a new run."""
-        posterior, own = self._continued
-        return self.fitted.sd_factors()[self.columns] ** 2 * posterior.variance(x)[:, own]
+        return self._read(partial(self._continued.variance, factors=self.fitted.sd_factors()[self._held]), x)
 
     def main_effects(self, grids: list[FloatArray]) -> Iterator[FloatArray]:
         """For each input, the mean at each value of its grid, (k, grid), under any inputs. It is sampled."""
@@ -82,6 +90,4 @@ class Belief:
 
     def functions(self, x: FloatArray) -> FloatArray:
         """(n, k, 1 + draws): the mean, and then functions that the runs leave as likely."""
-        mean, own = self.mean(x)[..., None], self._continued[1]
-        deviations = np.concatenate([self._draws(rows)[:, own] for rows in self._blocks(x)]) - mean
-        return np.dstack([mean, mean + self.fitted.sd_factors()[self.columns, None] * deviations])
+        return self._read(self._functions, x, 1 + self.count)

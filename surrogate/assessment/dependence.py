@@ -59,7 +59,7 @@ class Dependence(NamedTuple):
 
 
 def dependence_of(runs: Runs) -> Dependence | None:
-    """Among the rows that the user brought. Those that we chose gather on purpose, and enough of ours make up for all."""
+    """Among the rows that the user brought. Ours gather on purpose, and enough space-filling ones make up for any."""
     ours = ~runs.foreign & runs.planned
     brought = ~ours & (~runs.adaptive | runs.foreign)
     enough = np.sum(ours & ~runs.adaptive) >= 2 * len(runs.inputs.varying) + 8

@@ -46,8 +46,22 @@ def build_parser() -> argparse.ArgumentParser:
     _add_study(report)
     report.add_argument("--runs", type=int, metavar="N", help="use only the first N runs (default: all)")
     _add_fitting(report)
+    _add_questions(report, what_if=True)
 
-    _add_table(command("fit", "fit:run", "report the indices from a table of runs"))
+    _add_fit(command("fit", "fit:run", "report the indices from a table of runs"))
+
+    predict = command("predict", "predict:predict", "predict outputs, with error bars, at the rows of a table")
+    predict.add_argument("surrogate", type=Path, metavar="SURROGATE.npz")
+    predict.add_argument("table", type=Path, metavar="FILE", help="a table with a column for each input")
+    predict.add_argument(
+        "--to", type=Path, metavar="FILE", help="write a table there (default: CSV on standard output)"
+    )
+    _add_json(predict)
+
+    add = command("add", "elsewhere:add", "make runs that you already have, from any design, part of a study")
+    _add_study(add)
+    _add_table(add)
+    _add_keep_runs(add)
 
     sample = command("sample", "elsewhere:sample", "write out the runs that are still to do, to be done elsewhere")
     _add_study(sample)
@@ -100,6 +114,7 @@ def _add_design(parser: argparse.ArgumentParser) -> None:
 def _add_running(parser: argparse.ArgumentParser) -> None:
     _add_study(parser)
     _add_design(parser)
+    _add_questions(parser, what_if=False)
     add = parser.add_argument
     add("--tolerance", type=float, metavar="T", help="stop once every interval's half-width is under T")
     add("--workers", type=int, metavar="K", help="processes on this machine (default: 1)")
@@ -115,8 +130,24 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
     add("outputs", type=Path, metavar="OUTPUTS", nargs="?", help="their outputs, if these are in a file of their own")
     add_column("--output", help="an output or a glob; may be repeated (default: the last column, or all of OUTPUTS)")
     add_column("--ignore", help="a column or glob to leave out; may be repeated")
-    add("--inputs", type=Path, metavar="FILE", help="the inputs' distributions: a study file or a SALib parameter file")
     add_missing(parser)
+
+
+def _add_questions(parser: argparse.ArgumentParser, what_if: bool) -> None:
+    add = partial(parser.add_argument, action="append", default=[])
+    add("--quantile", type=float, metavar="Q", help="also show this quantile, such as 0.99; may be repeated")
+    for side in ("above", "below"):
+        add(f"--{side}", metavar="[OUTPUT=]LIMIT", help=f"the chance of an output {side} a limit; may be repeated")
+    parser.add_argument("--fixable", type=float, metavar="SHARE", help="of the variance that fixed inputs may have had")
+    if what_if:
+        add("--what-if", metavar="NAME=VALUE", help="with an input fixed, or NAME={...} as in a study file")
+
+
+def _add_fit(parser: argparse.ArgumentParser) -> None:
+    _add_table(parser)
+    _add_questions(parser, what_if=True)
+    add = parser.add_argument
+    add("--inputs", type=Path, metavar="FILE", help="the inputs' distributions: a study file or a SALib parameter file")
     add("--method", metavar="M", help="the surrogate (default: auto)")
     add("--seed", type=int, default=0, metavar="S", help="the seed of the fit (default: 0)")
     _add_json(parser)

@@ -1,11 +1,15 @@
-"""`surrogate sample` and `surrogate tell`: runs that are done elsewhere."""
+"""`surrogate sample`, `surrogate tell` and `surrogate add`: runs that are done elsewhere."""
 
+import glob
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from surrogate.checks import listed
 from surrogate.cli.arguments import command_line
+from surrogate.cli.fit import read_columns
 from surrogate.cli.settings import Settings, read_settings
 from surrogate.cli.status import status_facts, status_text
 from surrogate.cli.terminal import answer, say
@@ -16,10 +20,13 @@ from surrogate.runs.tables import read_table, write_table
 from surrogate.simulators.case import STORE_FILE
 from surrogate.simulators.command import Command
 from surrogate.simulators.job_state import STATUS_FILE
+from surrogate.simulators.outcome import SINGLE_OUTPUT
 from surrogate.simulators.readers import STDOUT, as_readers
+from surrogate.storage.adding import read_added
 from surrogate.storage.folders import Finished, merge_folders, read_folders, write_folders
 from surrogate.storage.matching import Told, merge, read_told
-from surrogate.storage.store import Run, RunStore
+from surrogate.storage.store import Run, RunStore, open_store
+from surrogate.studies.study import Study
 
 
 def sample(args: Namespace) -> None:
@@ -73,6 +80,27 @@ def tell(args: Namespace) -> None:
     if status.done >= FEWEST_RUNS:
         lines.append(f"For the indices: {command_line(args, 'report')}")
     answer("\n".join(lines), {"stored": len(news), **status_facts(status)}, args.json)
+
+
+def add(args: Namespace) -> None:
+    """The table is read as `surrogate fit` reads it, and checked before the study is opened."""
+    settings = read_settings(args)
+    known: list[str] = []
+    if (settings.directory / STORE_FILE).exists():
+        with open_store(settings.directory, write=False) as store:
+            known = Study.output_names(store) or []
+    named = [name for name in known if name != SINGLE_OUTPUT] or list(settings.file.outputs or ())
+    if not args.output and len(named) > 1:
+        args.output = list(map(glob.escape, named))
+    x, y, _ = read_columns(args, settings.inputs, settings.options.missing)
+    frame = pd.concat([x, y], axis=1)
+    with located(after=f" ({args.data})"):
+        read_added(frame, settings.inputs, [])
+        with settings.open() as study:
+            count, status = study.add(frame), study.status()
+    lines = [f"Added {count} runs; {len(frame) - count} were known already.", status_text(status)]
+    lines.append(f"For the indices: {command_line(args, 'report')}; to go on from these: {command_line(args, 'run')}")
+    answer("\n".join(lines), {"added": count, **status_facts(status)}, args.json)
 
 
 def _from_table(path: Path, inputs: Inputs, runs: Sequence[Run]) -> Told:

@@ -4,13 +4,15 @@ import argparse
 
 import pandas as pd
 
-from surrogate.checks import listed
+from surrogate.checks import check_missing, listed
 from surrogate.cli import output
 from surrogate.cli.parameter_file import read_inputs
+from surrogate.cli.questions import Questions, flagged_limits
 from surrogate.cli.terminal import say
 from surrogate.errors import located
 from surrogate.inputs import Inputs
 from surrogate.results.estimation import table_result
+from surrogate.results.wishes import Wishes
 from surrogate.runs.failure_codes import refuse_usual_codes
 from surrogate.runs.given import read_runs
 from surrogate.runs.runs import is_design
@@ -24,22 +26,28 @@ def run(args: argparse.Namespace) -> None:
     sources = [path for path in (args.data, args.outputs, args.inputs) if path]
     if args.directory:
         output.check_directory(args.directory, sources)
-    declared, codes = read_inputs(args.inputs) if args.inputs else (None, None)
-    missing = codes if args.missing is None else args.missing
-    x, y, roles = _read_runs(args, declared, missing)
+    declared, settings = read_inputs(args.inputs) if args.inputs else (None, {})
+    missing = check_missing(settings.get("missing")) if args.missing is None else args.missing
+    x, y, roles = read_columns(args, declared, missing)
     options = [f"{option} {name!r}" for option in ("--output", "--ignore") for name in getattr(args, option[2:])]
     provenance = {"files": ", ".join(path.name for path in sources), "output columns": listed(roles.outputs, 10)}
     provenance |= {"options": " ".join(options)} if options else {}
     with located(after=f" ({args.data})"):
         runs, dropped = read_runs(x, y, declared, None)
-        result = table_result(runs, args.method, args.seed, missing, dropped, provenance=provenance)
+        questions = Questions.of(args, runs.inputs)
+        wishes = Wishes.of(settings.get("limits"), settings.get("labels"), settings.get("units"))
+        wishes = wishes.within(runs.inputs, runs.output_names, flagged_limits(args))
+        result = table_result(runs, args.method, args.seed, missing, dropped, wishes, provenance=provenance)
+    result = questions.put_to(result)
     output.show(result, args.json)
-    if args.directory:
+    if args.directory and questions.changes:
+        say(output.write_what_if(result, args.directory))
+    elif args.directory:
         output.write_results(result, args.directory)
         say(f"The results are in {args.directory}")
 
 
-def _read_runs(
+def read_columns(
     args: argparse.Namespace, declared: Inputs | None, missing: list[float] | None
 ) -> tuple[pd.DataFrame, pd.DataFrame, Roles]:
     """The inputs and the outputs, with a row for each run. Says how the columns were understood."""

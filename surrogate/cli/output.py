@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from surrogate.cli.terminal import answer, say
+from surrogate.display.advice import what_can_be_fixed
 from surrogate.display.presentation import plot, summarize
 from surrogate.display.tables import comparison_text, result_text
-from surrogate.display.wording import verdict
+from surrogate.display.wording import printable, verdict
 from surrogate.errors import InputError
 from surrogate.results.result import Result
 from surrogate.runs.runs import Runs
@@ -26,10 +27,13 @@ if TYPE_CHECKING:
     from surrogate.studies.comparison import Comparison
 
 RESULT_FILES = ("indices.json", "indices.csv", "runs.csv", "surrogate.npz", "indices.png", "report.html")
+WHAT_IF_FILE = "what-if.html"
 
 
 def show(result: Result, as_json: bool) -> None:
-    answer(result_text(summarize(result), warnings=False), result.to_dict() if as_json else {}, as_json)
+    text = "" if as_json else result_text(summarize(result), warnings=False)
+    fixable = what_can_be_fixed(result) if result.decided and result.decided.fixable(result.fixable_share)[0] else ""
+    answer(f"{text}\n{printable(fixable)}".rstrip(), result.to_dict() if as_json else {}, as_json)
     _warn(result)
 
 
@@ -64,6 +68,13 @@ def write_results(result: Result, directory: str | Path) -> None:
     with _drafting(Path(directory)) as draft:
         for name, write in zip(RESULT_FILES, writers, strict=True):
             write(draft / name)
+
+
+def write_what_if(result: Result, directory: Path) -> str:
+    """Its report goes beside the study's own result, which stays. Returns a line on where it is."""
+    with _drafting(directory) as draft:
+        result.report(draft / WHAT_IF_FILE)
+    return f"The report is {directory / WHAT_IF_FILE}"
 
 
 def write_comparison(comparison: "Comparison", directory: str | Path) -> None:

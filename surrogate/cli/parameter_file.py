@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from surrogate.checks import check_missing
 from surrogate.cli.study_file import read_study
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
@@ -19,13 +18,13 @@ _NO_GROUPS = ("unit", "units", "nominal", "default", "value", "dist", "distribut
 _FORM = "a line is: name, low, high, and optionally a group and a distribution"
 
 
-def read_inputs(path: str | Path) -> tuple[Inputs, list[float] | None]:
-    """The inputs of a study file or of a parameter file, and any failure codes that it names."""
+def read_inputs(path: str | Path) -> tuple[Inputs, dict[str, Any]]:
+    """The inputs of a study file or of a parameter file, and its options."""
     path = Path(path)
     if path.suffix.lower() == ".toml" or re.search(r"^\s*\[inputs[].]", read_text(path), re.MULTILINE):
         study = read_study(path)
-        return study.inputs, check_missing(study.options.get("missing"))
-    return read_parameters(path), None
+        return study.inputs, study.options
+    return read_parameters(path), {}
 
 
 def read_parameters(path: str | Path) -> Inputs:

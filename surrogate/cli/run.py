@@ -8,8 +8,9 @@ from typing import Any
 
 from surrogate.checks import listed
 from surrogate.cli.arguments import command_line
-from surrogate.cli.output import check_directory, show, show_comparison, write_comparison, write_results
+from surrogate.cli.output import check_directory, show, show_comparison, write_comparison, write_results, write_what_if
 from surrogate.cli.progress import ProgressBar
+from surrogate.cli.questions import Questions
 from surrogate.cli.settings import Settings, read_settings, regrouped
 from surrogate.cli.terminal import say
 from surrogate.errors import InputError, StudyError
@@ -27,13 +28,14 @@ _CONNECT_TIMEOUT = 15  # seconds
 def run(args: Namespace) -> None:
     settings = read_settings(args)
     check_directory(settings.directory)
+    questions = Questions.of(args, settings.inputs)
     if settings.runs_here:
         with _looping(settings, args.scheduler) as loop:
             loop.finish()
-            result = loop.result(**_source(settings))
+            result = questions.put_to(loop.result(**_source(settings)))
             where = _write(result, loop.store)
     else:
-        result, where = _from_told_runs(settings, args)
+        result, where = _from_told_runs(settings, questions, args)
     show(result, args.json)
     say(where)
 
@@ -44,8 +46,10 @@ def compare(args: Namespace) -> None:
         raise InputError(f"compare must run the model, but {args.study} has no python or command under [model]")
     blocks = count_blocks(settings.inputs, args.salib_runs)
     check_directory(settings.directory)
+    questions = Questions.of(args, settings.inputs)
     with _looping(settings, args.scheduler) as loop:
         comparison = compare_on(loop, blocks, **_source(settings))
+        comparison = replace(comparison, result=questions.put_to(comparison.result))
         where = _write(comparison.result, loop.store, comparison)
     show_comparison(comparison, args.json)
     say(where)
@@ -62,11 +66,13 @@ def report(args: Namespace) -> None:
             notes.append(f"The result is for the stored inputs. In {args.study}, {listed(changes)}.")
             same_names = set(stored.names) == set(inputs.names)
             inputs = stored.grouped(inputs.group_members) if same_names else regrouped(stored, args)
+    questions = Questions.of(args, inputs)
     with Study.open(settings.directory, inputs, replace(settings.options, tolerance=None), write=False) as study:
-        result = _stored_result(study, settings, args.runs, notes)
+        result = questions.put_to(_stored_result(study, settings, args.runs, notes))
     try:
         with open_store(settings.directory, write=True) as store:
-            where = _write(result, store)
+            what_if = questions.changes and not store.read_only
+            where = write_what_if(result, store.directory) if what_if else _write(result, store)
     except StudyError as error:
         where = f"No result files were written: {error}"
     show(result, args.json)
@@ -120,13 +126,13 @@ def _dask_client(address: str) -> Any:
     return client
 
 
-def _from_told_runs(settings: Settings, args: Namespace) -> tuple[Result, str]:
+def _from_told_runs(settings: Settings, questions: Questions, args: Namespace) -> tuple[Result, str]:
     if not (settings.directory / STORE_FILE).exists():
         raise InputError(
             f"{args.study} has no model to run, and no runs have been told. Add python or command under [model], "
             f"or do the runs elsewhere: {command_line(args, 'sample', '--to', 'runs.csv')}"
         )
     with settings.open() as study:
-        result = _stored_result(study, settings, args.runs)
+        result = questions.put_to(_stored_result(study, settings, args.runs))
         say(f"Reused {result.runs} stored runs from {settings.directory}.")
         return result, _write(result, study.store)

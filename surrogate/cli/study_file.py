@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from surrogate.checks import check_count, check_number, check_seed
+from surrogate.decisions.limits import read_limits
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
@@ -72,6 +73,7 @@ _MODEL: dict[str, Rule] = {
     **dict.fromkeys(("vectorized", "keep"), _SWITCH),
     "timeout": partial(check_number, low=0, high=math.inf, strictly=True),
 }
+_CAPTIONS = {"label": "labels", "unit": "units"}  # a key of an input or an output, to the option that it goes into
 _OUTPUT = {"pattern": _TEXT, "file": _TEXT}
 
 
@@ -83,14 +85,31 @@ def read_study(path: str | Path) -> StudyFile:
     text = read_text(path)
     with located(after=f" ({path})"):
         document = _parse(text)
-        _check(document, _OPTIONS | dict.fromkeys(("model", "inputs", "outputs"), _TABLE), "")
+        _check(document, _OPTIONS | dict.fromkeys(("model", "inputs", "outputs", "limits"), _TABLE), "")
+        captions = _take_captions(document)
         model, outputs = document.get("model"), document.get("outputs") or None
         if model is not None:
             _check_model(model, outputs)
         for name, table in (outputs or {}).items():
             _check_output(name, table)
-        options = {key: document[key] for key in _OPTIONS if key in document}
+        options = {key: document[key] for key in _OPTIONS if key in document} | captions
+        options["limits"] = read_limits(document.get("limits"))
         return StudyFile(path, _inputs(document.get("inputs")), model, outputs, options)
+
+
+def _take_captions(document: dict[str, Any]) -> dict[str, Any]:
+    """Remove labels and units from the tables, so that they are no part of the model or of a distribution."""
+    found: dict[str, Any] = {option: {} for option in _CAPTIONS.values()}
+    for kind in ("inputs", "outputs"):
+        tables = document.get(kind, {})
+        for name, table in list(tables.items()):
+            given = [key for key in _CAPTIONS if isinstance(table, dict) and key in table]
+            for key in given:
+                _TEXT(f"{kind[:-1]} {name!r}: {key}", table[key])
+                found[_CAPTIONS[key]][name] = table.pop(key)
+            if given and not table and kind == "outputs":
+                del tables[name]
+    return found
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -143,7 +162,10 @@ def _check_model(model: dict[str, Any], outputs: dict[str, Any] | None) -> None:
     if "python" in model:
         strays = [key for key in ("templates", "keep") if key in model] + ["[outputs]"] * bool(outputs)
         if strays:
-            raise InputError(f"{strays[0]} is for a command, but the model is a Python function; delete it")
+            raise InputError(
+                f"{strays[0]} is for a command, but the model is a Python function; delete it"
+                + (", or keep only its labels and units" if strays[0] == "[outputs]" else "")
+            )
     elif "vectorized" in model:
         raise InputError("[model]: vectorized is for a Python function; delete it")
     elif "command" not in model and "templates" not in model:
@@ -177,7 +199,7 @@ def _inputs(tables: dict[str, Any] | None) -> Inputs:
             if group is not None:
                 _TEXT(f"input {name!r}: group", group)
                 groups.setdefault(group, []).append(name)
-            declared[name] = _distribution(name, parameters)
+            declared[name] = declared_input(name, parameters)
         else:
             raise InputError(
                 f'input {name!r} must be a number or a table such as {{ distribution = "uniform", ... }}, '
@@ -186,7 +208,7 @@ def _inputs(tables: dict[str, Any] | None) -> Inputs:
     return as_inputs(declared, groups)
 
 
-def _distribution(name: str, parameters: dict[str, Any]) -> Any:
+def declared_input(name: str, parameters: dict[str, Any]) -> Any:
     if parameters.keys() == {"value"}:
         value = parameters["value"]
         fixed_label = {"distribution": "categorical", "labels": [value]}

@@ -99,7 +99,7 @@ class Distribution:
                 (beyond > (high - low) / 2) & (tail * self.response.assessment.runs < 0.1)
             ),
         }
-        value, low, high = self.scaling.restore(sign * np.array([level, low, high]))
+        value, low, high = self.scaling.restore(self.response.bounded(sign * np.array([level, low, high])))
         return self._judged(value, np.minimum(low, high), np.maximum(low, high), doubts)
 
     def event(self, limit: Limit) -> Event:

@@ -12,7 +12,7 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.distribution import WIDTHS, Event
-from surrogate.decisions.population import Response
+from surrogate.decisions.population import Response, resampled
 from surrogate.inputs.design import sobol_scores
 from surrogate.sensitivity.decomposition import Indices
 
@@ -44,7 +44,7 @@ def find_drivers(response: Response, event: Event) -> Drivers | None:
     def functions(scores: FloatArray) -> BoolArray:
         return event.orient(response.functions(scores))[..., 0] > 0
 
-    points = whole.scores[_resampled(inside, _affordable(_MEAN_ROWS / (3 * len(groups))))]
+    points = whole.scores[resampled(inside, _affordable(_MEAN_ROWS / (3 * len(groups))))]
     fresh = rng.permutation(sobol_scores(response.dimensions, len(points), rng))
     first, total = _singles(mean, points, np.ones((1, len(points))), fresh, members, np.array([probability]))[:, 0]
     shapley = _shapley(mean, points, fresh, members, rng) / (1 - probability)
@@ -56,7 +56,7 @@ def find_drivers(response: Response, event: Event) -> Drivers | None:
     # The draws have events of their own, so their points come from where any of them is in its event.
     hits = population.values[0] > 0
     share = hits.mean(axis=0)
-    rows = _resampled(population.weights * share, _affordable(_DRAWN_ROWS / (2 * len(groups))))
+    rows = resampled(population.weights * share, _affordable(_DRAWN_ROWS / (2 * len(groups))))
     tails = population.tail(np.zeros(1))[0]
     drawn = _singles(
         functions, population.scores[rows], hits[:, rows] / share[rows], fresh[: len(rows)], members, tails
@@ -71,10 +71,6 @@ def find_drivers(response: Response, event: Event) -> Drivers | None:
 
 def _affordable(points: float) -> int:
     return int(np.clip(2 ** round(np.log2(points)), _FEWEST_POINTS, _MOST_POINTS))
-
-
-def _resampled(weights: FloatArray, count: int) -> np.ndarray:
-    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
 
 
 def _singles(

@@ -78,7 +78,7 @@ def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[
     for members in groups:
         after = belief.functions(np.where(np.isin(np.arange(x.shape[1]), members), (x + centres) / 2, x))[:, 0]
         falls = _fall(before, after, noise)
-        blocks = _fall(*(each[:, 0].reshape(_BLOCKS, -1).T for each in (before, after)), noise)
+        blocks = _fall(before[:, 0].reshape(_BLOCKS, -1).T, after[:, 0].reshape(_BLOCKS, -1).T, noise)
         fall, error = float(np.median(falls[1:])), np.nan_to_num(assessment.error[column])
         doubts = [
             WIDTHS.spread * np.quantile(np.abs(falls[1:] - fall), 0.68),

@@ -47,7 +47,7 @@ class Response:
     def dimensions(self) -> int:
         return len(self.belief.inputs) + 1
 
-    def own(self, values: FloatArray | None) -> FloatArray:
+    def own(self, values: np.ndarray | None) -> np.ndarray:
         """Of an array whose last axis is that of all outputs."""
         assert values is not None
         return values[..., self.belief.columns]
@@ -63,10 +63,13 @@ class Response:
         """Both (n, k)."""
         return noise_sd(self.own(self.assessment.noise), means)
 
-    def _possible(self, values: FloatArray, noise_scores: FloatArray) -> FloatArray:
+    def _noisy(self, values: FloatArray, noise_scores: FloatArray) -> FloatArray:
         """values: (..., n, k)"""
+        return self.bounded(values + noise_scores[:, None] * self.noise_sd(values[0] if values.ndim > 2 else values))
+
+    def bounded(self, values: FloatArray) -> FloatArray:
+        """values (..., k), within what the runs show to be possible."""
         fitted, columns = self.belief.fitted, self.belief.columns
-        values = values + noise_scores[:, None] * self.noise_sd(values[0] if values.ndim > 2 else values)
         scaling = fitted.scaling_.columns(columns)
         if scaling.least is not None and np.isfinite(scaling.least).any():
             values = scaling.standardise(scaling.predicted(values, lambda: self.own(fitted.posterior_.traits.noise)))
@@ -77,11 +80,11 @@ class Response:
 
     def mean(self, scores: FloatArray) -> FloatArray:
         """(n, k)"""
-        return self._possible(self.belief.mean(self.x(scores)), scores[:, -1])
+        return self._noisy(self.belief.mean(self.x(scores)), scores[:, -1])
 
     def functions(self, scores: FloatArray) -> FloatArray:
         """(1 + draws, n, k), the mean first."""
-        return self._possible(np.moveaxis(self.belief.functions(self.x(scores)), 2, 0), scores[:, -1])
+        return self._noisy(np.moveaxis(self.belief.functions(self.x(scores)), 2, 0), scores[:, -1])
 
 
 class Sample(NamedTuple):
@@ -174,6 +177,11 @@ class Population:
         nearest = np.argpartition(gaps, count := max(gaps.shape[1] // 20, 1), axis=1)[:, :count]
         weights = self.weights[nearest] + 1e-300
         return np.sqrt((np.take_along_axis(self.sds, nearest, 1) ** 2 * weights).sum(axis=1) / weights.sum(axis=1))
+
+
+def resampled(weights: FloatArray, count: int) -> IntArray:
+    """Rows at even steps of the weights' sum, which then count alike."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
 
 
 def _affordable(width: int, most: int) -> int:

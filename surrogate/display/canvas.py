@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from surrogate.display.wording import printable
 
 BLUE, PALE, ORANGE, INK, GREY = "#2b6ca3", "#a9cbe6", "#e08a2e", "#222222", "#8a8a8a"
+RED = "#b3261e"
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and a brown.
 LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c613c")
 _WIDE_SCRIPTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
@@ -86,8 +88,17 @@ def label_inches(labels: Sequence[str]) -> tuple[float, int]:
 
 def set_title(axes: Axes, text: str, reliable: bool = True, width: int = 50) -> None:
     title = wrapped(text, width, 2) + ("" if reliable else " (not reliable)")
-    axes.set_title(title, loc="left", fontsize=10, color=INK if reliable else "#b3261e", **as_typed())
+    axes.set_title(title, loc="left", fontsize=10, color=INK if reliable else RED, **as_typed())
 
 
 def say_empty(axes: Axes, text: str) -> None:
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=GREY)
+
+
+def spans_decades(values: np.ndarray) -> bool:
+    """Whether a logarithmic axis suits these: all positive, far apart, and mostly near the low end."""
+    values = values[np.isfinite(values)]
+    if not values.size or values.min() <= 0:
+        return False
+    low, middle, high = np.quantile(values, [0.001, 0.5, 0.999])
+    return bool(high > 30 * low and middle < high / 4)

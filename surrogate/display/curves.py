@@ -6,8 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.decisions.estimate import Estimate
 from surrogate.display import canvas
+from surrogate.display.spread import draw_band
 from surrogate.display.summary import Panel
+from surrogate.display.values import Curve
 from surrogate.display.wording import percent
 
 _MOST_CURVES = 12
@@ -16,25 +19,26 @@ _MOST_LABELS = 15
 
 
 def effects_plot(
-    effects: Mapping[str, tuple[np.ndarray, FloatArray]],
+    effects: Mapping[str, Curve],
     panel: Panel,
     separate: Sequence[str],
     *,
     top: int | None = None,
     on_screen: bool = True,
 ) -> Figure:
-    """effects: input to (its values, the mean output at each), weightiest first. separate: the categories."""
-    names = list(effects)[: top or _MOST_CURVES]
+    """effects: by input, the weightiest first. separate: the categories."""
+    names = list(effects)[: top or min(_MOST_CURVES, max(len(effects) - len(panel.minor), 1))]
     columns = max(1, len(names) if len(names) <= 4 else 3 if len(names) in (5, 6, 9) else 4)
     rows = max(1, -(-len(names) // columns))
     figure = canvas.new_figure(max(2.1 * columns + 0.7, 4), 1.9 * rows + 0.8, on_screen)
     # One scale for all, so that an input that does not matter looks flat.
     cells = canvas.grid(figure, max(len(names), 1), columns, sharey=True)
     for axes, name in zip(cells, names, strict=False):
-        values, means = effects[name]
+        values, means, low, high = effects[name]
         axes.axhline(panel.mean, color=canvas.GREY, lw=0.7, ls=":")
         if name in separate:
             axes.plot(means, "o", color=canvas.BLUE, ms=5 if len(values) <= _MOST_LABELS else 2)
+            axes.vlines(range(len(values)), low, high, color=canvas.BLUE, lw=1)
             shown = list(range(0, len(values), -(-len(values) // _MOST_LABELS)))
             labels = [canvas.wrapped(values[position], 14, 1) for position in shown]
             canvas.name_ticks(axes.xaxis, labels, shown, rotation=90 if sum(map(len, labels)) > 18 else 0)
@@ -42,16 +46,19 @@ def effects_plot(
         else:
             values = np.asarray(values, float)
             axes.plot(values, means, "o-" if len(values) <= _MOST_LABELS else "-", color=canvas.BLUE, ms=4)
-            if values.min() > 0 and values.max() > 300 * values.min() and np.median(values) < values.max() / 10:
+            axes.fill_between(values, low, high, color=canvas.BLUE, alpha=0.2, lw=0)
+            if canvas.spans_decades(values):
                 axes.set_xscale("log")
             else:
                 axes.locator_params(axis="x", nbins=3, integer=len(values) > 1 and bool((values % 1 == 0).all()))
                 axes.ticklabel_format(axis="x", scilimits=(-3, 5))
                 axes.xaxis.get_offset_text().set_fontsize(8)
-        axes.set_title(canvas.wrapped(name, 24), fontsize=9, **canvas.as_typed())
+        axes.set_title(canvas.wrapped(panel.captions.full(name), 24), fontsize=9, **canvas.as_typed())
     if not names:
         canvas.say_empty(cells[0], "no effects")
-    title = f"mean of {canvas.wrapped(panel.title, 12 * columns + 12, 2)} at each value of one input"
+    elif canvas.spans_decades(means := np.concatenate([effects[name].mean for name in names])):
+        cells[0].set(yscale="log", ylim=(means.min() / 1.3, means.max() * 1.3))
+    title = f"mean of {canvas.wrapped(panel.caption, 12 * columns + 12, 2)} at each value of one input"
     title += f" ({len(names)} of {len(effects):,})" if len(names) < len(effects) else ""
     title += "" if panel.reliable else " (not reliable)"
     figure.suptitle(title, x=0.01, ha="left", fontsize=10, **canvas.as_typed())
@@ -79,10 +86,14 @@ def fit_plot(panels: Sequence[Panel], y: FloatArray, held_out: FloatArray, *, on
             axes.text(0.04, 0.96, f"error {percent(panel.error)}", transform=axes.transAxes, va="top", fontsize=9)
         else:
             canvas.say_empty(axes, "no predictions")
-        axes.locator_params(nbins=5)
+        if canvas.spans_decades(actual) and predicted.min() > 0:
+            low, high = min(actual.min(), max(predicted.min(), actual.min() / 10)) / 1.3, ends[1] * 1.3
+            axes.set(xscale="log", yscale="log", xlim=(low, high), ylim=(low, high))
+        else:
+            axes.locator_params(nbins=5)
         axes.set_xlabel("model" if panel.position is not None else "model, less each output's mean", fontsize=9)
         axes.set_ylabel("surrogate that did not see the run", fontsize=9)
-        canvas.set_title(axes, panel.title, panel.reliable, width=26 if columns > 1 else 40)
+        canvas.set_title(axes, panel.caption, panel.reliable, width=26 if columns > 1 else 40)
     return figure
 
 
@@ -98,7 +109,7 @@ def _thinned(actual: FloatArray, predicted: FloatArray) -> tuple[FloatArray, Flo
 def time_plot(
     time: np.ndarray,
     totals: tuple[FloatArray, FloatArray, FloatArray],
-    moments: tuple[FloatArray, FloatArray],
+    band: Estimate | None,
     reliable: BoolArray,
     *,
     names: Sequence[str],
@@ -107,7 +118,7 @@ def time_plot(
     top: int | None = None,
     on_screen: bool = True,
 ) -> Figure:
-    """totals: the index and its interval's ends, each (times, inputs). moments: the output's mean and variance."""
+    """totals: the index and its interval's ends, each (times, inputs). band: as `draw_band` takes it."""
     total, low, high = totals
     filled = np.nan_to_num(total)
     ranked = np.argsort(-(filled.mean(axis=0) + 0.25 * filled.max(axis=0)), kind="stable")
@@ -116,10 +127,9 @@ def time_plot(
     margin, lines = canvas.label_inches([*labels, "not reliable here"])
     figure = canvas.new_figure(6.6 + margin, max(4.6, 0.2 * lines * (len(shown) + 2)), on_screen)
     above, axes = canvas.grid(figure, 2, 1, sharex=True, height_ratios=(1, 2.8))
-    mean, spread = moments[0], np.sqrt(moments[1])
-    above.fill_between(time, mean - spread, mean + spread, color=canvas.PALE, lw=0)
-    above.plot(time, mean, color=canvas.INK, lw=1)
-    above.set_ylabel("mean \u00b1 sd", fontsize=9)
+    if band is not None:
+        draw_band(above, time, band)
+    above.set_ylabel("median, and\n5% to 95%", fontsize=9)
     canvas.set_title(above, title)
 
     handles: list = []
@@ -135,7 +145,7 @@ def time_plot(
     doubtful = ~reliable & np.isfinite(total).any(axis=1)
     if doubtful.any():
         strip: dict = {"transform": axes.get_xaxis_transform(), "clip_on": False}
-        handles += axes.plot(time[doubtful], np.ones(doubtful.sum()), "|", color="#b3261e", ms=7, mew=1.5, **strip)
+        handles += axes.plot(time[doubtful], np.ones(doubtful.sum()), "|", color=canvas.RED, ms=7, mew=1.5, **strip)
         labels.append("not reliable here")
     axes.set_ylim(0, min(1.02, 1.08 * np.nan_to_num(high).max()) or 1)
     axes.set_ylabel("total index, with 95% interval", fontsize=9)

@@ -22,8 +22,10 @@ _FAINTEST_SCALE = 0.02  # so that rounding noise is not painted as a strong inte
 def interactions_plot(panel: Panel, *, top: int | None = None, on_screen: bool = True) -> Figure:
     """Second-order indices among the `top` inputs that interact most."""
     pairs = np.nan_to_num(panel.second_order)
-    kept = np.argsort(-pairs.max(axis=1), kind="stable")[: max(top or _MOST_INPUTS, 2)]
-    names = list(panel.indices.index[kept])
+    kept = np.argsort(-pairs.max(axis=1), kind="stable")[
+        : max(top or min(_MOST_INPUTS, len(pairs) - len(panel.minor)), 2)
+    ]
+    names = list(map(panel.captions.full, panel.indices.index[kept]))
     # Each pair once: the lower triangle, without its empty first row and last column.
     values = np.where(np.tri(len(kept), k=-1, dtype=bool), panel.second_order[np.ix_(kept, kept)], np.nan)[1:, :-1]
     if len(kept) < 2 or not panel.defined:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from surrogate.display import tables, wording
+from surrogate.display import advice, facts, tables, wording
 from surrogate.display.summary import Summary
 
 if TYPE_CHECKING:
@@ -43,6 +43,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(tables=tables, wording=wording)
+    environment.globals.update(advice=advice, facts=facts, tables=tables, wording=wording)
     environment.filters["embedded"] = _embedded
     return environment

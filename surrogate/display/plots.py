@@ -17,12 +17,13 @@ Bars = Sequence[tuple[str, str, str]]  # column, legend entry, colour
 
 def indices_plot(panels: Sequence[Panel], *, top: int | None = None, on_screen: bool = True) -> Figure:
     """Total and first-order indices of the `top` inputs, for each panel."""
-    top = top or MOST_BARS
-    figure, cells = _bar_figure([panel.ranked.head(top) for panel in panels], min(len(panels), 2), on_screen)
-    for axes, panel in zip(cells, panels, strict=True):
+    top = top or min(MOST_BARS, max(len(panel.indices) - len(panel.minor) for panel in panels))
+    frames = [panel.ranked.rename(index=panel.captions.full) for panel in panels]
+    figure, cells = _bar_figure([ranked.head(top) for ranked in frames], min(len(panels), 2), on_screen)
+    for axes, panel, ranked in zip(cells, panels, frames, strict=True):
         bars = [("total_order", "total", canvas.BLUE), ("first_order", "first order", canvas.PALE)]
-        _draw_bars(axes, panel.ranked, top, bars)
-        canvas.set_title(axes, panel.title, panel.reliable)
+        _draw_bars(axes, ranked, top, bars)
+        canvas.set_title(axes, panel.caption, panel.reliable)
     _add_legend(figure, cells[0])
     return figure
 

@@ -15,7 +15,8 @@ from surrogate.errors import InputError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-KINDS = ("indices", "interactions", "effects", "fit", "time", "outputs")
+KINDS = ("indices", "interactions", "effects", "distribution", "fit", "time", "outputs")
+_BAND = (0.05, 0.5, 0.95)
 
 
 def summarize(result: Values) -> Summary:
@@ -53,7 +54,9 @@ def _panel(result: Values, position: int, together: str | None = None) -> Panel:
 
     frame = result.to_frame()
     return Panel(
-        title=together or result.output_names[position],
+        title=together or result.captions.label(result.output_names[position]),
+        unit="" if together else result.captions.unit(result.output_names[position]),
+        captions=result.captions,
         position=None if together else position,
         indices=frame.xs(result.output_names[position]) if result.several else frame,
         second_order=pick(result.second_order),
@@ -90,10 +93,13 @@ def plot(
     check_count("top", top, optional=True)
     if kind == "time" or (time is not None and kind == "indices"):
         return _time_plot(result, output, top, time, on_screen)
+    if kind == "distribution":
+        return _distribution_plot(result, output, time, on_screen)
     if time is not None:
-        raise InputError(f"time is for the plot of kind 'time', not {kind!r}")
+        raise InputError(f"time is for the plots 'time' and 'distribution', not {kind!r}")
     if kind == "outputs":
-        return maps.outputs_plot(summarize(result).totals, reliable=result.reliable, top=top, on_screen=on_screen)
+        totals = summarize(result).totals.rename(index=result.captions.full, columns=result.captions.full)
+        return maps.outputs_plot(totals, reliable=result.reliable, top=top, on_screen=on_screen)
     shown = panels(result, output)
     if kind == "indices":
         return plots.indices_plot(shown, top=top, on_screen=on_screen)
@@ -116,14 +122,50 @@ def _effects_plot(result: Values, shown: list[Panel], top: int | None, on_screen
     totals = panel.indices["total_order"].fillna(0)
     weights = {name: totals[group] for group, members in inputs.group_members.items() for name in members}
     varying = [inputs.names[j] for j in inputs.varying if inputs.names[j] in effects]
-    ranked = sorted(varying, key=lambda name: (-weights[name], -np.ptp(np.nan_to_num(effects[name][1]))))
+    ranked = sorted(varying, key=lambda name: (-weights[name], -np.ptp(np.nan_to_num(effects[name].mean))))
     separate = [name for name, marginal in inputs.items() if marginal.labels]
     return effects_plot({name: effects[name] for name in ranked}, panel, separate, top=top, on_screen=on_screen)
+
+
+def _distribution_plot(result: Values, output: str | int | None, time: Any, on_screen: bool) -> "Figure":
+    from surrogate.display import spread
+
+    if (decided := result.decided) is None:
+        raise InputError("a distribution belongs to an output of a checked fit; draw it from the full result")
+    names = result.output_names
+    if output is None and time is None:
+        output = result.limits[0][0] if result.limits else next(iter(featured_outputs(names)), None)
+    if output is None or time is not None or (output not in names and output in find_series(names)):
+        name, axis, rows, label = _series_axis(result, output, time)
+        band = decided.quantile(np.array(_BAND), rows.tolist())
+        texts = {"title": result.captions.label(name), "caption": result.captions.full(name), "time_label": label}
+        return spread.band_plot(axis, band, on_screen=on_screen, **texts)
+    k = output_position(result, output)
+    limits = [(limit, decided.probability(limit, [k])[0]) for name, limit in result.limits if name == names[k]]
+    levels = decided.quantile(spread.LEVELS, [k])[0]
+    return spread.distribution_plot(_panel(result, k), decided.typical(k), levels, limits, on_screen)
 
 
 def _time_plot(result: Values, output: str | int | None, top: int | None, time: Any, on_screen: bool) -> "Figure":
     from surrogate.display.curves import time_plot
 
+    name, axis, rows, label = _series_axis(result, output, time)
+    low, high = result.total_order_interval
+    return time_plot(
+        axis,
+        (result.total_order[rows], low[rows], high[rows]),
+        result.decided.quantile(np.array(_BAND), rows.tolist()) if result.decided else None,
+        result.reliable_outputs[rows],
+        names=list(map(result.captions.full, result.names)),
+        title=result.captions.full(name),
+        time_label=label,
+        top=top,
+        on_screen=on_screen,
+    )
+
+
+def _series_axis(result: Values, output: str | int | None, time: Any) -> tuple[str, np.ndarray, np.ndarray, str]:
+    """A series' name, its rising axis, its outputs' positions in that order, and the axis' label."""
     title, series = _series(result, output, None if time is None else np.size(time))
     axis = np.array(series.numbers) if time is None else np.asarray(time)
     if axis.shape != (len(series.positions),) or axis.dtype.kind not in "iufMO":
@@ -134,18 +176,7 @@ def _time_plot(result: Values, output: str | int | None, top: int | None, time: 
     counts = series.numbers == list(range(len(axis)))
     label = str(getattr(time, "name", None) or "time") if time is not None else "position" if counts else ""
     rows = np.array(series.positions)[np.argsort(axis, kind="stable")]
-    low, high = result.total_order_interval
-    return time_plot(
-        np.sort(axis),
-        (result.total_order[rows], low[rows], high[rows]),
-        (result.mean[rows], result.variance[rows]),
-        result.reliable_outputs[rows],
-        names=result.names,
-        title=title,
-        time_label=label or "the number in the output's name",
-        top=top,
-        on_screen=on_screen,
-    )
+    return title, np.sort(axis), rows, label or "the number in the output's name"
 
 
 def _series(result: Values, name: str | int | None, length: int | None) -> tuple[str, Series]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from surrogate.display.facts import chances
 from surrogate.display.pages import render
 from surrogate.display.plots import indices_plot
-from surrogate.display.presentation import as_columns, is_aggregate, plot, summarize
+from surrogate.display.presentation import as_columns, plot, summarize
 from surrogate.display.summary import FEW_OUTPUTS, Panel, find_series, long_series
 from surrogate.display.values import Interactions, Values
 from surrogate.errors import InputError
@@ -32,7 +33,14 @@ def report_page(result: Values, time: Any = None) -> str:
         "time": [figure for name, axis in _series(result, time) for figure in draw("time", [name], time=axis)],
         "interactions": draw("interactions", [panel.position for panel in interacting]),
     }
-    if defined and not is_aggregate(result):
+    if result.decided:
+        limited = [result.output_names.index(name) for name, _ in result.limits]
+        figures["distribution"] = draw(
+            "distribution", list(dict.fromkeys([*limited, *(each.position for each in single)]))
+        )
+        events = [chance.drivers for chance in chances(result) if np.isfinite(chance.drivers.total_order).any()]
+        figures["drivers"] = [plot(event, "indices", on_screen=False) for event in events]
+    if defined and result._main_effects:
         figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
     if defined and np.isfinite(result.held_out).any():
         figures["fit"] = draw("fit", [None])
@@ -60,10 +68,18 @@ def _joint_sets(result: Values, panel: Panel) -> Interactions:
     return [(names, share) for names, share in sets if len(names) > 1 and share >= _VISIBLE_SHARE][:_MOST_SETS]
 
 
-def _input_rows(result: Values) -> list[tuple[str, str, str]]:
+def _input_rows(result: Values) -> list[tuple[str, ...]]:
+    """The header first. A column that is empty throughout is left out."""
     inputs = result.inputs
     groups = {j: group for group, members in inputs.groups.items() for j in members if group != inputs.names[j]}
-    return [(name, inputs.marginals[j].description, groups.get(j, "")) for j, name in enumerate(inputs.names)]
+    columns = {
+        "input": inputs.names,
+        "label": [result.labels.get(name, "") for name in inputs.names],
+        "unit": [result.units.get(name, "") for name in inputs.names],
+        "distribution": [marginal.description for marginal in inputs.marginals],
+        "group": [groups.get(j, "") for j in range(len(inputs))],
+    }
+    return list(zip(*((header, *cells) for header, cells in columns.items() if any(cells)), strict=True))
 
 
 def _settings(result: Values) -> dict[str, str]:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from surrogate.arrays import FloatArray
+from surrogate.display.captions import Captions, with_unit
 from surrogate.display.values import Values
 
 FEW_OUTPUTS = 6  # up to this many are shown one by one
+NEAR_ZERO, _FEWEST_FOLDED = 0.001, 3
 _NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
 
 
@@ -26,6 +28,19 @@ class Panel:
     reliable: bool
     mean: float
     variance: float
+    unit: str = ""
+    captions: Captions = field(default_factory=Captions)
+
+    @property
+    def caption(self) -> str:
+        return with_unit(self.title, self.unit)
+
+    @property
+    def minor(self) -> list[str]:
+        """The inputs whose indices are near zero, if they are enough to be folded into one line."""
+        totals = self.ranked["total_order"]
+        names = list(totals.index[totals < NEAR_ZERO])
+        return names if _FEWEST_FOLDED <= len(names) < len(totals) else []
 
     @property
     def ranked(self) -> pd.DataFrame:

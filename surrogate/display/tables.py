@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from surrogate.display.summary import FEW_OUTPUTS, Panel, Summary
-from surrogate.display.wording import causes, counted, panel_facts, printable, verdict, what_is_unseen
+from surrogate.display.advice import chance_sentences, quantile_line
+from surrogate.display.facts import chances
+from surrogate.display.summary import FEW_OUTPUTS, NEAR_ZERO, Panel, Summary
+from surrogate.display.wording import causes, counted, joined, panel_facts, printable, verdict, what_is_unseen
 
 INDEX_HEADER = ("input", "total", "95% interval", "first order", "95% interval", "Shapley")
 _OVERVIEW_ROWS = 12
@@ -15,13 +17,14 @@ _CAUSES = 5
 
 
 def result_text(summary: Summary, *, warnings: bool = True) -> str:
-    blocks = [
-        f"{printable(panel.title)}: {panel_facts(panel)}\n" + aligned([INDEX_HEADER, *index_rows(panel)])
-        for panel in summary.panels
-    ]
+    result = summary.result
+    blocks = ["\n".join(map(printable, chance_sentences(chance))) for chance in chances(result)]
+    for panel in summary.panels:
+        above = [f"{panel.caption}: {panel_facts(panel)}", quantile_line(result, panel)]
+        lines = [*map(printable, above), aligned([INDEX_HEADER, *index_rows(panel)]), printable(folded_line(panel))]
+        blocks.append("\n".join(filter(None, lines)))
     if rows := overview_rows(summary):
         blocks.append(aligned([("output", "largest total indices"), *rows], left=2))
-    result = summary.result
     foot = [verdict(result), *filter(None, [what_is_unseen(result)]), *failure_lines(result.failures), *result.notes]
     foot += [f"Warning: {warning}" for warning in result.warnings if warnings]
     return "\n\n".join([*blocks, "\n".join(map(printable, foot))])
@@ -29,9 +32,21 @@ def result_text(summary: Summary, *, warnings: bool = True) -> str:
 
 def index_rows(panel: Panel) -> list[tuple[str, ...]]:
     return [
-        (str(name), *_estimate(row, "total_order"), *_estimate(row, "first_order"), _share(row["shapley"]))
-        for name, row in panel.ranked.iterrows()
+        (
+            panel.captions.full(str(name)),
+            *_estimate(row, "total_order"),
+            *_estimate(row, "first_order"),
+            _share(row["shapley"]),
+        )
+        for name, row in panel.ranked.drop(panel.minor).iterrows()
     ]
+
+
+def folded_line(panel: Panel, most: int = 12) -> str:
+    if not (names := panel.minor):
+        return ""
+    high, labels = panel.indices.loc[names, "total_order_high"].max(), [panel.captions.label(name) for name in names]
+    return f"{len(names):,} more have totals under {NEAR_ZERO:g}, each at most {high:.4f}: {joined(labels, most)}"
 
 
 def overview_rows(summary: Summary) -> list[tuple[str, str]]:
@@ -39,11 +54,11 @@ def overview_rows(summary: Summary) -> list[tuple[str, str]]:
     count = len(summary.totals)
     if count <= FEW_OUTPUTS:
         return []
-    rows = []
+    rows, captions = [], summary.result.captions
     for position in np.unique(np.linspace(0, count - 1, _OVERVIEW_ROWS).round().astype(int)):
         leaders = summary.totals.iloc[position].dropna().nlargest(3)
-        text = ", ".join(f"{name} {_share(total)}" for name, total in leaders.items())
-        rows.append((summary.totals.index[position], text or "no indices"))
+        text = ", ".join(f"{captions.label(str(name))} {_share(total)}" for name, total in leaders.items())
+        rows.append((captions.full(summary.totals.index[position]), text or "no indices"))
     return rows
 
 

@@ -9,8 +9,6 @@ from surrogate.checks import by_cause, listed
 from surrogate.display.summary import Panel, Summary, long_series
 from surrogate.display.values import Values
 
-NEGLIGIBLE = 0.01  # a total index under this marks an input that can be fixed
-_ALL_FIXED = 0.05  # the most that such inputs may hold together
 _MOST = 0.8
 _DETAIL = re.compile(r"(?<!status )(?<!code )(?<![-\d])-?\d[\d.e+-]*")  # any number but an exit status
 
@@ -37,11 +35,12 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{100 * share:.2g}%"
 
 
-def outputs_in_short(names: Sequence[str]) -> str:
+def outputs_in_short(result: Values) -> str:
+    names = result.output_names
     series = long_series(names)
     within = {position for each in series.values() for position in each.positions}
     parts = [*(name for position, name in enumerate(names) if position not in within), *series]
-    return joined(parts) if len(parts) <= 3 else counted(len(names), "output")
+    return joined(list(map(result.captions.label, parts))) if len(parts) <= 3 else counted(len(names), "output")
 
 
 def runs_line(result: Values) -> str:
@@ -60,6 +59,8 @@ def verdict(result: Values) -> str:
 def what_is_unseen(result: Values) -> str:
     if not result.unseen > 0:
         return "Every combination of the inputs has been run." if result.unseen == 0 else ""
+    if result.unseen >= 1:
+        return "No run was drawn from these very distributions, so how large a region they may have missed is unknown."
     return f"A region that holds up to {percent(max(result.unseen, 1e-4))} of the probability may have been missed."
 
 
@@ -79,7 +80,7 @@ def what_matters(panel: Panel) -> list[str]:
     subject = "the outputs together" if panel.position is None else panel.title
     if not panel.defined:
         return [f"There are no indices for {subject}."]
-    ranked = panel.ranked
+    ranked = panel.ranked.rename(index=panel.captions.label)
     # Shapley effects add up to one, so a set of inputs has a share that can be quoted.
     shares = ranked["shapley"].fillna(0).cumsum().to_numpy()
     count = min(int(np.searchsorted(shares, _MOST)) + 1, len(ranked))
@@ -98,7 +99,7 @@ def what_matters(panel: Panel) -> list[str]:
 
 
 def _first_place(panel: Panel) -> str:
-    ranked = panel.ranked
+    ranked = panel.ranked.rename(index=panel.captions.label)
     top = ranked.iloc[0]
     level = list(ranked.index[ranked["total_order_high"] >= top["total_order_low"] - 0.005])
     if len(level) > 1:
@@ -111,34 +112,9 @@ def _interplay(panel: Panel) -> str:
     if joint < 0.05:
         return "Interactions play little part: the effects nearly add up."
     pairs = np.nan_to_num(panel.second_order)
-    first, second = panel.indices.index[list(np.unravel_index(pairs.argmax(), pairs.shape))]
+    first, second = map(panel.captions.label, panel.indices.index[list(np.unravel_index(pairs.argmax(), pairs.shape))])
     pair = f"; the strongest pair is {first} with {second} ({percent(pairs.max())})" if pairs.max() >= 0.01 else ""
     return f"Inputs acting together cause {percent(joint)} of the variance{pair}."
-
-
-def what_can_be_fixed(summary: Summary) -> str:
-    """Judged by the upper ends of the intervals, and for every output, since a small one may matter most."""
-    if not summary.result.reliable:
-        return "Fix no input on the strength of this result."
-    groups, varying = summary.result.inputs.groups, set(summary.result.inputs.varying)
-    fixed = [group for group, members in groups.items() if varying.isdisjoint(members)]
-    highs = summary.totals_high.drop(columns=fixed).dropna(how="all")
-    if highs.empty:
-        return "Without indices, nothing can be said."
-    largest = highs.max().sort_values(kind="stable")
-    small = highs[largest.index[largest < NEGLIGIBLE]]
-    together = small.cumsum(axis=1).max()
-    names = list(together.index[together <= _ALL_FIXED])
-    several = len(summary.totals) > 1
-    if not names:
-        whole = "the variance of some output" if several else "the variance"
-        return f"None: each input may have a part in {NEGLIGIBLE:.0%} or more of {whole}."
-    bound = percent(together[names[-1]])
-    share = f"{bound if bound.startswith('under') else 'at most ' + bound} of the variance{' of any output' * several}"
-    if len(names) == 1:
-        return f"{names[0]} can be held at any typical value: it has a part in {share}."
-    in_order = [name for name in highs.columns if name in names]
-    return f"{joined(in_order, 12)} can be held at any typical values: together they have a part in {share}."
 
 
 def how_far_to_trust(summary: Summary) -> str:

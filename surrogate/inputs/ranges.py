@@ -47,7 +47,7 @@ def _range(marginal: Marginal, furthest: float) -> FloatArray:
 
 def covering(inputs: Inputs, x: FloatArray) -> Inputs:
     """The inputs, each widened if need be so that a fit can use the runs x, which came from other distributions."""
-    outside = Ranges.of(inputs, _FURTHEST_RUN).outside(x).any(axis=0)
+    outside = np.count_nonzero(Ranges.of(inputs, _FURTHEST_RUN).outside(x), axis=0)
     marginals = tuple(
         _widened(marginal, column) if beyond or not _takes(marginal, column) else marginal
         for marginal, column, beyond in zip(inputs.marginals, x.T, outside, strict=True)

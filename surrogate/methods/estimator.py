@@ -156,8 +156,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         mean = self.restore(posterior.mean(x))[shaped]
         if not return_std:
             return mean
-        variance = self.sd_factors() ** 2 * posterior.variance(x) + self.posterior_.traits.misfit**2
-        return mean, (self.scaling_.scale * np.sqrt(variance))[shaped]
+        return mean, (self.scaling_.scale * np.sqrt(posterior.variance(x, self.sd_factors())))[shaped]
 
     def _mind_range(self, x: FloatArray) -> None:
         if (outside := self.ranges_.outside(x)).any():

@@ -1,4 +1,4 @@
-"""The next runs: Sobol' points, and between them probes of failures and runs that tell most about limits and indices."""
+"""The next runs: Sobol' points, and between them probes of failures and runs chosen for limits and indices."""
 
 from collections.abc import Callable
 from functools import partial

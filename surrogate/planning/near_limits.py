@@ -8,11 +8,13 @@ from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
 from surrogate.decisions.distribution import Event
-from surrogate.decisions.population import Response
+from surrogate.decisions.population import Response, resampled
 from surrogate.planning.working import worth_running
 from surrogate.runs.runs import Runs
 
 _TARGETS = 768
+_WITNESSES, _WITNESSES_IN_A_BATCH, _LIKELY_POINTS = 6, 3, 32
+_NUGGET = 0.02  # of the variance: a run never settles its surroundings wholly
 _CAUTION = 2.0  # times the posterior's sd: a region that it is wrongly sure of would never get a run
 _REACH = 2.0  # in normal scores, beyond which a run says little, whatever so few draws suggest
 _UNSHARED = 0.3  # of the variance, which only nearness can explain
@@ -22,10 +24,34 @@ _SETTLED = 0.003  # of the probability, when this little may lie on the wrong si
 def near_limits(events: Sequence[tuple[Response, Event]], runs: Runs, count: int) -> FloatArray:
     """Up to `count` runs to follow these. Each goes to the event that is least settled."""
     boundaries = [_Boundary(response, event, runs) for response, event in events]
-    picks: list[FloatArray] = []
+    picks = [point for response, event in events for point in _witnesses(response, event, runs)][: max(count, 0)]
     while len(picks) < count and (boundary := max(boundaries, key=lambda each: each.doubt)).doubt > _SETTLED:
         picks.append(boundary.pick())
     return np.reshape(picks, (-1, len(runs.inputs)))
+
+
+def _witnesses(response: Response, event: Event, runs: Runs) -> FloatArray:
+    """Likely points within the event, far apart. However sure a fit is, only a run can show that it holds there."""
+    y = response.belief.fitted.scaling_.standardise(runs.y)[:, response.belief.columns]
+    wanted = min(_WITNESSES_IN_A_BATCH, _WITNESSES - int(np.sum(event.orient(y) > 0)))
+    scores, weights, means = event.population.whole
+    # Where the mean never gets there, its highest points are the next best.
+    inside = np.flatnonzero(means[0] > min(0, np.quantile(means[0], 0.99)))
+    if wanted <= 0 or not len(inside):
+        return np.empty((0, len(runs.inputs)))
+    scores = scores[inside[resampled(weights[inside], _LIKELY_POINTS)]]
+    scores = scores[worth_running(runs, response.x(scores))]
+    places, picks = _places(response, scores), [0]
+    while len(picks) < min(wanted, len(scores)):
+        picks.append(int(cdist(places, places[picks]).min(axis=1).argmax()))
+    return response.x(scores[picks[: len(scores)]])
+
+
+def _places(response: Response, scores: FloatArray) -> FloatArray:
+    """Coordinates in which each input counts as much as it matters."""
+    totals = np.nan_to_num(response.own(response.assessment.parts.indices().total.T))[:, 0]
+    owners = {j: g for g, members in enumerate(response.belief.inputs.groups.values()) for j in members}
+    return scores[:, :-1] * np.sqrt(totals / (totals.max() or 1))[[owners[j] for j in sorted(owners)]]
 
 
 class _Boundary:
@@ -40,13 +66,12 @@ class _Boundary:
         self._x, self._margins, sds = x[rows], np.abs(values[0, rows]), sds[rows]
         self._weights = (population.weights * (stakes > 0))[rows] / max(population.tail(np.zeros(1)).mean(), 1e-300)
         deviations = (values[1:, rows] - values[0, rows]) / sds
-        totals = np.nan_to_num(response.own(response.assessment.parts.indices().total.T))[:, 0]
-        places = population.scores[rows, :-1] * np.sqrt(totals / (totals.max() or 1))
+        places = _places(response, population.scores[rows])
         nearness = np.exp(-cdist(places, places, "sqeuclidean") / (2 * _REACH**2))
         correlation = ((1 - _UNSHARED) * deviations.T @ deviations / len(deviations) + _UNSHARED) * nearness
         self._covariance = _CAUTION**2 * np.outer(sds, sds) * correlation
         self._nugget = (
-            0.02 * self._covariance.diagonal().copy() + response.noise_sd(response.belief.mean(self._x))[:, 0] ** 2
+            _NUGGET * self._covariance.diagonal().copy() + response.noise_sd(response.belief.mean(self._x))[:, 0] ** 2
         )
         self._open = np.ones(len(rows), bool)
 

@@ -23,20 +23,23 @@ class Continued:
     def mean(self, x: FloatArray) -> FloatArray:
         return self._continued(self.posterior.mean, x)
 
-    def variance(self, x: FloatArray) -> FloatArray:
-        variance, rows = self.posterior.variance(np.clip(x, *self.ranges.ends)), self._outside(x)
+    def variance(self, x: FloatArray, factors: FloatArray) -> FloatArray:
+        """(n, k) of a new run. factors (k,): by which the posterior's own sd is corrected."""
+        variance, rows = factors**2 * self.posterior.variance(np.clip(x, *self.ranges.ends)), self._outside(x)
         if rows.any():
             variance[rows] += self._doubt(x[rows]) ** 2
-        return variance
+        return variance + self.posterior.traits.misfit**2
 
-    def draw(self, count: int, rng: np.random.Generator) -> Draws:
+    def functions(self, count: int, rng: np.random.Generator, factors: FloatArray) -> Draws:
+        """The mean, and then `count` draws about it."""
         draws, bends = self.posterior.draw(count, rng), rng.standard_normal(count)
 
         def at(x: FloatArray) -> FloatArray:
-            values, rows = self._continued(draws, x), self._outside(x)
+            mean, rows = self.mean(x)[..., None], self._outside(x)
+            deviations = factors[:, None] * (self._continued(draws, x) - mean)
             if rows.any():
-                values[rows] += self._doubt(x[rows])[..., None] * bends
-            return values
+                deviations[rows] += self._doubt(x[rows])[..., None] * bends
+            return np.dstack([mean, mean + deviations])
 
         return at
 
@@ -50,7 +53,7 @@ class Continued:
         values, x, edge = function(edge), x[rows], edge[rows]
         # The trend is read along the way out, from as far within as the ranges allow.
         depth = np.where(x > edge, edge - self.ranges.inner[1], self.ranges.inner[0] - edge)
-        steps = np.max(np.abs(x - edge) / depth, axis=1)
+        steps = np.max(np.abs(x - edge) / np.where(outside[rows], depth, 1), axis=1)
         values[rows] += (steps * (values[rows] - function(edge - (x - edge) / steps[:, None])).T).T
         return values
 

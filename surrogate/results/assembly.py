@@ -53,7 +53,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         "surrogate": decisions.original,
         **facts,
     }
-    aggregated = None
+    aggregated, limits = None, shared.pop("limits", ())
     if fitted.several_:
         size = np.where(defined, (scaling.scale / (scaling.scale.max() or 1)) ** 2 * parts.variance, 0)
         weights = size / size.sum() if size.any() else np.full(len(size), np.nan)
@@ -65,7 +65,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         narrow = down.map(np.add, up).largest()[0] <= 2 * WIDEST_TRUSTED
         reliable = bool(weights @ doubted < _NEGLIGIBLE_WEIGHT and narrow and error <= LARGEST_ERROR)
         aggregated = Result(
-            **shared | {"limits": ()},
+            **shared,
             **index_fields(mean, down, up, lambda values: values[0]),
             output_names=["aggregated"],
             several=False,
@@ -92,6 +92,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         reliable_outputs=defined & ~doubted,
         warnings=doubts,
         aggregated=aggregated,
+        limits=limits,
         _interactions=partial(_interactions, fitted, inputs, scales),
         _main_effects=decisions.main_effects,
         _decisions=decisions,

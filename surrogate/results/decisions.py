@@ -70,7 +70,8 @@ class Decisions:
 
     def distribution(self, columns: Sequence[int]) -> Distribution:
         def find() -> Distribution:
-            runs, fair = getattr(self.fitted, "runs_", None), np.empty((0, len(columns)))
+            runs = getattr(self.fitted, "runs_", None)
+            fair: FloatArray = np.empty((0, len(columns)))
             if runs is not None and self.inputs.marginals == self.fitted.inputs_.marginals:
                 fair = self.fitted.scaling_.standardise(runs.y[~runs.adaptive])[:, columns]
             return Distribution(self.response(columns), fair)
@@ -115,7 +116,8 @@ class Decisions:
         """By the names of the leading inputs that have a spread to halve."""
 
         def find() -> dict[str, Estimate]:
-            totals, groups = np.nan_to_num(self.assessment.parts.indices().total[column]), {}
+            totals = np.nan_to_num(self.assessment.parts.indices().total[column])
+            groups: dict[str, list[int]] = {}
             for total, (name, members) in sorted(zip(totals, self.inputs.groups.items(), strict=True), reverse=True):
                 continuous = [j for j in members if self.inputs.marginals[j].kind == "continuous"]
                 if continuous and total >= _LEAST_HALVED and len(groups) < _HALVED:

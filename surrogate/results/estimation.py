@@ -40,7 +40,12 @@ def table_result(
         raise InputError(dependence.refusal())
     fitted = as_estimator(method, runs.inputs, seed).fit_runs(runs)
     fitted.assessment_ = assess(fitted, dependence)
-    return assemble(Decisions(fitted, runs.inputs, fitted.assessment_), warnings, **wishes.fields, **facts)
+    return assemble(
+        Decisions(fitted, runs.inputs, fitted.assessment_),
+        warnings,
+        **wishes.fields(runs.inputs, runs.output_names),
+        **facts,
+    )
 
 
 def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
@@ -57,8 +62,7 @@ def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
         decisions = Decisions(fitted, own, fitted.assessment_)
     else:
         decisions = Decisions(fitted, own, unchecked(fitted, own, _NEVER_CHECKED))
-    wishes.check(own, decisions.assessment.output_names)
-    return assemble(decisions.under(asked), **wishes.fields)
+    return assemble(decisions.under(asked), **wishes.fields(own, decisions.assessment.output_names))
 
 
 def _in_order_of(own: Inputs, other: Inputs) -> Inputs:

@@ -66,11 +66,11 @@ def _chances(inputs: Inputs, drivers: Drivers, chance: float, opposite: bool, po
     everywhere, curves = sobol_points(inputs, 0, 0, 4096), {}
     for j, ((name, marginal), grid) in enumerate(zip(inputs.items(), effect_grids(inputs), strict=True)):
         # Labels have no order, so they are put far apart.
-        scores = [
+        within, on_grid, overall = [
             100 * each if marginal.labels else marginal.score(each)
             for each in (drivers.x[:, j], grid, everywhere[:, j])
         ]
-        curve, error = chance_given(*scores, 1 - chance if opposite else chance)
+        curve, error = chance_given(within, on_grid, overall, 1 - chance if opposite else chance)
         curve = 1 - curve if opposite else curve
         curves[name] = Curve(decode_column(marginal, grid), curve, (curve - error).clip(0), (curve + error).clip(max=1))
     return curves

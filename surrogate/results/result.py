@@ -144,8 +144,8 @@ class Result(Values):
     def to_dict(self) -> dict[str, Any]:
         """The attributes as strict JSON types, with None for NaN, and without the runs or the surrogate."""
         aggregated = None if self.aggregated is None else self.aggregated.to_dict()
-        attributes = {key: _plain(getattr(self, key)) for key in _JSON_KEYS}
-        return {"format_version": JSON_FORMAT, **attributes, **_plain(decision_facts(self)), "aggregated": aggregated}
+        attributes = {key: plain(getattr(self, key)) for key in _JSON_KEYS}
+        return {"format_version": JSON_FORMAT, **attributes, **plain(decision_facts(self)), "aggregated": aggregated}
 
     def to_salib(self) -> Any:
         """SALib's result, with the keys S1, ST, S2 and their _conf; with several outputs, a dict of them."""
@@ -195,11 +195,11 @@ def announce(result: Result) -> Result:
     return result
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _plain(entry) for key, entry in value.items()}
+        return {str(key): plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
+        return [plain(entry) for entry in value]
     if isinstance(value, np.ndarray | np.generic | float):
         array: Any = np.asarray(value)
         return (np.where(np.isfinite(array), array, np.array(None)) if array.dtype.kind == "f" else array).tolist()

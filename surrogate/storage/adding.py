@@ -14,7 +14,7 @@ from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.frames import as_pandas
 from surrogate.inputs.ranges import Ranges
 from surrogate.runs.runs import CHOSEN, RUN_COLUMN, is_design
-from surrogate.runs.tables.columns import bookkeeping, is_exit_code
+from surrogate.runs.tables.columns import holds_only_words, is_exit_code, is_job_record, names_runs
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
 from surrogate.storage.matching import NOTHING_STORED, read_outcomes, under_known_names, with_plain_names
 from surrogate.storage.store import ADDED, MAIN, Run
@@ -87,7 +87,7 @@ def _output_columns(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) 
     table = tabulate([run.outcome for run in stored])
     others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
     exits = [name for name in others if is_exit_code(name) and name not in table.names]
-    others = [name for name in others if name in table.names or not (name in exits or bookkeeping(frame, name))]
+    others = [name for name in others if name in table.names or not (name in exits or _is_no_output(frame[name]))]
     lacking = [name for name in table.names if name not in others] if any(table.rows) else None
     if lacking is None or (lacking and not table.several and len(others) == 1 and SINGLE_OUTPUT in (*others, *lacking)):
         return [*others, *exits]
@@ -96,3 +96,7 @@ def _output_columns(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) 
             f"no column for the output {listed(map(repr, lacking))}; there are {listed(frame, 20)}. {NOTHING_STORED}"
         )
     return [*table.names, *exits]
+
+
+def _is_no_output(column: pd.Series) -> bool:
+    return names_runs(str(column.name)) or is_job_record(str(column.name)) or holds_only_words(column)

@@ -103,7 +103,7 @@ class Study:
             self.inputs = in_stored_order(store, self.listed)
             self.seed: int = store.setting("seed")
             store.take_as_failures(options.missing)
-            if (options.limits or options.labels or options.units) and (known := self._output_names(store)):
+            if (options.limits or options.labels or options.units) and (known := self.output_names(store)):
                 options.wishes.check(self.listed, known)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
@@ -112,7 +112,7 @@ class Study:
                 yield
 
     @staticmethod
-    def _output_names(store: RunStore) -> list[str] | None:
+    def output_names(store: RunStore) -> list[str] | None:
         table = tabulate([run.outcome for run in store.runs()])
         return table.names if any(table.rows) else None
 
@@ -251,9 +251,9 @@ class Study:
         return self.store.plan(MAIN, x.tolist(), np.where(adaptive, ADAPTIVE, SOBOL).tolist())
 
     def _near_limits(self, known: Runs, count: int) -> FloatArray:
-        self.options.wishes.check(self.inputs, known.output_names)
+        limits = self.options.wishes.named_limits(self.inputs, known.output_names)
         decisions = self.fits.assessed(known)
-        columns = [([known.output_names.index(name)], limit) for name, limit in self.options.limits]
+        columns = [([known.output_names.index(name)], limit) for name, limit in limits]
         events = [(decisions.response(own), decisions.event(limit, own)) for own, limit in columns]
         return near_limits(events, known, count)
 
@@ -272,16 +272,16 @@ class Study:
     def shortfall(self, most: int | None, tolerance: float) -> str | None:
         """Why the first runs do not meet the tolerance, or None if they do."""
         runs = self.ended_runs(most)
-        self.options.wishes.check(self.listed, runs.output_names)
+        limits = self.options.wishes.named_limits(self.listed, runs.output_names)
         decisions = self.fits.assessed(runs)
-        return decisions.shortfall(self.options.limits, tolerance) or shortfall(decisions.assessment, runs, tolerance)
+        return decisions.shortfall(limits, tolerance) or shortfall(decisions.assessment, runs, tolerance)
 
     def build_result(
         self, most: int | None = None, warnings: Sequence[str] = (), notes: Sequence[str] = (), **facts: Any
     ) -> Result:
         """Of the first stored runs. It issues no Python warning. facts: further fields of the Result."""
         runs, tolerance = self.ended_runs(most), self.options.tolerance
-        self.options.wishes.check(self.listed, runs.output_names)
+        facts |= self.options.wishes.fields(self.listed, runs.output_names)
         decisions = self.fits.assessed(runs)
         if not self.store.read_only:
             self.fits.keep()
@@ -300,4 +300,4 @@ class Study:
                 warnings.append(f"All {len(runs)} runs were spent before the {goal}: {reason}. Raise runs to go on.")
             else:
                 notes.append(f"The {goal} after {len(runs)} runs: the widest interval's half-width is {width}.")
-        return assemble(decisions, warnings, notes=notes, **self.options.wishes.fields, **facts)
+        return assemble(decisions, warnings, notes=notes, **facts)

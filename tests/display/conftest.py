@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot
 from scipy import stats
 
+from surrogate.display.values import Curve
 from surrogate.inputs import as_inputs
 from surrogate.results.result import Result
 
@@ -34,7 +35,8 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
 
     def effects(position):
         row = np.atleast_2d(slopes)[position]
-        return {name: (grid, row.sum() / 2 + slope * (grid - 0.5)) for name, slope in zip(names, row, strict=True)}
+        means = row.sum() / 2 + np.outer(row, grid - 0.5)
+        return {name: Curve(grid, mean, mean - arm, mean + arm) for name, mean in zip(names, means, strict=True)}
 
     def interactions(position):
         sets = [((name,), share) for name, share in zip(names, np.atleast_2d(first)[position], strict=True)]

@@ -25,7 +25,6 @@ def test_the_report_leads_with_the_finding_and_stands_alone(make_result, page):
     lead = html[: html.index("<img")]
     assert "load and length account for 90% of the variance of y." in lead
     assert "the strongest pair is load with length (20%)" in lead
-    assert "paint can be held at any typical value" in lead
     assert "The indices are reliable." in lead
     assert len(pictures(html)) == 4
     assert not re.search(r'<script|<link|href=|src="(?!data:)', html)
@@ -41,11 +40,10 @@ def test_users_text_stays_text(make_result, page):
     assert markup in "".join(pictures(html)[0].itertext())
 
 
-def test_an_unreliable_report_says_so_first_and_fixes_nothing(make_result, page):
+def test_an_unreliable_report_says_so_first(make_result, page):
     doubt = {"reliable": False, "reliable_outputs": np.array([False]), "warnings": ["Add runs."]}
     html = page(make_result([0.999, 0.001], **doubt))
     assert html.index("Add runs.") < html.index("What matters")
-    assert "can be held" not in html
 
 
 def test_failed_runs_are_listed_with_their_inputs(make_result, page):
@@ -59,20 +57,6 @@ def test_failed_runs_are_listed_with_their_inputs(make_result, page):
 def test_a_series_is_drawn_against_the_given_time(make_result, page):
     result = make_result([[np.nan] * 2] + [[0.3, 0.7]] * 9, outputs=[f"y[{step}]" for step in range(10)])
     assert "1900" in "".join(pictures(page(result, time=range(1900, 1910)))[1].itertext())
-
-
-def test_an_input_that_matters_to_one_output_cannot_be_fixed(make_result):
-    result = make_result([[0.999, 0.001, 0.0], [0.5, 0.5, 0.0]], outputs=["large", "small"])
-    assert wording.what_can_be_fixed(summarize(result)).startswith("x3 can be held")
-
-
-def test_an_input_with_a_wide_interval_cannot_be_fixed(make_result):
-    assert wording.what_can_be_fixed(summarize(make_result([0.999, 0.001], arm=0.05))).startswith("None")
-
-
-def test_many_small_inputs_are_not_all_called_negligible(make_result):
-    sentence = wording.what_can_be_fixed(summarize(make_result([0.008] * 125, arm=0.0)))
-    assert sentence.startswith("x1, x2, x3, x4, x5 and x6 can be held")
 
 
 def test_an_aggregated_result_has_a_report_of_its_own(make_result, page):

@@ -11,6 +11,7 @@ from surrogate.inputs import Inputs
 from surrogate.inputs.space import default_names
 from surrogate.runs.tables.columns import is_row_number, names_runs, plain_name
 from surrogate.runs.tables.reading import read_table
+from surrogate.runs.tables.roles import match_declared
 
 
 def read_data(
@@ -44,6 +45,17 @@ def read_data(
     joined = pd.concat([table, second], axis=1)
     joined.attrs = attrs
     return joined, list(second.columns), aside
+
+
+def named_as_inputs(table: pd.DataFrame, inputs: Inputs, source: Path) -> pd.DataFrame:
+    """The columns that hold these inputs, under their names."""
+    if _has_no_header(table):
+        table = _name_columns(table, inputs, with_outputs=False, source=source)
+    matched = match_declared(inputs, list(table.columns))
+    x = table[list(matched)].rename(columns=matched)
+    for row, column in np.argwhere(x.isna().to_numpy())[:1]:
+        raise InputError(f"line {x.index[row]}: input {x.columns[column]!r} is empty; mend or drop that row")
+    return x
 
 
 def _has_no_header(table: pd.DataFrame) -> bool:

@@ -43,7 +43,7 @@ def assign_roles(
     """
     columns = list(table.columns)
     ignored = {column for pattern in ignore for column in _matching(pattern, columns, "--ignore")}
-    inputs = {} if declared is None else _match_declared(declared, [name for name in columns if name not in ignored])
+    inputs = {} if declared is None else match_declared(declared, [name for name in columns if name not in ignored])
     for column in inputs.keys() & outputs:
         raise InputError(f"--output {column!r} is a declared input; name another column")
     roles = dict.fromkeys(ignored, "ignored")
@@ -88,7 +88,7 @@ def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     return pd.DataFrame(crashed)
 
 
-def _match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
+def match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
     """Column to input name. A fixed input needs no column."""
     matched = {}
     for position, name in enumerate(declared.names):

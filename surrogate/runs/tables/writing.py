@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -13,13 +14,20 @@ from surrogate.runs.tables.cells import protect
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the columns, not the index, at full precision: a workbook for .xlsx, tabs for .tsv, and otherwise CSV."""
     path = Path(path)
-    rows = chain([[str(name) for name in frame.columns]], frame.itertuples(index=False, name=None))
     if path.suffix.lower() == ".xlsx":
-        _write_workbook(rows, path)
+        _write_workbook(_rows(frame), path)
         return
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
-        writer.writerows([_written(value) for value in row] for row in rows)
+        write_csv(frame, file, "\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def write_csv(frame: pd.DataFrame, file: TextIO, delimiter: str = ",") -> None:
+    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+    writer.writerows([_written(value) for value in row] for row in _rows(frame))
+
+
+def _rows(frame: pd.DataFrame) -> Iterable[Iterable[object]]:
+    return chain([[str(name) for name in frame.columns]], frame.itertuples(index=False, name=None))
 
 
 def _written(value: object) -> str:

@@ -1,0 +1,73 @@
+"""The numbers for decisions in plain words: chances, quantiles, and what to fix or measure better."""
+
+import numpy as np
+
+from surrogate.decisions.estimate import Estimate
+from surrogate.display.facts import Chance, quantiles
+from surrogate.display.summary import Panel
+from surrogate.display.values import Values
+from surrogate.display.wording import joined, percent
+
+_LEADING_DRIVERS, _LEAST_DRIVER = 4, 0.05
+QUANTILE_HEADER = ("quantile", "value", "95% interval", "")
+HALVED_HEADER = ("with half the spread in", "the sd falls by", "95% interval", "")
+
+
+def _doubt(estimate: Estimate) -> str:
+    return "" if estimate.reliable else "not reliable"
+
+
+def figures(estimate: Estimate) -> tuple[str, str]:
+    """The value and its interval, with the digits that the interval makes worth reading."""
+    size = max(abs(estimate.low), abs(estimate.high))
+    digits = (
+        int(np.clip(np.log10(size / (estimate.high - estimate.low + 1e-300) + 1e-300) + 2, 3, 6)) if size > 0 else 3
+    )
+    value, low, high = (f"{float(f'{each:.{digits}g}'):.6g}" for each in estimate.numbers[:3])
+    return value, f"[{low}, {high}]"
+
+
+def chance_sentences(chance: Chance) -> list[str]:
+    estimate, drivers = chance.probability, chance.drivers
+    verdict = "." if estimate.reliable else ", NOT RELIABLE."
+    sentences = [f"The chance of {chance.event} is {' '.join(figures(estimate))}{verdict}", *estimate.warnings]
+    shares = np.nan_to_num(drivers.shapley)
+    leading = [g for g in np.argsort(-shares)[:_LEADING_DRIVERS] if shares[g] >= _LEAST_DRIVER]
+    if estimate.reliable and leading:
+        names = [f"{drivers.captions.label(drivers.names[g])} ({percent(shares[g])})" for g in leading]
+        sentences.append(f"Whether it happens is decided most by {joined(names)}.")
+    return sentences
+
+
+def quantile_rows(result: Values, panel: Panel) -> list[tuple[str, ...]]:
+    return [(f"{100 * q:.10g}%", *figures(each), _doubt(each)) for q, each in quantiles(result, panel.position).items()]
+
+
+def quantile_line(result: Values, panel: Panel) -> str:
+    rows = [f"{q}: {' '.join(filter(None, cells))}" for q, *cells in quantile_rows(result, panel)]
+    return f"quantiles {', '.join(rows)}" if rows else ""
+
+
+def halved_rows(result: Values, panel: Panel) -> list[tuple[str, ...]]:
+    falls = result.decided.halved(panel.position) if result.decided and panel.position is not None else {}
+    return [
+        (result.captions.full(name), f"{fall.value:z.1%}", f"[{fall.low:z.1%}, {fall.high:z.1%}]", _doubt(fall))
+        for name, fall in sorted(falls.items(), key=lambda item: -item[1].value)
+    ]
+
+
+def what_can_be_fixed(result: Values) -> str:
+    """Judged by the joint total of the set, and for every output, since a small one may matter most."""
+    if result.decided is None:
+        return ""
+    (names, bound), several = result.decided.fixable(result.fixable_share), len(result.output_names) > 1
+    if not names:
+        whole = "the variance of some output" if several else "the variance"
+        none = f"None: each input may have a part in more than {percent(result.fixable_share)} of {whole}."
+        return none if result.reliable else "Fix no input on the strength of this result."
+    share = percent(bound)
+    share = f"{share if share.startswith('under') else 'at most ' + share} of the variance{' of any output' * several}"
+    labels = joined([result.captions.label(name) for name in names], 40)
+    if len(names) == 1:
+        return f"{labels} can be held at any typical value: it has a part in {share}."
+    return f"{labels} can be held at any typical values: together they have a part in {share}."
