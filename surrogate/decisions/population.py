@@ -22,6 +22,7 @@ _ROWS, _KEPT = 32_768, 2048  # the mean is cheap, and picks the rows at which th
 _MOST_VALUES = 20_000_000
 _FEWEST_ROWS, _FEWEST_DRAWS = 512, 8
 _BLOCKS = 8
+_USUAL = 0.75  # as a quantile of the sds: a few points far out must not speak for a whole level
 RARE = 0.004  # below this, a plain sample leaves a probability unsure by more than a few percent
 _OPTIMISM = 2.0  # posterior sds by which the event may be wider than the mean has it
 
@@ -175,8 +176,8 @@ class Population:
         """(k,) the usual posterior sd among the points that lie at level (k,)."""
         gaps = np.abs(self.values[:, 0] - level[:, None])
         nearest = np.argpartition(gaps, count := max(gaps.shape[1] // 20, 1), axis=1)[:, :count]
-        weights = self.weights[nearest] + 1e-300
-        return np.sqrt((np.take_along_axis(self.sds, nearest, 1) ** 2 * weights).sum(axis=1) / weights.sum(axis=1))
+        sds, weights = np.take_along_axis(self.sds, nearest, 1), self.weights[nearest] + 1e-300
+        return np.quantile(sds, _USUAL, axis=1, weights=weights, method="inverted_cdf")
 
 
 def resampled(weights: FloatArray, count: int) -> IntArray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate.decisions.estimate import Estimate
-from surrogate.display.facts import Chance, quantiles
+from surrogate.display.facts import Chance, chances, quantiles
 from surrogate.display.summary import Panel
 from surrogate.display.values import Values
 from surrogate.display.wording import joined, percent
@@ -68,6 +68,12 @@ def what_can_be_fixed(result: Values) -> str:
     share = percent(bound)
     share = f"{share if share.startswith('under') else 'at most ' + share} of the variance{' of any output' * several}"
     labels = joined([result.captions.label(name) for name in names], 40)
-    if len(names) == 1:
-        return f"{labels} can be held at any typical value: it has a part in {share}."
-    return f"{labels} can be held at any typical values: together they have a part in {share}."
+    held = "value: it has" if len(names) == 1 else "values: together they have"
+    return f"{labels} can be held at any typical {held} a part in {share}.{_bearing_on_limits(result, names)}"
+
+
+def _bearing_on_limits(result: Values, names: list[str]) -> str:
+    """An input with little of the variance may still tip a rare event."""
+    events = [each.drivers for each in chances(result)]
+    tipping = [name for name in names if any(e.total_order[e.names.index(name)] >= _LEAST_DRIVER for e in events)]
+    return f" For the limits, keep {joined(list(map(result.captions.label, tipping)))} varying." if tipping else ""

@@ -150,8 +150,7 @@ def time_plot(
     axes.set_ylim(0, min(1.02, 1.08 * np.nan_to_num(high).max()) or 1)
     axes.set_ylabel("total index, with 95% interval", fontsize=9)
     axes.set_xlabel(time_label, fontsize=9, **canvas.as_typed())
-    axes.margins(x=0)
-    above.margins(x=0)
+    axes.set_xlim(time[0], time[-1])
     # Blank at first, since a legend drops labels that start with an underscore.
     legend = figure.legend(handles, [" "] * len(labels), loc="outside right center", frameon=False, fontsize=9)
     for text, label in zip(legend.get_texts(), labels, strict=True):
