@@ -33,6 +33,7 @@ EXPECTED = {
     "3": ["ignored (row number): Run", "input (category): alloy", "Reliable. 150 runs (2 failed)", "'stress'"],
     "4": ["NaN", "reliable as a whole: False", "Reliable. 128 runs"],
     "5": ["sw-elm"],
+    "6": ["below 1250 kWh/kW is 0.0", "most by loss to dirt", "contract: 0.001", "panel: 0.02", "more runs are needed"],
 }
 
 

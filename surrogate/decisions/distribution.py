@@ -19,7 +19,7 @@ class Widths(NamedTuple):
     """What turns the posterior's doubts into 95% intervals. benchmarks/decisions.py checks these."""
 
     spread: float = 1.5  # sds among the draws
-    chance: float = 1.5  # sds of an error that the runs near a level share, and so no draw shows
+    chance: float = 1.75  # sds of an error that the runs near a level share, and so no draw shows
     beyond: float = 5.0  # times the cross-validated error, for each step past the most extreme run
     narrowest: float = 2e-5  # of the output's sd: what the tabulated inputs can promise
 

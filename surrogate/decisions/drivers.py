@@ -16,7 +16,7 @@ from surrogate.decisions.population import Response, resampled
 from surrogate.inputs.design import sobol_scores
 from surrogate.sensitivity.decomposition import Indices
 
-_MEAN_ROWS, _DRAWN_ROWS = 150_000, 12_000  # that are read in all
+_MEAN_ROWS, _DRAWN_ROWS = 150_000, 6_000  # that are read in all
 _FEWEST_POINTS, _MOST_POINTS = 32, 8192
 _PAIRED = 5  # the leading groups, whose pairs get an index
 _BANDWIDTH = 0.2  # in normal scores

@@ -42,8 +42,15 @@ class Estimate:
     def to_dict(self) -> dict[str, Any]:
         return dict(zip(("value", "low", "high", "reliable"), self.numbers, strict=True), warnings=list(self.warnings))
 
+    def texts(self) -> list[str]:
+        """The value and its interval's ends, with the digits that the interval makes worth reading."""
+        if np.ndim(self.value):
+            return [np.array2string(each, precision=4, threshold=12) for each in self.numbers[:3]]
+        size = max(abs(self.low), abs(self.high))
+        digits = int(np.clip(np.log10(size) - np.log10(self.high - self.low + 1e-300) + 2, 3, 6)) if size > 0 else 3
+        return [f"{float(f'{each:.{digits}g}'):.6g}" for each in self.numbers[:3]]
+
     def __repr__(self) -> str:
-        with np.printoptions(precision=4, threshold=12):
-            value, low, high = (str(each) if np.ndim(each) else f"{each:.4g}" for each in self.numbers[:3])
+        value, low, high = self.texts()
         verdict = "" if np.all(self.reliable) else " ".join([". NOT RELIABLE.", *self.warnings])
         return f"{value}, between {low} and {high} at 95%{verdict}"

@@ -18,12 +18,7 @@ def _doubt(estimate: Estimate) -> str:
 
 
 def figures(estimate: Estimate) -> tuple[str, str]:
-    """The value and its interval, with the digits that the interval makes worth reading."""
-    size = max(abs(estimate.low), abs(estimate.high))
-    digits = (
-        int(np.clip(np.log10(size / (estimate.high - estimate.low + 1e-300) + 1e-300) + 2, 3, 6)) if size > 0 else 3
-    )
-    value, low, high = (f"{float(f'{each:.{digits}g}'):.6g}" for each in estimate.numbers[:3])
+    value, low, high = estimate.texts()
     return value, f"[{low}, {high}]"
 
 
