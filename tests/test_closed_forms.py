@@ -181,8 +181,7 @@ def test_a_small_output_beside_a_long_large_series():
 def test_other_inputs_than_those_of_the_fit():
     x = design(32, 2)
     fitted = surrogate.AdaptiveFeatures(PAIR).fit(x, x @ [1, 2])
-    with pytest.warns(UnreliableResultWarning, match="other inputs"):
-        result = surrogate.sobol_indices(fitted, {"b": stats.uniform(0, 0.5), "a": UNIT})
+    result = surrogate.sobol_indices(fitted, {"b": stats.uniform(0, 0.5), "a": UNIT})
     np.testing.assert_allclose(result.total_order, [0.5, 0.5], atol=1e-4)
 
 

@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.belief import Calibrated
 from surrogate.assessment.coverage import judge_coverage, unseen_probability
 from surrogate.assessment.cross_validation import cross_validate
-from surrogate.assessment.dependence import Dependence
+from surrogate.assessment.dependence import HOPELESS_INFLATION, Dependence, judge_learned
 from surrogate.assessment.intervals import Doubts, find_doubts, sampling_widths
-from surrogate.assessment.noise import noise_profile
+from surrogate.assessment.noise import judge_noisy, noise_profile, noise_quantiles
 from surrogate.assessment.outliers import judge_outliers
+from surrogate.assessment.reading import read_under
+from surrogate.assessment.seed import with_seed
 from surrogate.assessment.tails import judge_tails, rare_shares
-from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_noise, judge_undefined
-from surrogate.posterior.protocol import Fitted
+from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 
-_HOPELESS_INFLATION = 100
 _FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
 
 
@@ -39,6 +40,9 @@ class Assessment:
         default_factory=list
     )  # those that do so under these inputs, which the runs fail to cover
     noise: FloatArray | None = None  # as `noise_profile` gives it
+    noise_quantiles: FloatArray | None = None  # as the function of that name gives them
+    shown_noise: FloatArray | None = None  # (m,) the share of the variance that repeats show to be noise, or NaN
+    most_noise: FloatArray | None = None  # (m,) the upper end of that
     extremes: FloatArray | None = None  # (2, m) the least and the greatest run
     ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
     held_out: FloatArray | None = field(default=None, metadata={"saved": False})  # (n, m), in the user's units
@@ -62,43 +66,49 @@ class Assessment:
         return float(np.nanmax(widths.largest()) / 2) if (self.parts.variance > 0).any() else np.inf
 
 
-def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
+def assess(fitted: Calibrated, dependence: Dependence | None = None) -> Assessment:
+    """Under the inputs that the fit was made for. dependence: among the runs, where those inputs declare none."""
     runs, scaling, inputs = fitted.runs_, fitted.scaling_, fitted.runs_.inputs
     counts, varies, y = runs.present.sum(axis=0), scaling.scale > 0, scaling.standardise(runs.y)
-    parts = fitted.posterior_.decompose(inputs)
+    view = read_under(fitted, inputs)
+    parts = view.posterior_.decompose(inputs)
     validation = cross_validate(fitted, parts.variance)
-    error, rare = np.nan_to_num(validation.error), rare_shares(fitted.posterior_, inputs, parts, y, fitted.seed_)
+    error, rare = np.nan_to_num(validation.error), rare_shares(view.posterior_, inputs, parts, y, fitted.seed_)
 
-    doubts = find_doubts(fitted, parts, validation, rare)
-    widths, sampled, faults = doubts.widths(), sampling_widths(fitted), []
+    doubts = find_doubts(view, parts, validation, rare)
+    sampled, faults = judge_learned(view, parts, sampling_widths(fitted))
+    widths = doubts.widths()
     if dependence:  # where one column all but fixes another, even an exact fit cannot tell which of them acts
-        hopeless = (dependence.inflation - 1) / _HOPELESS_INFLATION
+        hopeless = (dependence.inflation - 1) / HOPELESS_INFLATION
         widths = widths.map(lambda width: (width + error / 4) * np.sqrt(dependence.inflation) + hopeless**2)
-        faults.append(Finding(varies, dependence.warning(inputs.empirical), hopeless > 1 or inputs.empirical))
+        sds = scaling.scale * np.sqrt(
+            [parts.variance + validation.noise * validation.whole, validation.sample_variance]
+        )
+        faults.append(Finding(varies, dependence.warning(runs.output_names, sds), hopeless > 1))
     widths = widths.map(lambda own, added: np.minimum(np.hypot(own, added), 1), sampled)
-    below, above = doubts.margins(widths)
+    whole, below, above = with_seed(parts, *doubts.margins(widths), validation, inputs)
 
-    widest = varies * widths.largest()
+    widest, unexplained = judged_widths(widths, doubts, parts, whole, below)
     # The first runs may all have missed a tail that the adaptive ones then found, so either spread will do.
     implied, sample = parts.variance + validation.rms**2, validation.sample_variance
     ratio = np.where(varies, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)
-    fitted_noise = fitted.posterior_.traits.noise / validation.whole
-    fitted_noise = np.where(fitted_noise > error**2 / 3, np.fmin(fitted_noise, error**2), 0)
-    noise = np.where(np.isnan(validation.shown_noise), fitted_noise, validation.shown_noise)
     faults += judge_outliers(fitted, validation)
-    coverage = judge_coverage(runs, varies)
-    undefined = judge_undefined(counts, varies, parts.variance)
+    coverage, undefined = judge_coverage(runs, varies), judge_undefined(counts, varies, whole.variance)
+    net_error = validation.net_error * np.sqrt(np.nan_to_num(whole.share(parts.variance), nan=1))
+    fit = judge_fit(
+        net_error, varies * widest, varies * sampled.largest(), unexplained, ratio, counts, len(inputs.varying)
+    )
     findings = [
         *faults,
         *coverage,
-        *judge_tails(fitted, rare[0], widest > WIDEST_TRUSTED / 2),
-        *judge_fit(error, widest, varies * sampled.largest(), doubts.unexplained(), ratio, counts, len(inputs.varying)),
-        judge_noise(noise),
+        *judge_tails(fitted, rare[0], varies * widest > WIDEST_TRUSTED / 2),
+        *fit,
+        *judge_noisy(validation, inputs, np.any([each.outputs for each in fit], axis=0)),
         *undefined,
     ]
-    faults += undefined
+    shape = fitted.noise_shape(runs.x)
     return Assessment(
-        parts=parts,
+        parts=whole,
         below=below,
         above=above._replace(second=widths.second),
         error=validation.error,
@@ -109,21 +119,34 @@ def assess(fitted: Fitted, dependence: Dependence | None = None) -> Assessment:
         unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
         doubts=doubts,
         held_out=held_out_predictions(fitted),
-        faults=[finding for finding in faults if finding.fatal and finding.outputs.any()],
+        faults=[finding for finding in (*faults, *undefined) if finding.fatal and finding.outputs.any()],
         gaps=coverage,
-        noise=noise_profile(validation, noise, ~runs.adaptive),
+        shown_noise=validation.shown_noise,
+        most_noise=validation.shown_noise + 2 * validation.noise_sd,
+        noise=noise_profile(validation, ~runs.adaptive, runs.stochastic),
+        noise_quantiles=noise_quantiles(validation, shape),
         extremes=np.array([np.fmin.reduce(y), np.fmax.reduce(y)]),
-        ties=_ties(y[runs.repeats[0]] * np.where(varies, 1, np.nan)),
+        ties=_ties(y[runs.repeats[0]] if not runs.stochastic else y, varies),
     )
 
 
-def held_out_predictions(fitted: Fitted) -> FloatArray:
+def judged_widths(
+    widths: Indices, doubts: Doubts, parts: Decomposition, whole: Decomposition, below: Indices
+) -> tuple[FloatArray, FloatArray]:
+    """(m,) the largest half-width and the unexplained variance, as shares of the whole, which holds a seed's noise."""
+    share = np.nan_to_num(whole.share(parts.variance), nan=1)
+    of_seed = np.where(whole.total > parts.total, below.total, 0).max(axis=1)
+    return np.maximum(share * widths.largest(), of_seed), share * doubts.unexplained()
+
+
+def held_out_predictions(fitted: Calibrated) -> FloatArray:
     return np.where(fitted.runs_.present, fitted.restore(fitted.held_out()[0]), np.nan)
 
 
-def _ties(y: FloatArray) -> dict[int, list[float]]:
+def _ties(y: FloatArray, varies: BoolArray) -> dict[int, list[float]]:
     ordered, least = np.sort(y, axis=0), max(_FEWEST_TIED, int(_LEAST_TIED_SHARE * len(y)))
     tied = ordered[least - 1 :] == ordered[: max(len(y) - least + 1, 0)]
     return {
-        k: np.unique(ordered[least - 1 :, k][tied[:, k]]).tolist() for k in np.flatnonzero(tied.any(axis=0)).tolist()
+        k: np.unique(ordered[least - 1 :, k][tied[:, k]]).tolist()
+        for k in np.flatnonzero(tied.any(axis=0) & varies).tolist()
     }

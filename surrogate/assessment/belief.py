@@ -8,10 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.assessment.assess import Assessment
 from surrogate.features.base import row_blocks
 from surrogate.inputs import Inputs
-from surrogate.inputs.design import sobol_points
+from surrogate.inputs.design import sobol_scores
+from surrogate.inputs.latent import latent_of, redrawn
 from surrogate.inputs.ranges import Ranges
 from surrogate.posterior.continued import Continued
 from surrogate.posterior.protocol import Draws, Fitted
@@ -25,12 +25,15 @@ class Calibrated(Fitted, Protocol):
     inputs_: Inputs
     basis_: Inputs
     several_: bool
-    assessment_: Assessment | None
     ranges_: Ranges
     posterior_: StackedPosterior
 
     def sd_factors(self) -> FloatArray:
         """(m,) by which held-out runs correct the posterior's sd."""
+        ...
+
+    def noise_shape(self, x: FloatArray) -> FloatArray:
+        """(n, m) the noise's variance over its mean."""
         ...
 
 
@@ -42,6 +45,7 @@ class Belief:
     inputs: Inputs
     columns: IntArray
     count: int = DRAWS
+    calibrated: bool = True  # false for the indices, whose intervals have a calibration of their own
 
     @cached_property
     def _held(self) -> IntArray:
@@ -61,7 +65,11 @@ class Belief:
     @cached_property
     def _functions(self) -> Draws:
         rng = np.random.default_rng(self.fitted.seed_)
-        return self._continued.functions(self.count, rng, self.fitted.sd_factors()[self._held])
+        return self._continued.functions(self.count, rng, self._factors)
+
+    @property
+    def _factors(self) -> FloatArray:
+        return self.fitted.sd_factors()[self._held] if self.calibrated else np.ones(len(self._held))
 
     def _read(self, function: Callable[[FloatArray], FloatArray], x: FloatArray, width: int = 1) -> FloatArray:
         """In blocks of rows, since the part of one point of a series holds all the others too."""
@@ -74,19 +82,23 @@ class Belief:
 
     def variance(self, x: FloatArray) -> FloatArray:
         """(n, k) of a new run."""
-        return self._read(partial(self._continued.variance, factors=self.fitted.sd_factors()[self._held]), x)
+        return self._read(partial(self._continued.variance, factors=self._factors), x)
+
+    def holding(self, j: int, values: FloatArray, rows: int) -> FloatArray:
+        """(values × rows, d) points at which input j has each value in turn, and the others are drawn given it."""
+        inputs, own = self.inputs, np.arange(len(self.inputs)) == j
+        fresh = np.tile(sobol_scores(len(inputs), rows, self.fitted.seed_), (len(values), 1))
+        latent = np.where(own, latent_of(inputs, j, values).repeat(rows)[:, None], fresh)
+        return np.where(own, values.repeat(rows)[:, None], inputs.from_latent(redrawn(inputs, latent, fresh, ~own)))
 
     def main_effects(self, grids: list[FloatArray]) -> Iterator[FloatArray]:
-        """For each input, the mean at each value of its grid, (k, grid), under any inputs. It is sampled."""
-        affordable = _EFFECT_ROWS / sum(map(len, grids))
-        x = sobol_points(self.inputs, self.fitted.seed_, 0, 2 ** int(np.log2(np.clip(affordable, 4, 256))))
-        shift = self.mean(sobol_points(self.inputs, self.fitted.seed_, 0, 4096)).mean(axis=0) - self.mean(x).mean(
-            axis=0
-        )
+        """For each input, the mean given each value of its grid, (k, grid), under any inputs. It is sampled."""
+        rows = 2 ** int(np.log2(np.clip(_EFFECT_ROWS / sum(map(len, grids)), 4, 256)))
+        many = self.inputs.latent(sobol_scores(len(self.inputs), 4096, self.fitted.seed_))
+        means = self.mean(self.inputs.from_latent(many))
+        shift = means.mean(axis=0) - means[:rows].mean(axis=0)  # most of what so few rows miss is the same everywhere
         for j, grid in enumerate(grids):
-            held = np.tile(x, (len(grid), 1))
-            held[:, j] = np.repeat(grid, len(x))
-            yield (self.mean(held).reshape(len(grid), len(x), -1).mean(axis=1) + shift).T
+            yield (self.mean(self.holding(j, grid, rows)).reshape(len(grid), rows, -1).mean(axis=1) + shift).T
 
     def functions(self, x: FloatArray) -> FloatArray:
         """(n, k, 1 + draws): the mean, and then functions that the runs leave as likely."""

@@ -1,34 +1,29 @@
 """How far a fit can be trusted under other distributions than it was made for."""
 
-from collections.abc import Iterator
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.assess import Assessment, assess
+from surrogate.assessment.assess import Assessment, assess, judged_widths
 from surrogate.assessment.belief import Belief, Calibrated
 from surrogate.assessment.coverage import judge_coverage
-from surrogate.assessment.cross_validation import cross_validate
+from surrogate.assessment.cross_validation import Validation, cross_validate
 from surrogate.assessment.dependence import dependence_of
 from surrogate.assessment.failures import failing_window
 from surrogate.assessment.intervals import find_doubts
+from surrogate.assessment.reading import read_under
+from surrogate.assessment.seed import with_seed
 from surrogate.assessment.tails import rare_shares
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.design import sobol_points
-from surrogate.posterior.protocol import Traits
 from surrogate.runs.runs import Runs, default_output_names
-from surrogate.sensitivity import perturbation
-from surrogate.sensitivity.decomposition import Decomposition, Indices
-from surrogate.sensitivity.expansion import Expansion
-from surrogate.sensitivity.projection import Function
+from surrogate.sensitivity.decomposition import Indices
 
 _POINTS = 256
 _LEAST_RATIO = 0.25  # of the mean squared error: no part of the range is taken for far easier than the whole
-_ROW_COST = 4000  # in activations, as the sampled route counts them
 _PAST_THE_RUNS = 0.15  # of the old sd: so near a run, a trend can be believed
 # Of a new distribution, what may lie beyond the runs; and beyond the old range, where the model may well change.
 _MOST_BEYOND_RUNS, _MOST_BEYOND_RANGE = 0.1, 0.01
@@ -49,42 +44,35 @@ def assess_fit(fitted: Calibrated) -> Assessment:
 def assess_change(fitted: Calibrated, known: Assessment, inputs: Inputs) -> Assessment:
     """known: its assessment under any inputs. The estimator must still hold its runs."""
     runs, own, varies = fitted.runs_, fitted.basis_, fitted.scaling_.scale > 0
-    belief, counts = Belief(fitted, inputs, np.arange(len(varies))), runs.present.sum(axis=0)
-    posterior, before = _Changed(belief), cross_validate(fitted)
-    parts = posterior.decompose(inputs)
-    # The posterior says how much harder the new points are to predict than the old.
-    old, new = (belief.variance(sobol_points(each, fitted.seed_, 0, _POINTS)).mean(axis=0) for each in (own, inputs))
-    rms = before.rms * np.sqrt(np.maximum(new / (old + 1e-300), _LEAST_RATIO))
-    whole = parts.variance + rms**2 + 1e-300
-    error = np.where(varies, rms / np.sqrt(whole), np.nan)
-    shown_noise = np.minimum(before.shown_noise * before.whole / whole, error**2)
-    validation = replace(before, rms=rms, whole=whole, error=error, shown_noise=shown_noise)
-    validation = replace(validation, standardised_error=np.ones(len(varies)))  # the belief is calibrated already
-
-    view = copy(fitted)
-    vars(view).update(posterior_=posterior, runs_=replace(runs, inputs=inputs))
-    y = fitted.scaling_.standardise(runs.y)
+    view, counts = read_under(fitted, inputs), runs.present.sum(axis=0)
+    parts = view.posterior_.decompose(inputs)
+    validation = _scaled(cross_validate(fitted), fitted, inputs, parts.variance)
+    y, error = fitted.scaling_.standardise(runs.y), validation.error
     doubts = find_doubts(view, parts, validation, rare_shares(view.posterior_, inputs, parts, y, fitted.seed_))
     widths = doubts.widths()
     if inputs.empirical:  # the rows stand in for the other inputs as unsurely as before
         widths = widths.map(np.hypot, known.below)
     widths = widths.map(lambda width: np.minimum(width, 1))
-    below, above = doubts.margins(widths)
+    whole, below, above = with_seed(parts, *doubts.margins(widths), validation, inputs)
 
-    widest, none = varies * widths.largest(), np.zeros(len(varies))
+    (widest, unexplained), none = judged_widths(widths, doubts, parts, whole, below), np.zeros(len(varies))
+    widest, net_error = (
+        varies * widest,
+        validation.net_error * np.sqrt(np.nan_to_num(whole.share(parts.variance), nan=1)),
+    )
     changed = [j for j, pair in enumerate(zip(own.marginals, inputs.marginals, strict=True)) if pair[0] is not pair[1]]
     more = _more_runs(len(runs) * np.clip((widest.max() / WIDEST_TRUSTED) - 1, 0.25, 1), inputs)
     gaps = [
         *_uncovered(runs, inputs, changed, varies),
         *judge_coverage(_runs_that_matter(runs, inputs, changed), varies),
     ]
-    doubted = judge_fit(np.nan_to_num(error), widest, none, doubts.unexplained(), none + 1, counts, len(own.varying))
+    doubted = judge_fit(net_error, widest, none, unexplained, none + 1, counts, len(own.varying))
     wide = np.any([each.outputs for each in doubted], axis=0)
     sentence = f"Under these inputs some index is known only to ±{widest.max():.2g}. {more}"
-    findings = [*known.faults, *gaps, Finding(wide, sentence), *judge_undefined(counts, varies, parts.variance)[-1:]]
+    findings = [*known.faults, *gaps, Finding(wide, sentence), *judge_undefined(counts, varies, whole.variance)[-1:]]
     return replace(
         known,
-        parts=parts,
+        parts=whole,
         below=below,
         above=above._replace(second=widths.second),
         error=error,
@@ -95,59 +83,51 @@ def assess_change(fitted: Calibrated, known: Assessment, inputs: Inputs) -> Asse
     )
 
 
-def unchecked(fitted: Calibrated, inputs: Inputs, reason: str) -> Assessment:
+def _scaled(before: Validation, fitted: Calibrated, inputs: Inputs, variance: FloatArray) -> Validation:
+    """The posterior says how much harder the new inputs are to predict than the old, and how much noisier."""
+    belief, points = (
+        Belief(fitted, inputs, np.arange(len(variance))),
+        [sobol_points(each, fitted.seed_, 0, _POINTS) for each in (fitted.basis_, inputs)],
+    )
+    (old, new), (quiet, loud) = (
+        [each(x).mean(axis=0) for x in points] for each in (belief.variance, fitted.noise_shape)
+    )
+    harder, noise = np.maximum(new / (old + 1e-300), _LEAST_RATIO), before.noise * before.whole * loud / quiet
+    # The posterior's variance holds the noise too, so all that it gains belongs to the rest.
+    lack = before.most_lack * before.whole * np.minimum(harder, 1) + before.rms**2 * np.maximum(harder - 1, 0)
+    squares = np.where(np.isnan(before.shown_noise), lack, noise + lack)
+    whole = variance + squares + 1e-300
+    noise = np.minimum(noise, squares) / whole
+    return replace(
+        before,
+        rms=np.sqrt(squares),
+        whole=whole,
+        error=np.sqrt(squares / whole) + 0 * before.error,
+        shown_noise=noise + 0 * before.shown_noise,
+        noise=noise,
+        noise_sd=before.noise_sd * before.whole / whole * loud / quiet,
+        most_lack=lack / whole,
+    )
+
+
+def unchecked(fitted: Calibrated, known: Assessment | None, inputs: Inputs, reason: str) -> Assessment:
     """Indices whose intervals hold everything."""
-    outputs, known = fitted.posterior_.outputs, fitted.assessment_
+    outputs = fitted.posterior_.outputs
     whole, finding = (
         Indices.zeros(outputs, len(inputs.groups)).map(np.ones_like),
         Finding(np.ones(outputs, bool), reason),
     )
-    changes: dict[str, Any] = {"parts": fitted.posterior_.decompose(inputs), "below": whole, "above": whole}
+    changes: dict[str, Any] = {
+        "parts": read_under(fitted, inputs).posterior_.decompose(inputs),
+        "below": whole,
+        "above": whole,
+    }
     if known:
         return replace(known, **changes, findings=[finding, *known.findings], gaps=[finding], unseen=np.nan)
     names = default_output_names(outputs, fitted.several_)
     return Assessment(
         **changes, findings=[finding], error=np.full(outputs, np.nan), runs=0, failed=0, output_names=names
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _Changed:
-    """What the intervals ask of a posterior, where its features are no longer orthonormal, or are out of range."""
-
-    belief: Belief
-
-    def mean(self, x: FloatArray) -> FloatArray:
-        return self.belief.mean(x)
-
-    def decompose(self, inputs: Inputs) -> Decomposition:
-        fitted, outputs = self.belief.fitted, len(self.belief.columns)
-        outside = [
-            marginal.weights @ ((marginal.nodes < low) | (marginal.nodes > high))
-            for marginal, low, high in zip(inputs.marginals, *fitted.ranges_.ends, strict=True)
-        ]
-        if max(outside) < 1e-6:
-            return fitted.posterior_.decompose(inputs)
-        features = _Outputs(inputs.marginals, self.mean, _ROW_COST, outputs)
-        return Expansion(features, np.eye(outputs), np.zeros(outputs)).decompose(inputs)
-
-    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
-        return self.belief.main_effects(grids)
-
-    def index_spread(self, inputs: Inputs, seed: int) -> Indices:
-        width = _ROW_COST + self.belief.count * len(self.belief.columns)
-        return perturbation.index_spread(self.belief.functions, inputs, width, seed)
-
-    @property
-    def traits(self) -> Traits:
-        return self.belief.fitted.posterior_.traits
-
-
-@dataclass(frozen=True, eq=False)
-class _Outputs(Function):
-    """A function with several outputs, as that many features."""
-
-    count: int = 1
 
 
 def _more_runs(count: float, inputs: Inputs) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import FloatArray
+from surrogate.assessment.belief import Calibrated
+from surrogate.assessment.repeats import split_error
 from surrogate.inputs.design import sobol_points
-from surrogate.posterior.protocol import Fitted
 
 _FEWEST_FAIR, _FRESH_POINTS = 20, 128
 _HELD_IN_FOLDS = 0.94  # a little under 95%, as a fold has fewer runs to learn its own doubts from
@@ -25,9 +26,19 @@ class Validation:
     whole: FloatArray  # (m,) the output's variance, noise included
     error: FloatArray  # (m,) `rms` over the root of that; NaN for a constant output
     shown_noise: FloatArray  # (m,) the share of `whole` that repeats show to be noise; NaN without enough of them
+    noise: FloatArray  # (m,) that share, or else what the fit takes for noise
+    noise_sd: FloatArray  # (m,) of `shown_noise`
+    most_lack: FloatArray  # (m,) the most of `whole`, at 95%, that the folds miss and repeats do not show to be noise
+    counts: FloatArray  # (m,) of the runs with a value, at least 1
+
+    @property
+    def net_error(self) -> FloatArray:
+        """(m,) `error` without the noise that repeats have shown, over the sd of the mean response."""
+        shown = np.sqrt(self.most_lack / np.maximum(1 - self.shown_noise, 1e-12))
+        return np.where(np.isnan(self.shown_noise), np.nan_to_num(self.error), shown)
 
 
-def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Validation:
+def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) -> Validation:
     """variance: the surrogate's own. Adaptive runs overstate the output's spread, so with those it is the yardstick."""
     runs, scaling = fitted.runs_, fitted.scaling_
     (predicted, expected), adaptive, y = fitted.held_out(), runs.adaptive, scaling.standardise(runs.y)
@@ -45,12 +56,30 @@ def cross_validate(fitted: Fitted, variance: FloatArray | float = np.nan) -> Val
             )
     rms, standardised = np.sqrt(_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
     error = np.where(scaling.scale > 0, np.nan_to_num(rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
+    split = split_error(residuals, runs.repeats[1], fitted.noise_shape(runs.x))
+    shown, counts = np.minimum(split.noise / whole, 1), runs.present.sum(axis=0).clip(1).astype(float)
+    taken = np.nan_to_num(np.minimum(fitted.posterior_.traits.noise / whole, error**2))
+    # Without a seed, what is only a small part of the error is more likely the fit's own stiffness than noise.
+    taken = taken if runs.inputs.seed is not None else np.where(taken > error**2 / 3, taken, 0)
+    most_lack = np.where(np.isnan(shown), np.nan_to_num(error) ** 2, split.most_lack / whole)
+    noise = np.where(np.isnan(shown), taken, shown)
     return Validation(
-        predicted, residuals, rms, standardised, sample_variance, whole, error, runs.repeat_variance(y) / whole
+        predicted,
+        residuals,
+        rms,
+        standardised,
+        sample_variance,
+        whole,
+        error,
+        shown,
+        noise,
+        split.noise_sd / whole,
+        most_lack,
+        counts,
     )
 
 
-def sd_factors(fitted: Fitted) -> FloatArray:
+def sd_factors(fitted: Calibrated) -> FloatArray:
     """(m,) what the posterior's sd must be multiplied by, for its 95% intervals to hold 95% of new runs."""
     runs = fitted.runs_
     fair = ~runs.adaptive if np.sum(~runs.adaptive) >= _FEWEST_FAIR else np.ones(len(runs), bool)
@@ -59,7 +88,7 @@ def sd_factors(fitted: Fitted) -> FloatArray:
     with np.errstate(invalid="ignore", divide="ignore"):
         misses = np.sort(np.abs(y - predicted) / np.sqrt(variances), axis=0)
         # The fit to all runs errs less than a fold's, so where it is the less sure of the two it overstates.
-        surer = np.fmin(np.exp((_mean(np.log(variances)) - np.log(final).mean(axis=0)) / 2), 1)
+        surer = np.fmin(np.sqrt(_mean(variances) / final.mean(axis=0)), 1)
     counts = np.isfinite(misses).sum(axis=0)
     typical = misses[np.ceil(_HELD_IN_FOLDS * counts).astype(int) - 1, np.arange(len(counts))]
     return np.where(counts > 0, surer * np.maximum(typical / 1.96, _LEAST_FACTOR), 1)

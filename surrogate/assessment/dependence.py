@@ -1,5 +1,7 @@
-"""Whether the columns of a table depend on each other, which Sobol indices do not allow for."""
+"""Whether the columns of a table depend on each other, and what then goes into a result."""
 
+from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +9,20 @@ from scipy import linalg, stats
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.folds import related_rows
+from surrogate.assessment.verdict import Finding
 from surrogate.checks import listed
+from surrogate.errors import InputError
 from surrogate.inputs import Inputs
+from surrogate.inputs.correlations import linked_sets
+from surrogate.inputs.learned import learn_copula
+from surrogate.posterior.protocol import Fitted
 from surrogate.runs.runs import Runs, distinct_rows
+from surrogate.sensitivity.decomposition import Decomposition, Indices
+from surrogate.sensitivity.dependent import group_members
 
 _FALSE_ALARMS = 1e-4
+HOPELESS_INFLATION = 100
+_MOST_MISMATCH = 0.2
 _NO_SAMPLE = 0.02
 _WEAKEST = 0.1  # a correlation, or Cramér's V, below which a large table's dependence does not matter
 _MOST_ROWS = 10_000
@@ -41,21 +52,68 @@ class Dependence(NamedTuple):
         )
         return ", and ".join(text.format(listed(items, _MOST_NAMED, mark)) for items, mark, text in clauses if items)
 
-    def warning(self, undeclared: bool) -> str:
-        return f"The columns {listed(map(repr, self.names), _MOST_NAMED)} are dependent in the data. " + (
-            "With no declared inputs the indices have no clear meaning. Declare the inputs."
-            if undeclared
-            else "The indices are for independent inputs, so the surrogate extrapolates and the intervals are wider. "
-            "Add runs that vary them apart."
+    def warning(self, output_names: list[str], sds: FloatArray) -> str:
+        """sds (2, m): of each output under the declared inputs, and in the table's rows."""
+        k = int(np.nan_to_num(np.abs(sds[0] - sds[1]) / (sds.sum(axis=0) + 1e-300)).argmax())
+        return (
+            f"The columns {listed(map(repr, self.names), _MOST_NAMED)} are dependent in the data, but not as declared. "
+            f"The result describes the declared inputs, under which {output_names[k]!r} has an sd of {sds[0, k]:.4g}; "
+            f"in the table's rows it has {sds[1, k]:.4g}. So the surrogate extrapolates, and the intervals are wider. "
+            "To describe the rows, declare the dependence or no inputs; otherwise add runs that vary them apart."
+        )
+
+    def doubt(self) -> str:
+        """What to check, where the dependence is learned from a table."""
+        return (
+            f"{self.describe()[0].upper()}{self.describe()[1:]}, and the result allows for that. If a column is an "
+            "output, or derived from others, name it with --output or --ignore (in Python, leave it out of x)."
         )
 
     def refusal(self) -> str:
         """Why a table without declared inputs cannot be analysed, and the ways out."""
         return (
-            f"{self.describe()}, but Sobol indices need independent inputs. If a column is an output, a copy, or "
-            "derived from others, name it with --output or --ignore (in Python, leave it out of x). If all are inputs, "
-            "declare their distributions with --inputs (in Python, inputs=)"
+            f"{self.describe()}, so closely that their effects cannot be told apart. If a column is an output, a copy, "
+            "or derived from others, name it with --output or --ignore (in Python, leave it out of x). If all are "
+            "inputs, declare their distributions with --inputs (in Python, inputs=)"
         )
+
+
+def with_learned_dependence(runs: Runs) -> tuple[Inputs, list[str]]:
+    """For inputs that are the table's own columns: those with their copulas, and a warning that names them."""
+    inputs, found = runs.inputs, dependence_of(runs)
+    if found is None:
+        return inputs, []
+    if found.identical or found.inflation > HOPELESS_INFLATION:
+        raise InputError(found.refusal())
+    links = np.zeros((len(inputs),) * 2, bool)
+    alone = set(found.names) - {name for pair in found.pairs for name in pair}
+    for one, other in (*found.pairs, *product(alone, found.names)):
+        links[inputs.names.index(one), inputs.names.index(other)] = True
+    copulas = tuple(learn_copula(members, runs.x[:, members]) for members in linked_sets(links))
+    return replace(inputs, copulas=copulas), [found.doubt()]
+
+
+def judge_learned(fitted: Fitted, parts: Decomposition, widths: Indices) -> tuple[Indices, list[Finding]]:
+    """The half-widths from undeclared marginals, with those from copulas that were learned from rows."""
+    runs, inputs = fitted.runs_, fitted.runs_.inputs
+    if not (learned := [copula for copula in inputs.copulas if copula.sample_size]):
+        return widths, []
+    rows, members = min(each.sample_size for each in learned), [j for each in learned for j in each.members]
+    own, mismatch = np.count_nonzero(group_members(inputs)[:, members], axis=1) > 0, np.zeros(len(parts.variance))
+    if not runs.planned and rows >= runs.good.sum():  # the runs are those very rows, so they can check the copula
+        on_rows = fitted.posterior_.mean(runs.x[:: 1 + len(runs) // _MOST_ROWS]).var(axis=0)
+        mismatch = np.nan_to_num(np.abs(parts.share(on_rows) - 1))
+
+    def widened(width: FloatArray, share: FloatArray) -> FloatArray:
+        """A share of variance from n rows has the sd of a squared correlation."""
+        sd = 2 * np.sqrt(share + 1 / rows) * (1 - share) / np.sqrt(rows)
+        return np.hypot(np.maximum(width, 2 * sd * own[:, None]), mismatch * share * (1 - share))
+
+    sentence = (
+        f"The dependence that was learned gives the output a variance that is {mismatch.max():.0%} off that of the "
+        "rows, so it misses their shape. Declare the inputs, or add rows."
+    )
+    return widths.map(widened, parts.indices().map(np.nan_to_num)), [Finding(mismatch > _MOST_MISMATCH, sentence)]
 
 
 def dependence_of(runs: Runs) -> Dependence | None:
@@ -63,7 +121,20 @@ def dependence_of(runs: Runs) -> Dependence | None:
     ours = ~runs.foreign & runs.planned
     brought = ~ours & (~runs.adaptive | runs.foreign)
     enough = np.sum(ours & ~runs.adaptive) >= 2 * len(runs.inputs.varying) + 8
-    return find_dependence(runs.inputs, runs.x[brought]) if brought.any() and not enough else None
+    return (
+        _undeclared(runs.inputs, find_dependence(runs.inputs, runs.x[brought]))
+        if brought.any() and not enough
+        else None
+    )
+
+
+def _undeclared(inputs: Inputs, found: Dependence | None) -> Dependence | None:
+    """None if the inputs' copulas account for it."""
+    copulas = {name: inputs.copula_of(j) for j, name in enumerate(inputs.names)}
+    declared = (
+        found and all(copulas[name] for name in found.names) and all(copulas[a] is copulas[b] for a, b in found.pairs)
+    )
+    return None if declared else found
 
 
 def is_sample(inputs: Inputs, x: FloatArray) -> bool:
@@ -75,7 +146,8 @@ def is_sample(inputs: Inputs, x: FloatArray) -> bool:
         gap = np.abs(np.searchsorted(column, column, "right") / len(x) - expected).max()
         if stats.kstwo.sf(gap, len(x)) < _NO_SAMPLE / len(inputs.varying):
             return False
-    return find_dependence(inputs, x) is None
+    found = find_dependence(inputs, x)
+    return _undeclared(inputs, found) is None and (found is not None or not inputs.copulas)
 
 
 def find_dependence(inputs: Inputs, x: FloatArray) -> Dependence | None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from surrogate.assessment.belief import Calibrated
 from surrogate.assessment.cross_validation import Validation, cross_validate
 from surrogate.assessment.verdict import Finding
-from surrogate.posterior.protocol import Fitted
 
 _OUTPUTS_SEARCHED = 2
 _HARMLESS_ERROR = 0.04
@@ -18,7 +18,7 @@ _OUTLIER = (
 )
 
 
-def judge_outliers(fitted: Fitted, validation: Validation) -> list[Finding]:
+def judge_outliers(fitted: Calibrated, validation: Validation) -> list[Finding]:
     runs, squares = fitted.runs_, np.nan_to_num(validation.residuals**2)
     worst = squares.argmax(axis=0)
     findings: list[Finding] = []
@@ -37,7 +37,7 @@ def judge_outliers(fitted: Fitted, validation: Validation) -> list[Finding]:
     return findings
 
 
-def _judge_run(fitted: Fitted, output: int, run: int, rms: float) -> str | None:
+def _judge_run(fitted: Calibrated, output: int, run: int, rms: float) -> str | None:
     """What to say of a run, if the error falls tenfold without it and the other runs contradict it."""
     runs = fitted.runs_.output(output)
     x, value = runs.x[[run]], runs.y[run, 0]

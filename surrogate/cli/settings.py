@@ -44,7 +44,7 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
-    options["limits"] += flagged_limits(args)
+    options["limits"] = options.get("limits", ()) + flagged_limits(args)
     if (transform := options.pop("transform", "auto")) != "auto":
         if str(options.get("method", "auto")).strip().lower() != "auto":
             raise InputError(f"transform is for the method auto, not {options['method']} ({file.path}); leave one out")

@@ -3,7 +3,7 @@
 import math
 import re
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from surrogate.checks import check_count, check_number, check_seed
+from surrogate.cli.joint_inputs import correlated, measured, sampled_joint
 from surrogate.decisions.limits import read_limits
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
@@ -55,6 +56,7 @@ _TEXT = _rule(lambda value: isinstance(value, str) and value, "text in quotation
 _SWITCH = _rule(lambda value: isinstance(value, bool), "true or false")
 _PATHS = _rule(_is_words, 'a list of paths, such as ["case.inp"]')
 _TABLE = _rule(lambda value: isinstance(value, dict), "a table")
+_ANY = _rule(lambda value: True, "anything")
 _OPTIONS: dict[str, Rule] = {
     **dict.fromkeys(("runs", "batch_size", "workers"), check_count),
     "seed": lambda key, value: check_seed(value),
@@ -78,23 +80,30 @@ _OUTPUT = {"pattern": _TEXT, "file": _TEXT}
 
 
 def read_study(path: str | Path) -> StudyFile:
-    """Read and check a study file. Nothing that it names is opened or run."""
+    """Read and check a study file. Of what it names, only tables of inputs are opened."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the study file in it, such as {path / 'study.toml'}")
     text = read_text(path)
     with located(after=f" ({path})"):
         document = _parse(text)
-        _check(document, _OPTIONS | dict.fromkeys(("model", "inputs", "outputs", "limits"), _TABLE), "")
+        _check(
+            document,
+            _OPTIONS | dict.fromkeys(("model", "inputs", "outputs", "limits", "joint"), _TABLE) | {"correlation": _ANY},
+            "",
+        )
         captions = _take_captions(document)
         model, outputs = document.get("model"), document.get("outputs") or None
         if model is not None:
             _check_model(model, outputs)
         for name, table in (outputs or {}).items():
             _check_output(name, table)
-        options = {key: document[key] for key in _OPTIONS if key in document} | captions
-        options["limits"] = read_limits(document.get("limits"))
-        return StudyFile(path, _inputs(document.get("inputs")), model, outputs, options)
+        options = {key: document[key] for key in _OPTIONS if key in document}
+        wishes = captions | {"limits": read_limits(document.get("limits"))}
+        options |= {key: value for key, value in wishes.items() if value}
+        joint = sampled_joint(document["joint"], path.parent) if "joint" in document else {}
+        inputs = correlated(_inputs(document.get("inputs", {}), joint, path.parent), document.get("correlation", []))
+        return StudyFile(path, inputs, model, outputs, options)
 
 
 def _take_captions(document: dict[str, Any]) -> dict[str, Any]:
@@ -178,13 +187,16 @@ def _check_output(name: str, table: Any) -> None:
     _check(table, _OUTPUT, f"output {name!r}: ")
 
 
-def _inputs(tables: dict[str, Any] | None) -> Inputs:
-    if not tables:
+def _inputs(tables: dict[str, Any], joint: Mapping[str, Any], folder: Path) -> Inputs:
+    """An input of the joint distribution may have an entry too, for its label, its unit and its group."""
+    if not tables and not joint:
         raise InputError('there are no inputs; add [inputs] and lines such as a = { distribution = "uniform", ... }')
     check_size(0, len(tables))
-    declared: dict[str, Any] = {}
+    declared: dict[str, Any] = dict(joint)
     groups: dict[str, list[str]] = {}
     for name, entry in tables.items():
+        if name in joint and (not isinstance(entry, dict) or entry.keys() - {"group"}):
+            raise InputError(f"input {name!r} has its distribution from [joint]; delete it here, or from its columns")
         if _is_number(entry):
             # An option typed at the end of the file lands here, and would silently not apply.
             if name in _OPTIONS:
@@ -199,7 +211,10 @@ def _inputs(tables: dict[str, Any] | None) -> Inputs:
             if group is not None:
                 _TEXT(f"input {name!r}: group", group)
                 groups.setdefault(group, []).append(name)
-            declared[name] = declared_input(name, parameters)
+            if str(parameters.get("distribution")).strip().lower() == "measured":
+                declared[name] = measured(name, parameters, folder)
+            elif name not in joint:
+                declared[name] = declared_input(name, parameters)
         else:
             raise InputError(
                 f'input {name!r} must be a number or a table such as {{ distribution = "uniform", ... }}, '

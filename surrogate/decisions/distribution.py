@@ -184,11 +184,16 @@ class Distribution:
         return np.hypot(shared, extrapolated) + WIDTHS.narrowest
 
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
-        """Of a tail at 95%: from our own sample, and from the rows that stand in for undeclared inputs."""
+        """Of a tail at 95%: from our own sample, and from the rows that stand in for undeclared inputs or noise."""
         rows = min(
             (each.sample_size for each in self.response.belief.inputs.marginals if each.sample_size), default=np.inf
         )
-        return np.hypot(_SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) / rows))
+        assessment = self.response.assessment
+        # The noise's size and shape are those of the runs' residuals, so for its share the runs are a sample too.
+        noisy = np.nan_to_num(self.response.own(assessment.shown_noise)) / assessment.runs
+        return np.hypot(
+            _SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) * (1 / rows + noisy))
+        )
 
     def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, doubts: dict[str, BoolArray]) -> Estimate:
         faults = {each.sentence: self.response.own(each.outputs) for each in self.response.assessment.unsound}

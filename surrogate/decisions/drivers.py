@@ -14,8 +14,11 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.distribution import WIDTHS, Event
 from surrogate.decisions.population import Response, resampled
 from surrogate.inputs.design import sobol_scores
+from surrogate.inputs.latent import redrawn
 from surrogate.sensitivity.decomposition import Indices
+from surrogate.sensitivity.dependent import linked_groups
 
+Happens = Callable[[FloatArray, BoolArray], BoolArray]  # (functions, n): at points, with some inputs drawn afresh
 _MEAN_ROWS, _DRAWN_ROWS = 150_000, 6_000  # that are read in all
 _FEWEST_POINTS, _MOST_POINTS = 32, 8192
 _PAIRED = 5  # the leading groups, whose pairs get an index
@@ -36,36 +39,37 @@ def find_drivers(response: Response, event: Event) -> Drivers | None:
     inside = whole.weights * (whole.means[0] > 0)
     if not (probability := inside.sum()):
         return None
-    members = np.array([np.isin(np.arange(response.dimensions), each) for each in groups])
+    inputs = response.belief.inputs
+    members = np.array([np.append(np.isin(np.arange(len(inputs)), each), inputs.seed in each) for each in groups])
 
-    def mean(scores: FloatArray) -> BoolArray:
-        return event.orient(response.mean(scores)).T > 0
+    def mean(points: FloatArray, moved: BoolArray) -> BoolArray:
+        return event.orient(response.mean(redrawn(inputs, points, fresh, moved))).T > 0
 
-    def functions(scores: FloatArray) -> BoolArray:
-        return event.orient(response.functions(scores))[..., 0] > 0
+    def functions(points: FloatArray, moved: BoolArray) -> BoolArray:
+        return event.orient(response.functions(redrawn(inputs, points, fresh[: len(points)], moved)))[..., 0] > 0
 
     points = whole.scores[resampled(inside, _affordable(_MEAN_ROWS / (3 * len(groups))))]
     fresh = rng.permutation(sobol_scores(response.dimensions, len(points), rng))
-    first, total = _singles(mean, points, np.ones((1, len(points))), fresh, members, np.array([probability]))[:, 0]
-    shapley = _shapley(mean, points, fresh, members, rng) / (1 - probability)
+    first, total = _singles(mean, points, np.ones((1, len(points))), members, np.array([probability]))[:, 0]
+    shapley = _shapley(mean, points, members, rng) / (1 - probability)
     second = np.full((len(groups),) * 2, np.nan)
     for i, j in combinations(np.argsort(-total)[:_PAIRED].tolist(), 2):
-        closed = (mean(np.where(members[i] | members[j], points, fresh)).mean() - probability) / (1 - probability)
+        closed = (mean(points, ~(members[i] | members[j])).mean() - probability) / (1 - probability)
         second[i, j] = second[j, i] = max(closed - first[i] - first[j], 0)
+
+    second[linked_groups(inputs)] = np.nan
 
     # The draws have events of their own, so their points come from where any of them is in its event.
     hits = population.values[0] > 0
     share = hits.mean(axis=0)
     rows = resampled(population.weights * share, _affordable(_DRAWN_ROWS / (2 * len(groups))))
     tails = population.tail(np.zeros(1))[0]
-    drawn = _singles(
-        functions, population.scores[rows], hits[:, rows] / share[rows], fresh[: len(rows)], members, tails
-    )
+    drawn = _singles(functions, population.scores[rows], hits[:, rows] / share[rows], members, tails)
     spread = np.quantile(np.abs(drawn[:, 1:] - drawn[:, :1]), 0.68, axis=1)
     shares = np.clip([first, total], 0, 1)
     distinct = len(np.unique(points, axis=0))
     widths = np.hypot(WIDTHS.spread * spread, 2 * np.sqrt((shares * (1 - shares) + 1 / distinct) / distinct))
-    indices = Indices(shares[:1].clip(max=shares[1]), shares[1:], second[None])
+    indices = Indices(shares[:1] if inputs.copulas else shares[:1].clip(max=shares[1]), shares[1:], second[None])
     return Drivers(indices, shapley, Indices.from_errors(*widths[:, None]), response.x(points))
 
 
@@ -74,10 +78,9 @@ def _affordable(points: float) -> int:
 
 
 def _singles(
-    happens: Callable[[FloatArray], BoolArray],
+    happens: Happens,
     points: FloatArray,
     weights: FloatArray,
-    fresh: FloatArray,
     members: BoolArray,
     probabilities: FloatArray,
 ) -> FloatArray:
@@ -85,25 +88,24 @@ def _singles(
     weights = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
 
     def staying(kept: BoolArray) -> FloatArray:
-        return (weights * happens(np.where(kept, points, fresh))).sum(axis=1)
+        return (weights * happens(points, ~kept)).sum(axis=1)
 
     found = np.array([[staying(own) - probabilities, 1 - staying(~own)] for own in members])
     return (found / np.maximum(1 - probabilities, 1e-12)).transpose(1, 2, 0)
 
 
 def _shapley(
-    happens: Callable[[FloatArray], BoolArray],
+    happens: Happens,
     points: FloatArray,
-    fresh: FloatArray,
     members: BoolArray,
     rng: np.random.Generator,
 ) -> FloatArray:
     """Each point has its groups drawn afresh in an order of its own, and the step that leads out gets the credit."""
     orders = rng.permuted(np.tile(np.arange(len(members)), (len(points), 1)), axis=1)
-    redrawn, before, credit = np.zeros(points.shape, bool), np.ones(len(points)), np.zeros(len(members))
+    moved, before, credit = np.zeros(points.shape, bool), np.ones(len(points)), np.zeros(len(members))
     for step in orders.T:
-        redrawn |= members[step]
-        after = happens(np.where(redrawn, fresh, points))[0].astype(float)
+        moved |= members[step]
+        after = happens(points, moved)[0].astype(float)
         credit += np.bincount(step, before - after, len(members))
         before = after
     return np.maximum(credit / len(points), 0)

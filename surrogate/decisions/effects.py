@@ -6,7 +6,6 @@ from surrogate.arrays import FloatArray
 from surrogate.assessment.assess import Assessment
 from surrogate.assessment.belief import Belief
 from surrogate.decisions.distribution import WIDTHS
-from surrogate.inputs.design import sobol_points
 
 _KNOTS = 9  # a band changes slowly, so it is found at a few values
 _MOST_ROWS, _ROWS_FOR_A_KNOT = 16_384, (4, 64)
@@ -18,9 +17,7 @@ def effect_bands(belief: Belief, assessment: Assessment, j: int, grid: FloatArra
     inputs, column = belief.inputs, belief.columns[0]
     knots = grid if inputs.marginals[j].labels else grid[np.unique(np.linspace(0, len(grid) - 1, _KNOTS).astype(int))]
     rows = 2 ** int(np.log2(np.clip(_MOST_ROWS / len(inputs) / len(knots), *_ROWS_FOR_A_KNOT)))
-    x = np.tile(sobol_points(inputs, belief.fitted.seed_, 0, rows), (len(knots), 1))
-    x[:, j] = np.repeat(knots, rows)
-    curves = belief.functions(x)[:, 0].reshape(len(knots), rows, -1).mean(axis=1)
+    curves = belief.functions(belief.holding(j, knots, rows))[:, 0].reshape(len(knots), rows, -1).mean(axis=1)
     spread = np.quantile(np.abs(curves[:, 1:] - curves[:, :1]), 0.68, axis=1)
     chance = np.nan_to_num(assessment.error[column]) * np.sqrt(_STRETCHES / assessment.runs)
     return np.interp(grid, knots, np.hypot(WIDTHS.spread * spread, WIDTHS.chance * chance)) + WIDTHS.narrowest

@@ -33,8 +33,16 @@ class Fixing:
         self._groups = list(inputs.groups.values())
         self._totals = np.nan_to_num(assessment.parts.indices().total[belief.columns])
         free = [g for g, members in enumerate(self._groups) if set(members) & set(inputs.varying)]
+        if inputs.copulas:  # an input that others all but fix has a total near 0, yet holding it still changes much
+            self._totals = np.column_stack([self._swapped(members) for members in self._groups])
         self._order = sorted(free, key=lambda g: self._totals[:, g].max())
         self._bounds: dict[int, float] = {}
+
+    def _swapped(self, members: Sequence[int]) -> FloatArray:
+        """(k,) the total of these inputs, were they drawn without regard to the others."""
+        a, b, at_a = self._base
+        steps = self._belief.mean(np.where(np.isin(np.arange(a.shape[1]), members), b, a)) - at_a[..., 0]
+        return np.mean(steps**2, axis=0) / 2 / self._assessment.parts.variance[self._belief.columns]
 
     def largest_set(self, share: float) -> tuple[list[int], float]:
         """The groups' positions, and the upper end of their joint total."""
@@ -74,7 +82,7 @@ def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[
     x, column = _samples(belief)[0], belief.columns[0]
     centres, before = [each.mean for each in belief.inputs.marginals], belief.functions(x)[:, 0]
     faults = tuple(each.sentence for each in assessment.unsound if each.outputs[column])
-    found, noise = [], float(np.mean(response.noise_sd(before[:, :1]) ** 2))
+    found, noise = [], float(np.mean(response.noise_sd(x, before[:, :1]) ** 2))
     for members in groups:
         after = belief.functions(np.where(np.isin(np.arange(x.shape[1]), members), (x + centres) / 2, x))[:, 0]
         falls = _fall(before, after, noise)

@@ -10,7 +10,7 @@ import numpy as np
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assess import Assessment
 from surrogate.assessment.belief import DRAWS, Belief, Calibrated
-from surrogate.assessment.noise import noise_sd
+from surrogate.assessment.noise import noise_sd, standard_noise
 from surrogate.decisions.rare import rare_sample
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
@@ -29,7 +29,7 @@ _OPTIMISM = 2.0  # posterior sds by which the event may be wider than the mean h
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """Outputs as functions of d + 1 standard normal numbers, of which the last draws the noise."""
+    """Outputs as functions of `scores`: the inputs' d latent numbers, and a standard normal one for the noise."""
 
     belief: Belief
     assessment: Assessment
@@ -60,13 +60,16 @@ class Response:
         tied = [np.isin(each, ties.get(k, [])) for each, k in zip(ends.T, self.belief.columns.tolist(), strict=True)]
         return np.where(np.transpose(tied), ends, [[-np.inf], [np.inf]])
 
-    def noise_sd(self, means: FloatArray) -> FloatArray:
-        """Both (n, k)."""
-        return noise_sd(self.own(self.assessment.noise), means)
+    def noise_sd(self, x: FloatArray, means: FloatArray) -> FloatArray:
+        """(n, k) at encoded inputs x, where the standardised outputs have these means."""
+        return noise_sd(self.own(self.assessment.noise), means) * np.sqrt(self.own(self.belief.fitted.noise_shape(x)))
 
-    def _noisy(self, values: FloatArray, noise_scores: FloatArray) -> FloatArray:
+    def _noisy(self, values: FloatArray, x: FloatArray, noise_scores: FloatArray) -> FloatArray:
         """values: (..., n, k)"""
-        return self.bounded(values + noise_scores[:, None] * self.noise_sd(values[0] if values.ndim > 2 else values))
+        if self.own(self.assessment.noise)[1].any():
+            sds = self.noise_sd(x, values[0] if values.ndim > 2 else values)
+            values = values + sds * standard_noise(self.own(self.assessment.noise_quantiles), noise_scores)
+        return self.bounded(values)
 
     def bounded(self, values: FloatArray) -> FloatArray:
         """values (..., k), within what the runs show to be possible."""
@@ -77,15 +80,15 @@ class Response:
         return np.clip(values, *self._bounds)
 
     def x(self, scores: FloatArray) -> FloatArray:
-        return self.belief.inputs.from_scores(scores[:, :-1])
+        return self.belief.inputs.from_latent(scores)
 
     def mean(self, scores: FloatArray) -> FloatArray:
         """(n, k)"""
-        return self._noisy(self.belief.mean(self.x(scores)), scores[:, -1])
+        return self._noisy(self.belief.mean(x := self.x(scores)), x, scores[:, -1])
 
     def functions(self, scores: FloatArray) -> FloatArray:
         """(1 + draws, n, k), the mean first."""
-        return self._noisy(np.moveaxis(self.belief.functions(self.x(scores)), 2, 0), scores[:, -1])
+        return self._noisy(np.moveaxis(self.belief.functions(x := self.x(scores)), 2, 0), x, scores[:, -1])
 
 
 class Sample(NamedTuple):
@@ -109,22 +112,24 @@ class Population:
         rows = _affordable(response.dimensions, _ROWS)
         rows = rows if outputs == 1 else min(rows, _affordable(outputs * response.belief.count, _KEPT))
         scores = sobol_scores(response.dimensions, rows, response.belief.fitted.seed_)
-        return cls._kept(response, np.positive, scores, np.full(rows, 1 / rows), None)
+        return cls._kept(response, np.positive, response.belief.inputs.latent(scores), np.full(rows, 1 / rows), None)
 
     @classmethod
     def in_tail(cls, response: Response, orient: Orient, goal: float, rarest: float) -> "Population":
         """Of one oriented output, dense where it passes the goal, or where its tail holds `rarest` if it never does."""
 
-        def margin(scores: FloatArray) -> FloatArray:
-            return orient(response.mean(scores)[:, 0])
+        latent = response.belief.inputs.latent
 
-        def widest_margin(scores: FloatArray) -> FloatArray:
-            values = response.functions(scores)[..., 0]
+        def margin(fresh: FloatArray) -> FloatArray:
+            return orient(response.mean(latent(fresh))[:, 0])
+
+        def widest_margin(fresh: FloatArray) -> FloatArray:
+            values = response.functions(latent(fresh))[..., 0]
             return orient(values[0]) + _OPTIMISM * values.std(axis=0)
 
         rng, rows = np.random.default_rng(response.belief.fitted.seed_), _affordable(response.dimensions, _ROWS)
         scores, weights = rare_sample([margin, widest_margin], goal, response.dimensions, rows, rarest, rng)
-        return cls._kept(response, orient, scores, weights, (goal, rarest))
+        return cls._kept(response, orient, latent(scores), weights, (goal, rarest))
 
     @classmethod
     def _kept(

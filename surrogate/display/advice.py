@@ -72,3 +72,20 @@ def _bearing_on_limits(result: Values, names: list[str]) -> str:
     events = [each.drivers for each in chances(result)]
     tipping = [name for name in names if any(e.total_order[e.names.index(name)] >= _LEAST_DRIVER for e in events)]
     return f" For the limits, keep {joined(list(map(result.captions.label, tipping)))} varying." if tipping else ""
+
+
+def what_depends(result: Values) -> str:
+    return f"Dependent inputs: {'; '.join(result.inputs.dependence)}." if result.inputs.copulas else ""
+
+
+def what_is_noise(result: Values) -> str:
+    """For one output with a declared seed."""
+    inputs, noise = result.inputs, result.noise
+    if inputs.seed is None or noise is None or len(result.output_names) > 1:
+        return ""
+    shares = np.nan_to_num(np.ravel(noise.shapley))
+    leading = [
+        result.captions.label(noise.names[g]) for g in np.argsort(-shares)[:_LEADING_DRIVERS] if shares[g] >= 0.15
+    ]
+    driven = f"; its size depends {'most' if noise.reliable else 'perhaps'} on {joined(leading)}" if leading else ""
+    return f"The total of {result.captions.label(inputs.names[inputs.seed])} is the share that is noise{driven}."

@@ -115,6 +115,7 @@ def time_plot(
     names: Sequence[str],
     title: str,
     time_label: str,
+    meaning: str,
     top: int | None = None,
     on_screen: bool = True,
 ) -> Figure:
@@ -148,7 +149,7 @@ def time_plot(
         handles += axes.plot(time[doubtful], np.ones(doubtful.sum()), "|", color=canvas.RED, ms=7, mew=1.5, **strip)
         labels.append("not reliable here")
     axes.set_ylim(0, min(1.02, 1.08 * np.nan_to_num(high).max()) or 1)
-    axes.set_ylabel("total index, with 95% interval", fontsize=9)
+    axes.set_ylabel(f"{meaning}, with 95% interval", fontsize=9)
     axes.set_xlabel(time_label, fontsize=9, **canvas.as_typed())
     axes.set_xlim(time[0], time[-1])
     # Blank at first, since a legend drops labels that start with an underscore.

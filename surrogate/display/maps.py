@@ -42,10 +42,12 @@ def interactions_plot(panel: Panel, *, top: int | None = None, on_screen: bool =
     return figure
 
 
-def outputs_plot(totals: pd.DataFrame, *, reliable: bool, top: int | None = None, on_screen: bool = True) -> Figure:
+def outputs_plot(
+    totals: pd.DataFrame, meaning: str, *, reliable: bool, top: int | None = None, on_screen: bool = True
+) -> Figure:
     """totals: (outputs, inputs)."""
     kept = totals.max().sort_values(ascending=False, kind="stable").index[: top or _MOST_INPUTS]
-    figure, axes = _heat_map(totals[kept].to_numpy(), list(totals.index), list(kept), "total index", on_screen)
+    figure, axes = _heat_map(totals[kept].to_numpy(), list(totals.index), list(kept), meaning, on_screen)
     _note_omitted(axes, len(kept), totals.shape[1], "that matter most")
     canvas.set_title(axes, "each output", reliable)
     return figure

@@ -22,6 +22,7 @@ def indices_plot(panels: Sequence[Panel], *, top: int | None = None, on_screen: 
     figure, cells = _bar_figure([ranked.head(top) for ranked in frames], min(len(panels), 2), on_screen)
     for axes, panel, ranked in zip(cells, panels, frames, strict=True):
         bars = [("total_order", "total", canvas.BLUE), ("first_order", "first order", canvas.PALE)]
+        bars = [("shapley", "Shapley", canvas.ORANGE), *bars] if panel.lead == "shapley" else bars
         _draw_bars(axes, ranked, top, bars)
         canvas.set_title(axes, panel.caption, panel.reliable)
     _add_legend(figure, cells[0])
@@ -51,7 +52,7 @@ def comparison_plot(frame: pd.DataFrame, *, top: int | None = None, on_screen: b
 
 def _bar_figure(frames: list[pd.DataFrame], columns: int, on_screen: bool) -> tuple[Figure, list[Axes]]:
     margin, lines = canvas.label_inches([canvas.wrapped(name) for frame in frames for name in frame.index])
-    height = max(map(len, frames)) * max(0.27, 0.16 * lines + 0.06) + 1.0
+    height = max(map(len, frames)) * max(0.4 if "shapley_low" in frames[0] else 0.27, 0.16 * lines + 0.06) + 1.0
     width = margin + (5.5 if columns == 1 else 3.8)
     figure = canvas.new_figure(width * columns, height * -(-len(frames) // columns) + 0.4, on_screen)
     return figure, canvas.grid(figure, len(frames), columns)
@@ -60,8 +61,10 @@ def _bar_figure(frames: list[pd.DataFrame], columns: int, on_screen: bool) -> tu
 def _draw_bars(axes: Axes, ranked: pd.DataFrame, top: int, bars: Bars) -> None:
     shown = ranked.head(top)
     rows = np.arange(len(shown))
-    for offset, (column, label, colour) in zip((-0.2, 0.2), bars, strict=True):
-        axes.barh(rows + offset, shown[column], height=0.38, color=colour, label=label)
+    for offset, (column, label, colour) in zip(
+        (np.arange(len(bars)) - (len(bars) - 1) / 2) * 0.8 / len(bars), bars, strict=True
+    ):
+        axes.barh(rows + offset, shown[column], height=0.76 / len(bars), color=colour, label=label)
         low, high = (shown[f"{column}_{end}"].to_numpy() for end in ("low", "high"))
         arms = np.abs(high - low) / 2
         axes.errorbar(low + arms, rows + offset, xerr=arms, fmt="none", ecolor=canvas.INK, lw=0.9, capsize=2)
@@ -82,4 +85,4 @@ def _draw_bars(axes: Axes, ranked: pd.DataFrame, top: int, bars: Bars) -> None:
 
 
 def _add_legend(figure: Figure, axes: Axes) -> None:
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False, fontsize=9)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False, fontsize=9)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.checks import check_count
-from surrogate.display.summary import Panel, Series, Summary, featured_outputs, find_series
+from surrogate.display.summary import INDEX_NAMES, Panel, Series, Summary, featured_outputs, find_series
 from surrogate.display.values import Values
 from surrogate.errors import InputError
 
@@ -23,7 +23,12 @@ def summarize(result: Values) -> Summary:
     def by_output(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.atleast_2d(values), index=result.output_names, columns=result.names)
 
-    return Summary(result, panels(result), by_output(result.total_order), by_output(result.total_order_interval[1]))
+    return Summary(
+        result,
+        panels(result),
+        by_output(getattr(result, result.lead)),
+        by_output(getattr(result, f"{result.lead}_interval")[1]),
+    )
 
 
 def panels(result: Values, output: str | int | None = None) -> list[Panel]:
@@ -57,6 +62,8 @@ def _panel(result: Values, position: int, together: str | None = None) -> Panel:
         title=together or result.captions.label(result.output_names[position]),
         unit="" if together else result.captions.unit(result.output_names[position]),
         captions=result.captions,
+        lead=result.lead,
+        seed=next((name for name, members in result.inputs.groups.items() if members == (result.inputs.seed,)), None),
         position=None if together else position,
         indices=frame.xs(result.output_names[position]) if result.several else frame,
         second_order=pick(result.second_order),
@@ -99,7 +106,9 @@ def plot(
         raise InputError(f"time is for the plots 'time' and 'distribution', not {kind!r}")
     if kind == "outputs":
         totals = summarize(result).totals.rename(index=result.captions.full, columns=result.captions.full)
-        return maps.outputs_plot(totals, reliable=result.reliable, top=top, on_screen=on_screen)
+        return maps.outputs_plot(
+            totals, INDEX_NAMES[result.lead], reliable=result.reliable, top=top, on_screen=on_screen
+        )
     shown = panels(result, output)
     if kind == "indices":
         return plots.indices_plot(shown, top=top, on_screen=on_screen)
@@ -119,7 +128,7 @@ def _effects_plot(result: Values, shown: list[Panel], top: int | None, on_screen
     position = next((panel.position for panel in shown if panel.position is not None), None)
     position = int(np.nan_to_num(result.variance).argmax()) if position is None else position
     effects, panel, inputs = result._main_effects(position), _panel(result, position), result.inputs
-    totals = panel.indices["total_order"].fillna(0)
+    totals = panel.indices[panel.lead].fillna(0)
     weights = {name: totals[group] for group, members in inputs.group_members.items() for name in members}
     varying = [inputs.names[j] for j in inputs.varying if inputs.names[j] in effects]
     ranked = sorted(varying, key=lambda name: (-weights[name], -np.ptp(np.nan_to_num(effects[name].mean))))
@@ -150,15 +159,16 @@ def _time_plot(result: Values, output: str | int | None, top: int | None, time: 
     from surrogate.display.curves import time_plot
 
     name, axis, rows, label = _series_axis(result, output, time)
-    low, high = result.total_order_interval
+    low, high = getattr(result, f"{result.lead}_interval")
     return time_plot(
         axis,
-        (result.total_order[rows], low[rows], high[rows]),
+        (getattr(result, result.lead)[rows], low[rows], high[rows]),
         result.decided.quantile(np.array(_BAND), rows.tolist()) if result.decided else None,
         result.reliable_outputs[rows],
         names=list(map(result.captions.full, result.names)),
         title=result.captions.full(name),
         time_label=label,
+        meaning=INDEX_NAMES[result.lead],
         top=top,
         on_screen=on_screen,
     )

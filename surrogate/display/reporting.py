@@ -40,6 +40,8 @@ def report_page(result: Values, time: Any = None) -> str:
         )
         events = [chance.drivers for chance in chances(result) if np.isfinite(chance.drivers.total_order).any()]
         figures["drivers"] = [plot(event, "indices", on_screen=False) for event in events]
+    if result.noise is not None and np.isfinite(result.noise.total_order).any():
+        figures["noise"] = [plot(result.noise, "indices", on_screen=False)]
     if defined and result._main_effects:
         figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
     if defined and np.isfinite(result.held_out).any():

@@ -11,6 +11,7 @@ from surrogate.arrays import FloatArray
 from surrogate.display.captions import Captions, with_unit
 from surrogate.display.values import Values
 
+INDEX_NAMES = {"total_order": "total index", "shapley": "Shapley effect"}
 FEW_OUTPUTS = 6  # up to this many are shown one by one
 NEAR_ZERO, _FEWEST_FOLDED = 0.001, 3
 _NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
@@ -29,6 +30,8 @@ class Panel:
     mean: float
     variance: float
     unit: str = ""
+    lead: str = "total_order"
+    seed: str | None = None  # the name of its row
     captions: Captions = field(default_factory=Captions)
 
     @property
@@ -38,13 +41,13 @@ class Panel:
     @property
     def minor(self) -> list[str]:
         """The inputs whose indices are near zero, if they are enough to be folded into one line."""
-        totals = self.ranked["total_order"]
+        totals = self.ranked[["total_order", self.lead]].max(axis=1)
         names = list(totals.index[totals < NEAR_ZERO])
         return names if _FEWEST_FOLDED <= len(names) < len(totals) else []
 
     @property
     def ranked(self) -> pd.DataFrame:
-        return self.indices.sort_values("total_order", ascending=False, kind="stable")
+        return self.indices.sort_values(self.lead, ascending=False, kind="stable")
 
     @property
     def defined(self) -> bool:
@@ -57,7 +60,7 @@ class Summary:
 
     result: Values
     panels: list[Panel]
-    totals: pd.DataFrame  # (outputs, inputs)
+    totals: pd.DataFrame  # (outputs, inputs) of the leading index
     totals_high: pd.DataFrame  # the upper ends of their intervals
 
 

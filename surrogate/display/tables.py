@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from surrogate.display.advice import chance_sentences, quantile_line
+from surrogate.display.advice import chance_sentences, quantile_line, what_depends, what_is_noise
 from surrogate.display.facts import chances
 from surrogate.display.summary import FEW_OUTPUTS, NEAR_ZERO, Panel, Summary
+from surrogate.display.values import Values
 from surrogate.display.wording import causes, counted, joined, panel_facts, printable, verdict, what_is_unseen
 
-INDEX_HEADER = ("input", "total", "95% interval", "first order", "95% interval", "Shapley")
+_INTERVAL = "95% interval"
 _OVERVIEW_ROWS = 12
 _CAUSES = 5
 
@@ -21,25 +22,40 @@ def result_text(summary: Summary, *, warnings: bool = True) -> str:
     blocks = ["\n".join(map(printable, chance_sentences(chance))) for chance in chances(result)]
     for panel in summary.panels:
         above = [f"{panel.caption}: {panel_facts(panel)}", quantile_line(result, panel)]
-        lines = [*map(printable, above), aligned([INDEX_HEADER, *index_rows(panel)]), printable(folded_line(panel))]
+        lines = [
+            *map(printable, above),
+            aligned([index_header(panel), *index_rows(panel)]),
+            printable(folded_line(panel)),
+        ]
         blocks.append("\n".join(filter(None, lines)))
     if rows := overview_rows(summary):
-        blocks.append(aligned([("output", "largest total indices"), *rows], left=2))
-    foot = [verdict(result), *filter(None, [what_is_unseen(result)]), *failure_lines(result.failures), *result.notes]
+        blocks.append(aligned([overview_header(result), *rows], left=2))
+    foot = [
+        verdict(result),
+        *filter(None, [what_is_unseen(result), what_depends(result), what_is_noise(result)]),
+        *failure_lines(result.failures),
+        *result.notes,
+    ]
     foot += [f"Warning: {warning}" for warning in result.warnings if warnings]
     return "\n\n".join([*blocks, "\n".join(map(printable, foot))])
 
 
+def index_header(panel: Panel) -> tuple[str, ...]:
+    if panel.lead == "shapley":
+        return "input", "Shapley", _INTERVAL, "first order", _INTERVAL, "total", _INTERVAL
+    return "input", "total", _INTERVAL, "first order", _INTERVAL, "Shapley"
+
+
 def index_rows(panel: Panel) -> list[tuple[str, ...]]:
-    return [
-        (
-            panel.captions.full(str(name)),
-            *_estimate(row, "total_order"),
-            *_estimate(row, "first_order"),
-            _share(row["shapley"]),
-        )
-        for name, row in panel.ranked.drop(panel.minor).iterrows()
-    ]
+    def cells(row: pd.Series) -> tuple[str, ...]:
+        last = _estimate(row, "total_order") if panel.lead == "shapley" else (_share(row["shapley"]),)
+        return *_estimate(row, panel.lead), *_estimate(row, "first_order"), *last
+
+    return [(panel.captions.full(str(name)), *cells(row)) for name, row in panel.ranked.drop(panel.minor).iterrows()]
+
+
+def overview_header(result: Values) -> tuple[str, str]:
+    return "output", "largest Shapley effects" if result.lead == "shapley" else "largest total indices"
 
 
 def folded_line(panel: Panel, most: int = 12) -> str:

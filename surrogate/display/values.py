@@ -60,6 +60,7 @@ class Values:
     first_order_interval: tuple[FloatArray, FloatArray]
     total_order_interval: tuple[FloatArray, FloatArray]
     second_order_interval: tuple[FloatArray, FloatArray]
+    shapley_interval: tuple[FloatArray, FloatArray]
     mean: Any
     variance: Any
     error: Any
@@ -94,6 +95,15 @@ class Values:
     _decisions: Decided | None = None  # an aggregate and an event have none
 
     @property
+    def lead(self) -> str:
+        """The index that ranks the inputs. With dependence, an input that matters may have a total near 0."""
+        return "shapley" if self.inputs.copulas else "total_order"
+
+    @property
+    def noise(self) -> "Values | None":
+        return None
+
+    @property
     def labels(self) -> dict[str, str]:
         return self.captions.labels
 
@@ -116,6 +126,8 @@ class Values:
             low, high = getattr(self, f"{name}_interval")
             columns |= {name: getattr(self, name), f"{name}_low": low, f"{name}_high": high}
         columns["shapley"] = self.shapley
+        if self.inputs.copulas:
+            columns["shapley_low"], columns["shapley_high"] = self.shapley_interval
         index = pd.Index(self.names, name="input")
         if self.several:
             index = pd.MultiIndex.from_product([self.output_names, self.names], names=["output", "input"])
@@ -129,10 +141,16 @@ class Values:
         return frame
 
 
-def index_fields(indices: Indices, below: Indices, above: Indices, shaped: Callable[[Any], Any]) -> dict[str, Any]:
+def index_fields(
+    indices: Indices, shapley: FloatArray, below: Indices, above: Indices, inputs: Inputs, shaped: Callable[[Any], Any]
+) -> dict[str, Any]:
     """The indices and their intervals, by the names of a result's fields."""
     indices = indices._replace(second=np.where(np.eye(indices.first.shape[1], dtype=bool), np.nan, indices.second))
-    fields = {}
+    # A Shapley effect is a mean of increments between the other two indices, and errs no more than the worse of them.
+    seed = [inputs.seed in members for members in inputs.groups.values()]
+    down, up = (np.where(seed, each.total, np.maximum(each.first, each.total)) for each in (below, above))
+    ends = shaped(np.clip(shapley - down, 0, 1)), shaped(np.clip(shapley + up, 0, 1))
+    fields = {"shapley": shaped(shapley), "shapley_interval": ends}
     for name, index, down, up in zip(Indices._fields, indices, below, above, strict=True):
         fields[f"{name}_order"] = shaped(index)
         fields[f"{name}_order_interval"] = shaped(np.clip(index - down, 0, 1)), shaped(np.clip(index + up, 0, 1))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from surrogate.checks import by_cause, listed
-from surrogate.display.summary import Panel, Summary, long_series
+from surrogate.display.summary import INDEX_NAMES, Panel, Summary, long_series
 from surrogate.display.values import Values
 
 _MOST = 0.8
@@ -84,7 +84,7 @@ def what_matters(panel: Panel) -> list[str]:
     # Shapley effects add up to one, so a set of inputs has a share that can be quoted.
     shares = ranked["shapley"].fillna(0).cumsum().to_numpy()
     count = min(int(np.searchsorted(shares, _MOST)) + 1, len(ranked))
-    while count < len(ranked) and ranked["total_order"].iloc[count] > 0.9 * ranked["total_order"].iloc[count - 1]:
+    while count < len(ranked) and ranked[panel.lead].iloc[count] > 0.9 * ranked[panel.lead].iloc[count - 1]:
         count += 1  # do not draw the line between near equals
     leaders = joined(list(ranked.index[:count]))
     verb = "accounts" if count == 1 else "account"
@@ -93,22 +93,22 @@ def what_matters(panel: Panel) -> list[str]:
         sentences = [f"{leaders} {'both' if count == 2 else 'all'} matter to {subject}."]
     if count > 1:
         sentences.append(_first_place(panel))
-    if len(ranked) > 1:
+    if len(ranked) > 1 and panel.lead != "shapley":  # with dependence, first-order indices leave no such remainder
         sentences.append(_interplay(panel))
     return sentences if panel.reliable else [f"On a fit that cannot be trusted, {sentences[0]}"]
 
 
 def _first_place(panel: Panel) -> str:
     ranked = panel.ranked.rename(index=panel.captions.label)
-    top = ranked.iloc[0]
-    level = list(ranked.index[ranked["total_order_high"] >= top["total_order_low"] - 0.005])
+    top, share = ranked.iloc[0], "a share of" if panel.lead == "shapley" else "a part in"
+    level = list(ranked.index[ranked[f"{panel.lead}_high"] >= top[f"{panel.lead}_low"] - 0.005])
     if len(level) > 1:
         return f"{joined(level)} share first place, too close to rank."
-    return f"{ranked.index[0]} matters most: it has a part in {percent(top['total_order'])} of the variance."
+    return f"{ranked.index[0]} matters most: it has {share} {percent(top[panel.lead])} of the variance."
 
 
 def _interplay(panel: Panel) -> str:
-    joint = 1 - panel.indices["first_order"].sum()
+    joint = 1 - panel.indices["first_order"].sum() - (panel.indices["total_order"][panel.seed] if panel.seed else 0)
     if joint < 0.05:
         return "Interactions play little part: the effects nearly add up."
     pairs = np.nan_to_num(panel.second_order)
@@ -122,12 +122,15 @@ def how_far_to_trust(summary: Summary) -> str:
     opening = "The indices are reliable." if result.reliable else "The indices are not reliable."
     if not np.isfinite(errors).any():
         return f"{opening} They rest on {runs_line(result)}."
+    noise = "" if result.inputs.seed is None else ", the model's own noise included"
     worst = " at worst" if len(errors) > 1 else ""
     text = (
         f"{opening} They rest on {runs_line(result)}. On runs that it has not seen, the surrogate's error is "
-        f"{percent(float(np.nanmax(errors)))} of the output's standard deviation{worst}."
+        f"{percent(float(np.nanmax(errors)))} of the output's standard deviation{worst}{noise}."
     )
     margin = np.nan_to_num((summary.totals_high - summary.totals).to_numpy()).max()
     for panel in summary.panels:
-        margin = max(margin, np.nan_to_num(panel.indices["total_order"] - panel.indices["total_order_low"]).max())
-    return text + (f" Each total index is good to {max(margin, 0.0001):.2g}, at 95%." if result.reliable else "")
+        margin = max(margin, np.nan_to_num(panel.indices[panel.lead] - panel.indices[f"{panel.lead}_low"]).max())
+    return text + (
+        f" Each {INDEX_NAMES[result.lead]} is good to {max(margin, 0.0001):.2g}, at 95%." if result.reliable else ""
+    )

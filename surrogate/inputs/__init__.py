@@ -1,4 +1,4 @@
-"""What the user says about the inputs, as tabulated independent distributions."""
+"""What the user says about the inputs, as tabulated distributions and the copulas that join them."""
 
 from surrogate.inputs.categorical import Categorical
 from surrogate.inputs.forms import as_inputs

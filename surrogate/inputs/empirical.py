@@ -11,20 +11,22 @@ from surrogate.inputs.encoding import numbers
 from surrogate.inputs.frames import has_header
 from surrogate.inputs.limits import MAX_LABELS
 from surrogate.inputs.marginal import Marginal, listed, middle_scores, pooled
-from surrogate.inputs.space import Inputs, default_names
+from surrogate.inputs.space import AS_IN_THE_DATA, Inputs, default_names
 
 _MOST_LISTED = 24
 _FEWEST_STRATA = 48
 _EVEN = 0.4  # the statistic is about 0.86 for a random sample, and 0.24 for a Latin hypercube
 
 
-def empirical_inputs(frame: pd.DataFrame) -> Inputs:
+def empirical_inputs(frame: pd.DataFrame, description: str = AS_IN_THE_DATA) -> Inputs:
     names = [str(column) for column in frame.columns] if has_header(frame) else default_names(frame.shape[1])
-    marginals = tuple(_column_marginal(name, frame.iloc[:, j]) for j, name in enumerate(names))
+    marginals = tuple(
+        replace(column_marginal(name, frame.iloc[:, j]), description=description) for j, name in enumerate(names)
+    )
     return Inputs(tuple(names), marginals, named=has_header(frame))
 
 
-def _column_marginal(name: str, column: pd.Series) -> Marginal:
+def column_marginal(name: str, column: pd.Series) -> Marginal:
     column = column.dropna()
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
         numeric = pd.to_numeric(column, errors="coerce").notna()
@@ -34,7 +36,7 @@ def _column_marginal(name: str, column: pd.Series) -> Marginal:
     elif column.dtype.kind in "Ob":
         return _category_marginal(name, column)
     values = numbers(name, column)
-    return _number_marginal(values[np.isfinite(values)])
+    return sample_marginal(values[np.isfinite(values)])
 
 
 def _category_marginal(name: str, column: pd.Series) -> Marginal:
@@ -47,24 +49,27 @@ def _category_marginal(name: str, column: pd.Series) -> Marginal:
     plain = [label.item() if isinstance(label, np.generic) else label for label in counts.index]
     labels = tuple(label if isinstance(label, str | int | float) else str(label) for label in plain)
     encoded = np.arange(len(labels), dtype=float)
-    return listed("categorical", encoded, counts.to_numpy(), "as in the data", labels=labels, sample_size=len(column))
+    return listed("categorical", encoded, counts.to_numpy(), AS_IN_THE_DATA, labels=labels, sample_size=len(column))
 
 
-def _number_marginal(sample: FloatArray) -> Marginal:
+def sample_marginal(sample: FloatArray, description: str = AS_IN_THE_DATA) -> Marginal:
     values, counts = np.unique(sample, return_counts=True)
     weights, size = counts / len(sample), len(sample)
     if len(values) <= _MOST_LISTED and (2 * len(values) <= size or len(values) == 1):
-        return listed("discrete", values, weights, "as in the data", sample_size=size)
+        return listed("discrete", values, weights, description, sample_size=size)
     low, high = float(values[0]), float(values[-1])
     size //= int(np.gcd.reduce(counts))  # a table that repeats every row is no larger a sample for it
     nodes, masses = pooled(values, weights)
-    return Marginal("continuous", nodes, masses, middle_scores(masses), low, high, "as in the data", sample_size=size)
+    return Marginal("continuous", nodes, masses, middle_scores(masses), low, high, description, sample_size=size)
 
 
 def resampled(inputs: Inputs, rng: np.random.Generator) -> Inputs:
     """The empirical distributions that another sample of the same size and design might have given."""
     marginals = []
     for marginal in inputs.marginals:
+        if not marginal.sample_size:
+            marginals.append(marginal)
+            continue
         weights = rng.gamma(marginal.weights * marginal.sample_size)  # the Bayesian bootstrap
         if _is_stratified(marginal):  # each value can only move within its stratum, but the outer two are open-ended
             weights[1:-1] = 1 + np.diff(rng.uniform(-0.5, 0.5, len(weights) - 1))

@@ -1,21 +1,35 @@
-"""The four forms in which users give inputs: a dict, a list, a chaospy joint and a SALib problem."""
+"""The forms in which users give inputs: a dict, a list, a library's joint distribution, a SALib problem, a Joint."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
+from surrogate.inputs.copula import Copula
+from surrogate.inputs.libraries import is_joint, split_joint
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.salib_problem import is_problem, read_problem
 from surrogate.inputs.space import Inputs, default_names
-from surrogate.inputs.tabulate import from_chaospy, is_chaospy, tabulate
+from surrogate.inputs.tabulate import is_chaospy, is_openturns, tabulate
 
-_DEPENDENT = "dependent inputs are not supported; give independent inputs, and derive the others inside the model"
+
+class Declared:
+    """What a user holds that has been checked already."""
+
+    inputs: Inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One input of a joint distribution. It keeps its dependence on those of the others that stand beside it."""
+
+    joint: Inputs
+    position: int
 
 
 def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> Inputs:
     """Check and tabulate inputs. `groups` replaces any that the inputs bring."""
+    spec = spec.inputs if isinstance(spec, Declared) else spec
     if isinstance(spec, Inputs):
         return spec if groups is None else spec.grouped(groups)
     own_groups: Mapping[str, Iterable[str]] = {}
@@ -23,49 +37,75 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
     if named and is_problem(spec):
         names, declared, own_groups = read_problem(spec)
     elif named:
-        names, declared, by_name = list(spec), list(spec.values()), True
-    elif is_chaospy(spec) or isinstance(spec, list | tuple):
         check_size(0, len(spec))
-        names, declared = default_names(len(spec)), _split_joint(spec) if is_chaospy(spec) else list(spec)
+        (names, declared), by_name = _by_names(spec), True
+    elif is_chaospy(spec) or is_openturns(spec) or is_joint(spec) or isinstance(spec, list | tuple):
+        entries = spec if isinstance(spec, list | tuple) else [spec]
+        check_size(0, len(entries))
+        declared = [member for entry in _with_shared_randomness(list(entries)) for member in _members(entry)]
+        names = default_names(len(declared))
     else:
         raise InputError(
-            f"inputs must be a dict or list of distributions, a chaospy.J or a SALib problem, got {type(spec).__name__}"
+            "inputs must be a dict or list of distributions, a joint distribution or a SALib problem, "
+            f"got {type(spec).__name__}"
         )
     check_size(0, len(names))
-    marginals = tuple(map(tabulate, names, declared))
-    _refuse_shared_randomness(declared)
-    inputs = Inputs(tuple(names), marginals, by_name=by_name, named=named)
+    marginals = tuple(
+        each.joint.marginals[each.position] if isinstance(each, Member) else tabulate(name, each)
+        for name, each in zip(names, declared, strict=True)
+    )
+    inputs = Inputs(tuple(names), marginals, by_name=by_name, named=named, copulas=_copulas(names, declared))
     if not inputs.varying:
         raise InputError("no input varies; give at least one a distribution")
     return inputs.grouped(own_groups if groups is None else groups)
 
 
-def _refuse_shared_randomness(declared: list[Any]) -> None:
-    distinct = {id(each): each for each in declared if is_chaospy(each)}
-    if len(distinct) > 1:
-        import chaospy
+def _by_names(spec: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
+    """A tuple of names takes a joint distribution of as many."""
+    names: list[str] = []
+    declared: list[Any] = []
+    for key, entry in zip(spec, _with_shared_randomness(list(spec.values())), strict=True):
+        own = list(key) if isinstance(key, tuple) else [key]
+        with located(f"input {key!r}: "):
+            members = _members(entry)
+            if len(members) != len(own):
+                raise InputError(
+                    f"the distribution has {len(members)} variables; name them all, as in {{('a', 'b'): joint}}"
+                )
+        names, declared = names + own, declared + members
+    return names, declared
 
-        try:
-            dependent = chaospy.J(*distinct.values()).stochastic_dependent
-        except chaospy.StochasticallyDependentError:
-            dependent = True
-        if dependent:
-            raise InputError(_DEPENDENT)
+
+def _members(entry: Any) -> list[Any]:
+    if isinstance(entry, Declared):
+        joint = entry.inputs
+    elif is_joint(entry):
+        marginals, copulas = split_joint(entry)
+        joint = Inputs(tuple(default_names(len(marginals))), tuple(marginals), copulas=copulas)
+    else:
+        return [entry]
+    return [Member(joint, j) for j in range(len(joint))]
 
 
-def _split_joint(joint: Any) -> list[Any]:
-    count = len(joint)
-    if not joint.stochastic_dependent:
-        return [joint] if count == 1 else [joint[j] for j in range(count)]
+def _with_shared_randomness(entries: list[Any]) -> list[Any]:
+    """chaospy's distributions may be built from one another, and are then one joint distribution."""
+    distinct = {id(each): each for each in entries if is_chaospy(each) and len(each) == 1}
+    if len(distinct) < 2:
+        return entries
+    import chaospy
 
-    # chaospy calls even a diagonal MvNormal dependent, so see whether any input moves with another.
-    unit = np.random.default_rng(0).uniform(0.05, 0.95, (count, 16))
     try:
-        together = joint.inv(unit)
-    except ValueError:
-        raise InputError(_DEPENDENT) from None
-    marginals = [from_chaospy(joint, j) for j in range(count)]
-    for j, marginal in enumerate(marginals):
-        if not np.allclose(marginal.quantile(unit[j]), together[j], rtol=0, atol=1e-8 * marginal.spread):
-            raise InputError(f"input 'x{j + 1}' depends on another: {_DEPENDENT}")
-    return marginals
+        joint = chaospy.J(*distinct.values())
+    except chaospy.StochasticallyDependentError:
+        raise InputError("a chaospy input follows wholly from others; compute it inside the model") from None
+    members = dict(zip(distinct, _members(joint), strict=True)) if joint.stochastic_dependent else {}
+    return [members.get(id(each), each) for each in entries]
+
+
+def _copulas(names: list[str], declared: list[Any]) -> tuple[Copula, ...]:
+    places: dict[Inputs, dict[int, int]] = {}
+    for j, each in enumerate(declared):
+        if isinstance(each, Member) and (first := places.setdefault(each.joint, {}).setdefault(each.position, j)) != j:
+            raise InputError(f"{names[first]!r} and {names[j]!r} are one variable of a joint distribution; keep one")
+    found = (copula.placed(positions) for joint, positions in places.items() for copula in joint.copulas)
+    return tuple(copula for copula in found if len(copula.members) > 1)

@@ -12,13 +12,14 @@ from scipy.special import ndtr, ndtri
 from surrogate.arrays import FloatArray
 
 Quantile = Callable[[FloatArray], FloatArray]
+SEED = "seed"
 _REFINEMENT = 8
 _MOST_NODES = 800
 
 
 @dataclass(frozen=True, eq=False)
 class Marginal:
-    """kind: continuous, integer, discrete, categorical or fixed. A category's values are its labels' positions."""
+    """kind: continuous, integer, discrete, categorical, fixed or seed. A category's values are its positions."""
 
     kind: str
     nodes: FloatArray  # increasing
@@ -84,11 +85,16 @@ class Marginal:
         return ndtr(self.score(values))
 
     def quantile(self, unit: FloatArray) -> FloatArray:
-        if self.enumerated or self.sample_size:
+        if self.enumerated:
             steps = np.searchsorted(np.cumsum(self.weights), unit, side="right")
             return self.nodes[np.minimum(steps, len(self.nodes) - 1)]
         unit = np.clip(unit, 1e-12, 1 - 1e-12)
-        values = self.exact_quantile(unit) if self.exact_quantile else self.at_score(ndtri(unit))
+        values: FloatArray
+        if self.sample_size:  # a ramp from each value to the next, and a step where several rows share one
+            ends, ramp = np.cumsum(self.weights), np.minimum(self.weights, 1 / self.sample_size) / 2
+            values = np.interp(unit, np.ravel([ends - self.weights + ramp, ends - ramp], "F"), self.nodes.repeat(2))
+        else:
+            values = self.exact_quantile(unit) if self.exact_quantile else self.at_score(ndtri(unit))
         return np.clip(np.round(values) if self.kind == "integer" else values, self.low, self.high)
 
     def from_score(self, scores: FloatArray) -> FloatArray:

@@ -11,6 +11,7 @@ from scipy import stats
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError, located
 from surrogate.inputs.categorical import Categorical
+from surrogate.inputs.special import Seed
 
 _POSITIVE = {"sd", "log_sd", "shape", "scale", "alpha", "beta"}
 _ENDS = ("low", "high")
@@ -101,11 +102,15 @@ def _require(holds: bool, message: str) -> None:
 
 
 def _build(given: dict[str, Any]) -> Any:
-    known = [*_FAMILIES, "categorical"]
+    known = [*_FAMILIES, "categorical", "measured", "seed"]
     _require("distribution" in given, f"the key 'distribution' is missing; it is one of {', '.join(known)}")
     family = str(given.pop("distribution")).strip().lower()
     hint = "".join(f" (did you mean {close!r}?)" for close in get_close_matches(family, known, 1))
     _require(family in known, f"unknown distribution {family!r}{hint}; choose from {', '.join(known)}")
+    _require(family != "measured", "measurements are read from a file, so they can be given only in a study file")
+    if family == "seed":
+        _require(not given, f"a seed takes no parameters, got {', '.join(given)}")
+        return Seed()
     if family == "categorical":
         _require(
             "labels" in given and set(given) <= {"labels", "probabilities"},

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.inputs.marginal import Marginal, listed
+from surrogate.inputs.marginal import SEED, Marginal, listed
 from surrogate.inputs.space import Inputs
 from surrogate.inputs.tabulate import tabulate
 
@@ -36,6 +36,8 @@ class Ranges(NamedTuple):
 
 def _range(marginal: Marginal, furthest: float) -> FloatArray:
     sides = np.array([-1.0, 1.0])
+    if marginal.kind == SEED:
+        return np.array([sides * np.inf, sides, np.ones(2)])
     ends, unit = marginal.at_score(furthest * sides), marginal.spread or abs(marginal.mean) / 10 or 1.0
     ends = marginal.nodes[[0, -1]] if marginal.enumerated else ends
     inner = marginal.at_score(_INNER_SCORE * sides)

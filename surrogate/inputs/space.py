@@ -2,19 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from surrogate.arrays import FloatArray
+from surrogate.checks import listed
 from surrogate.errors import InputError
+from surrogate.inputs.copula import Copula
 from surrogate.inputs.encoding import encode
-from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.marginal import SEED, Marginal
 
+AS_IN_THE_DATA = "as in the data"
 _COMPARED_SCORES = 4.5  # further out, libraries' quantiles are too rough
 
 
@@ -24,13 +27,14 @@ def default_names(count: int) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inputs:
-    """Independent inputs. Encoded, they are (n, d) floats, in which a category is its label's position."""
+    """Encoded, inputs are (n, d) floats, in which a category is its label's position."""
 
     names: tuple[str, ...]
     marginals: tuple[Marginal, ...]
     by_name: bool = False  # the model takes keyword arguments
     named: bool = True  # the names are the user's, so a table's columns are matched to them
     groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # covers every input once
+    copulas: tuple[Copula, ...] = ()  # an input that is in none is independent of all others
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.names).items():
@@ -38,6 +42,10 @@ class Inputs:
                 raise InputError(f"an input's name must be text, got {name!r}")
             if count > 1:
                 raise InputError(f"the input name {name!r} is used {count} times")
+        if len(seeds := [name for name, marginal in self.items() if marginal.kind == SEED]) > 1:
+            raise InputError(
+                f"{' and '.join(map(repr, seeds))} are both seeds; keep one, and derive the others from it"
+            )
         if not self.groups:
             self.groups.update({name: (j,) for j, name in enumerate(self.names)})
 
@@ -68,8 +76,43 @@ class Inputs:
         return any(marginal.sample_size for marginal in self.marginals)
 
     @property
+    def undeclared(self) -> bool:
+        """Whether these are only a table's own columns."""
+        return all(marginal.description == AS_IN_THE_DATA for marginal in self.marginals)
+
+    @property
+    def seed(self) -> int | None:
+        """The position of a stochastic model's seed."""
+        return next((j for j, marginal in enumerate(self.marginals) if marginal.kind == SEED), None)
+
+    @property
+    def independent(self) -> "Inputs":
+        return replace(self, copulas=()) if self.copulas else self
+
+    def copula_of(self, j: int) -> Copula | None:
+        return next((copula for copula in self.copulas if j in copula.members), None)
+
+    @property
+    def dependence(self) -> list[str]:
+        """Each copula in words."""
+        return [_describe(copula, self.names) for copula in self.copulas]
+
+    def same_as(self, other: "Inputs") -> bool:
+        """Whether these are the very same distributions, names and groups aside."""
+        return self.marginals == other.marginals and self.copulas == other.copulas
+
+    def reordered(self, order: Sequence[int]) -> "Inputs":
+        """With the inputs at these positions, in the same groups."""
+        names, marginals = (tuple(each[j] for j in order) for each in (self.names, self.marginals))
+        copulas = tuple(copula.placed({j: k for k, j in enumerate(order)}) for copula in self.copulas)
+        moved = replace(self, names=names, marginals=marginals, copulas=copulas, groups={})  # type: ignore[arg-type]
+        return moved.grouped(self.group_members)
+
+    @property
     def combinations(self) -> float:
         """How many different runs there can be."""
+        if self.seed is not None:
+            return math.inf
         return math.prod(float(len(each.nodes)) if each.enumerated else math.inf for each in self.marginals)
 
     def grouped(self, groups: Mapping[str, Iterable[str]]) -> "Inputs":
@@ -94,11 +137,30 @@ class Inputs:
         return replace(self, groups=positions)
 
     def from_unit(self, unit: FloatArray) -> FloatArray:
+        """Encoded inputs from independent uniform numbers (n, d)."""
+        if self.copulas:
+            unit = ndtr(self.scores(self.latent(ndtri(np.clip(unit, 1e-15, 1 - 1e-15)))))
         return np.column_stack([each.quantile(column) for each, column in zip(self.marginals, unit.T, strict=True)])
 
-    def from_scores(self, scores: FloatArray) -> FloatArray:
-        """Encoded inputs from independent standard normal numbers (n, d)."""
-        return np.column_stack([each.from_score(column) for each, column in zip(self.marginals, scores.T, strict=True)])
+    def latent(self, fresh: FloatArray) -> FloatArray:
+        """The copulas' latent numbers, from independent standard normal ones (n, d or more)."""
+        latent = fresh.copy() if self.copulas else fresh
+        for copula in self.copulas:
+            own = fresh[:, copula.members]
+            latent[:, copula.members] = copula.redrawn(own, own, np.ones(len(copula.members), bool))
+        return latent
+
+    def scores(self, latent: FloatArray) -> FloatArray:
+        """Each input's own normal score."""
+        scores = latent.copy() if self.copulas else latent
+        for copula in self.copulas:
+            for k, j in enumerate(copula.members):
+                scores[:, j] = copula.scores(k, latent[:, j])
+        return scores
+
+    def from_latent(self, latent: FloatArray) -> FloatArray:
+        scores = np.ascontiguousarray(self.scores(latent).T)
+        return np.array([each.from_score(row) for each, row in zip(self.marginals, scores, strict=False)]).T
 
     def columns(self, x: FloatArray) -> list[np.ndarray]:
         """One fresh array for each input, in the user's units."""
@@ -124,12 +186,16 @@ class Inputs:
         """How `other` differs from these inputs, groups aside."""
         if self.names != other.names:
             return [f"the inputs were {', '.join(self.names)} and are now {', '.join(other.names)}"]
-        return [
+        changes = [
             f"input {name!r} was {old.description} and is now {new.description}"
             + " with other probabilities" * (old.description == new.description)
             for name, old, new in zip(self.names, self.marginals, other.marginals, strict=True)
             if not old.same_distribution(new) and not _is_retabulated(old, new)
         ]
+        ours, theirs = (sorted(each.copulas, key=lambda copula: copula.members) for each in (self, other))
+        if len(ours) != len(theirs) or not all(map(Copula.same_dependence, ours, theirs)):
+            changes.append(f"the dependence is now {'; '.join(other.dependence) or 'none'}")
+        return changes
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -138,13 +204,23 @@ class Inputs:
             "by_name": self.by_name,
             "named": self.named,
             "groups": [[name, list(members)] for name, members in self.groups.items()],
-        }
+        } | ({"copulas": [copula.to_json() for copula in self.copulas]} if self.copulas else {})
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Inputs":
         marginals = tuple(map(Marginal.from_json, stored["marginals"]))
         groups = {name: tuple(members) for name, members in stored["groups"]}
-        return cls(tuple(stored["names"]), marginals, stored["by_name"], stored["named"], groups)
+        copulas = tuple(map(Copula.from_json, stored.get("copulas", ())))
+        return cls(tuple(stored["names"]), marginals, stored["by_name"], stored["named"], groups, copulas)
+
+
+def _describe(copula: Copula, names: Sequence[str]) -> str:
+    own = [names[j] for j in copula.members]
+    if copula.sample_size:
+        return f"{listed(own, 12)} as in {copula.sample_size:,} rows"
+    sds = np.sqrt(copula.covariances[0].diagonal())
+    matrix = np.triu(copula.covariances[0] / np.outer(sds, sds), 1)
+    return listed((f"{own[i]} with {own[j]} at {matrix[i, j]:.4g}" for i, j in np.argwhere(matrix).tolist()), 12)
 
 
 def _is_retabulated(old: Marginal, new: Marginal) -> bool:
@@ -159,4 +235,4 @@ def decode_column(marginal: Marginal, encoded: FloatArray) -> np.ndarray:
     if marginal.labels:
         numeric = len({type(label) for label in marginal.labels}) == 1 and isinstance(marginal.labels[0], int | float)
         return np.array(marginal.labels, dtype=None if numeric else object)[encoded.astype(int)]
-    return np.round(encoded).astype(np.int64) if marginal.kind == "integer" else np.array(encoded, float)
+    return np.round(encoded).astype(np.int64) if marginal.kind in ("integer", SEED) else np.array(encoded, float)

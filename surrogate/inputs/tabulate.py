@@ -1,7 +1,6 @@
-"""Turn a SciPy or chaospy distribution, a category or a number into a Marginal."""
+"""Turn a library's distribution, a category or a number into a Marginal."""
 
 import warnings
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,6 +13,7 @@ from surrogate.errors import InputError, located
 from surrogate.inputs.categorical import Categorical
 from surrogate.inputs.marginal import Marginal, Quantile, listed, middle_scores, pooled
 from surrogate.inputs.quadrature import SCORES, quadrature
+from surrogate.inputs.special import Measured, Seed
 
 MOST_LISTED = 2048
 _TAIL = 1e-14
@@ -26,16 +26,22 @@ _LUMPY = 1e-3  # a probability of one value, from which on its quantiles are too
 def tabulate(name: str, dist: Any) -> Marginal:
     # Libraries complain about the far tails, which are checked here.
     with located(f"input {name!r}: "), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        return _marginal(dist)
+        return from_library(dist)
 
 
 def is_chaospy(dist: Any) -> bool:
     return any(base.__module__.startswith("chaospy") for base in type(dist).__mro__)
 
 
-def _marginal(dist: Any) -> Marginal:
-    if isinstance(dist, Marginal):
-        return dist
+def is_openturns(dist: Any) -> bool:
+    return type(dist).__module__.startswith("openturns") and hasattr(dist, "computeQuantile")
+
+
+def from_library(dist: Any) -> Marginal:
+    if isinstance(dist, Marginal | Measured | Seed):
+        return dist if isinstance(dist, Marginal) else dist.marginal
+    if is_openturns(dist) and dist.getDimension() == 1:
+        return _from_openturns(dist)
     if isinstance(dist, Categorical):
         text = "one of " + ", ".join(map(str, dist.labels))
         return listed(
@@ -51,7 +57,7 @@ def _marginal(dist: Any) -> Marginal:
         return Marginal(kind, value, np.ones(1), np.zeros(1), value.item(), value.item(), f"fixed at {dist}", True)
     if is_chaospy(dist):
         if len(dist) != 1 or dist.stochastic_dependent:
-            raise InputError("dependent inputs are not supported; give each input one distribution of its own")
+            raise InputError("a joint distribution cannot stand for one input")
         return from_chaospy(dist)
     if hasattr(dist, "support") and (hasattr(dist, "ppf") or hasattr(dist, "icdf")):
         return _from_scipy(dist)
@@ -61,9 +67,29 @@ def _marginal(dist: Any) -> Marginal:
             "and for a choice surrogate.Categorical(labels)"
         )
     raise InputError(
-        f"expected a SciPy or chaospy distribution of one variable, a Categorical or a number, got {dist!r}; "
-        "dependent inputs are not supported"
+        f"expected a SciPy, chaospy or OpenTURNS distribution, one of ours or a number, got {dist!r}; "
+        "for any other joint distribution, give Joint.from_sample draws of it"
     )
+
+
+def _from_openturns(dist: Any) -> Marginal:
+    text = str(dist)[:200]
+    if dist.isDiscrete():
+        values = np.sort(np.ravel(dist.getSupport()))
+        return _discrete(values, np.ravel(dist.computePDF(values[:, None])), text)
+    span = dist.getRange()
+    low = span.getLowerBound()[0] if span.getFiniteLowerBound()[0] else -np.inf
+    high = span.getUpperBound()[0] if span.getFiniteUpperBound()[0] else np.inf
+    return from_quantiles(lambda unit: np.ravel(dist.computeQuantile(unit.tolist())), text, low, high)
+
+
+def from_quantiles(quantile: Quantile, text: str, low: float | None = None, high: float | None = None) -> Marginal:
+    """A continuous distribution. Without its ends, it has one wherever its quantiles come to rest."""
+    nodes = quantile(ndtr(SCORES))
+    inner, outer = (nodes[np.searchsorted(SCORES, [-score, score])] for score in (6, 7))
+    resting = np.where(np.abs(outer - inner) < 1e-4 * np.ptp(inner), nodes[[0, -1]], [-np.inf, np.inf])
+    low, high = (float(resting[0]), float(resting[1])) if low is None or high is None else (low, high)
+    return _continuous(nodes, lambda scores: quantile(ndtr(scores)), low, high, quantile, False, text)
 
 
 def _from_scipy(dist: Any) -> Marginal:
@@ -77,7 +103,7 @@ def _from_scipy(dist: Any) -> Marginal:
         raise InputError(f"{text} holds {median.size} distributions; give each input its own")
     if not np.isfinite(median):
         if _has_zero_width(dist):
-            return _marginal(float(dist.kwds.get("loc", dist.args[0] if dist.args else 0)))
+            return from_library(float(dist.kwds.get("loc", dist.args[0] if dist.args else 0)))
         raise InputError(f"the parameters of {text} are invalid; a scale must be positive, and low below high")
     family = getattr(dist, "dist", dist)
     if hasattr(family, "xk"):
@@ -152,26 +178,17 @@ def _short(value: Any) -> str:
     return f"{float(value):.10g}" if isinstance(value, Real) else str(value)
 
 
-def from_chaospy(dist: Any, j: int = 0) -> Marginal:
-    """Variable j of a chaospy distribution whose variables are independent."""
-    whole, text = (
-        dist.interpret_as_integer,
-        repr(dist) if len(dist) == 1 else f"variable {j + 1} of a joint distribution",
-    )
-
-    def along(function: Quantile, rest: FloatArray, values: FloatArray) -> FloatArray:
-        points = np.repeat(np.reshape(rest, (-1, 1)), len(values), axis=1)
-        points[j] = values
-        return function(points).reshape(points.shape)[j]
+def from_chaospy(dist: Any) -> Marginal:
+    whole, text = dist.interpret_as_integer, repr(dist)
 
     def inverse(unit: FloatArray) -> FloatArray:
-        return along(dist.inv, middle, below + unit * (1 - below - above))
+        return np.ravel(dist.inv(below + unit * (1 - below - above)))
 
-    middle, below, above = np.full(len(dist), 0.5), 0.0, 0.0
+    below, above = 0.0, 0.0
     try:
-        low, high = float(dist.lower[j]), float(dist.upper[j])
+        low, high = float(dist.lower[0]), float(dist.upper[0])
         if "Trunc(" in repr(dist) and not whole:
-            below, above = _lost_at_ends(partial(along, dist.fwd, dist.inv(middle)), low, high)
+            below, above = _lost_at_ends(lambda values: np.ravel(dist.fwd(values)), low, high)
         nodes = np.asarray(inverse(ndtr(SCORES)), float)
     except (AssertionError, ValueError) as error:  # chaospy checks parameters by assertion, on first use
         raise InputError(f"the parameters of {text} are invalid: {error}") from None
@@ -206,7 +223,7 @@ def _steps(inverse: Quantile, values: FloatArray) -> FloatArray:
 def _discrete(values: FloatArray, weights: FloatArray, text: str) -> Marginal:
     values, weights = np.asarray(values, float)[weights > _TAIL], weights[weights > _TAIL]
     if len(values) == 1 and values[0] % 1 == 0:
-        return _marginal(int(values[0]))
+        return from_library(int(values[0]))
     return listed("discrete" if (values % 1).any() else "integer", values, weights, text)
 
 
@@ -220,7 +237,7 @@ def _continuous(
     nodes, density, scores = quadrature(nodes, None if whole else at_score)
     values, position = np.unique(np.clip(nodes, low, high), return_inverse=True)
     if len(values) == 1:
-        return _marginal(float(values[0]))
+        return from_library(float(values[0]))
     weights = np.bincount(position, density)
     scores = np.sort(np.bincount(position, density * scores) / weights)
     scores += 1e-13 * np.arange(len(scores))  # rounding in a far tail can make two of them equal

@@ -23,6 +23,7 @@ from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.ranges import Ranges, covering
 from surrogate.methods.archive.files import save
+from surrogate.methods.noise import learn_noise
 from surrogate.posterior.continued import Continued
 from surrogate.posterior.stacked import Part, StackedPosterior
 from surrogate.runs.given import named_by_columns
@@ -30,6 +31,7 @@ from surrogate.runs.runs import Runs
 from surrogate.runs.training import Scaling, Training
 from surrogate.sensitivity.expansion import Expansion
 
+_LEAST_NOISE = 0.01  # of its mean variance
 _MOST_IN_A_FOLD = 25_000  # rows; more would barely lower the error
 
 
@@ -89,19 +91,41 @@ class Estimator(RegressorMixin, BaseEstimator):
         self.sd_factors_: FloatArray | None = None
         self.ranges_ = Ranges.of(runs.inputs)
         self.chosen_settings_: list[dict[str, Any]] = []  # by validation, for each part
-        self.posterior_ = StackedPosterior(self._fit(self.scaling_.training(runs)), runs.y.shape[1])
+        self.noise_: StackedPosterior | None = None  # the noise's variance over its mean, less 1
+        self._misses: FloatArray | None = None
+        if runs.stochastic and (training := self._training()).y.size and runs.inputs.varying:
+            y = self.scaling_.standardise(runs.y)[:, training.columns]
+            parts, self._misses = learn_noise(training, y, runs.repeats[1], self.seed_)
+            self.noise_ = StackedPosterior(parts, runs.y.shape[1])
+        self.posterior_ = StackedPosterior(self._fit(self._training()), runs.y.shape[1])
         return self
+
+    def _training(self) -> Training:
+        return replace(self.scaling_.training(self.runs_), misses=self._misses)
+
+    def noise_shape(self, x: FloatArray) -> FloatArray:
+        if self.noise_ is None:
+            return np.ones((len(x), len(self.scaling_.scale)))
+        return np.maximum(1 + self.noise_.mean(np.clip(x, *self.ranges_.ends)), _LEAST_NOISE)
 
     def fit_anew(self, runs: Runs) -> Self:
         return clone(self).fit_runs(runs)
 
     def held_out(self) -> FloatArray:
         if self.held_out_ is None:
-            training = self.scaling_.training(self.runs_)
+            training = self._training()
             found = np.zeros((2, len(training.x), self.posterior_.outputs))
             found[..., training.columns] = self._held_out(training, self._splits(training))
             self.held_out_ = found[:, self.runs_.repeats[1]]
+            self.held_out_[1] = self._with_noise(self.held_out_[1], self.runs_.x)
         return self.held_out_
+
+    def _with_noise(self, variance: FloatArray, x: FloatArray, factors: FloatArray | float = 1) -> FloatArray:
+        """A posterior's variance holds the same noise everywhere, in place of which goes that at x."""
+        if self.noise_ is None:
+            return variance
+        noise = np.minimum(factors**2 * self.posterior_.traits.noise, variance)
+        return variance + noise * (self.noise_shape(x) - 1)
 
     def sd_factors(self) -> FloatArray:
         if self.sd_factors_ is None:
@@ -156,7 +180,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         mean = self.restore(posterior.mean(x))[shaped]
         if not return_std:
             return mean
-        return mean, (self.scaling_.scale * np.sqrt(posterior.variance(x, self.sd_factors())))[shaped]
+        variance = self._with_noise(posterior.variance(x, self.sd_factors()), x, self.sd_factors())
+        return mean, (self.scaling_.scale * np.sqrt(variance))[shaped]
 
     def _mind_range(self, x: FloatArray) -> None:
         if (outside := self.ranges_.outside(x)).any():

@@ -49,7 +49,7 @@ def _witnesses(response: Response, event: Event, runs: Runs) -> FloatArray:
 
 def _places(response: Response, scores: FloatArray) -> FloatArray:
     """Coordinates in which each input counts as much as it matters."""
-    totals = np.nan_to_num(response.own(response.assessment.parts.indices().total.T))[:, 0]
+    totals = np.nan_to_num(response.own(response.assessment.parts.shapley.T))[:, 0]
     owners = {j: g for g, members in enumerate(response.belief.inputs.groups.values()) for j in members}
     return scores[:, :-1] * np.sqrt(totals / (totals.max() or 1))[[owners[j] for j in sorted(owners)]]
 
@@ -71,7 +71,8 @@ class _Boundary:
         correlation = ((1 - _UNSHARED) * deviations.T @ deviations / len(deviations) + _UNSHARED) * nearness
         self._covariance = _CAUTION**2 * np.outer(sds, sds) * correlation
         self._nugget = (
-            _NUGGET * self._covariance.diagonal().copy() + response.noise_sd(response.belief.mean(self._x))[:, 0] ** 2
+            _NUGGET * self._covariance.diagonal().copy()
+            + response.noise_sd(self._x, response.belief.mean(self._x))[:, 0] ** 2
         )
         self._open = np.ones(len(rows), bool)
 

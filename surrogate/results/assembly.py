@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from surrogate.arrays import FloatArray
+from surrogate.assessment.reading import read_under
 from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED, sentences
+from surrogate.display.captions import Captions
 from surrogate.display.values import Interactions, index_fields
 from surrogate.inputs import Inputs
 from surrogate.methods.estimator import Estimator
 from surrogate.results.decisions import Decisions
+from surrogate.results.noise import of_noise
 from surrogate.results.result import Result
 from surrogate.runs.runs import Runs
 from surrogate.sensitivity.decomposition import Indices, Sets
@@ -25,7 +28,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
     parts, scaling, doubted, names = assessment.parts, fitted.scaling_, assessment.doubted, assessment.output_names
     runs = getattr(fitted, "runs_", None) or Runs.of(inputs, np.empty((0, len(inputs))), np.empty((0, len(names))))
     held_out = np.full(runs.y.shape, np.nan) if assessment.held_out is None else assessment.held_out
-    varies = np.array([bool(set(members) & set(inputs.varying)) for members in inputs.groups.values()])[None]
+    varies = np.array([bool(set(members) & {*inputs.varying, inputs.seed}) for members in inputs.groups.values()])[None]
     open_ = Indices(varies, varies, varies[..., None] & varies[:, None])
     below, above = (margins.map(np.multiply, open_) for margins in (assessment.below, assessment.above))
     indices, shapley, defined = parts.indices(), np.clip(parts.share(parts.shapley.T).T, 0, 1), parts.variance > 0
@@ -42,7 +45,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         "failed": assessment.failed,
         "failures": runs.failures,
         "unseen": assessment.unseen,
-        "x": inputs.decode(runs.x),
+        "x": inputs.decode(runs.seeded_x),
         "y": shaped(runs.y.T).T,
         "held_out": shaped(held_out.T).T,
         "chosen": runs.adaptive,
@@ -66,10 +69,9 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         reliable = bool(weights @ doubted < _NEGLIGIBLE_WEIGHT and narrow and error <= LARGEST_ERROR)
         aggregated = Result(
             **shared,
-            **index_fields(mean, down, up, lambda values: values[0]),
+            **index_fields(mean, weights[None] @ np.nan_to_num(shapley), down, up, inputs, lambda values: values[0]),
             output_names=["aggregated"],
             several=False,
-            shapley=weights @ np.nan_to_num(shapley),
             mean=np.nan,
             variance=float(np.nansum(variance)),
             error=error,
@@ -81,10 +83,9 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         )
     return Result(
         **shared,
-        **index_fields(indices, below, above, shaped),
+        **index_fields(indices, shapley, below, above, inputs, shaped),
         output_names=names,
         several=fitted.several_,
-        shapley=shaped(shapley),
         mean=shaped(scaling.restore(parts.mean)),
         variance=shaped(variance),
         error=shaped(assessment.error),
@@ -96,7 +97,19 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         _interactions=partial(_interactions, fitted, inputs, scales),
         _main_effects=decisions.main_effects,
         _decisions=decisions,
+        _noise=partial(_noise, decisions),
         _what_if=partial(_what_if, decisions),
+    )
+
+
+def _noise(decisions: Decisions, result: Result) -> Result | None:
+    if (noise := of_noise(decisions)) is None:
+        return None
+    names = dict.fromkeys(name.partition("[")[0] for name in result.output_names)
+    labels = {name: f"the noise's variance in {result.captions.label(name)}" for name in names}
+    units = {name: f"({unit})²" for name in names if (unit := result.captions.unit(name))}
+    return assemble(
+        noise, captions=Captions(result.labels | labels, result.units | units), provenance=result.provenance
     )
 
 
@@ -119,7 +132,7 @@ def _interactions(fitted: Estimator, inputs: Inputs, scales: FloatArray, positio
     )
     shares: Sets = {}
     for output in np.flatnonzero(weights).tolist():
-        for members, variance in fitted.posterior_.set_variances(inputs, output).items():
+        for members, variance in read_under(fitted, inputs).posterior_.set_variances(inputs, output).items():
             shares[members] = shares.get(members, 0) + weights[output] * variance
     ranked = sorted(shares.items(), key=lambda item: -item[1])
     return [(tuple(names[g] for g in members), float(share)) for members, share in ranked]

@@ -12,6 +12,7 @@ import pandas as pd
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assess import Assessment
 from surrogate.assessment.changed import NO_RUNS, assess_change, unchecked
+from surrogate.assessment.reading import read_under
 from surrogate.checks import check_count, check_number, check_seed
 from surrogate.decisions.distribution import Distribution, Event
 from surrogate.decisions.effects import effect_bands
@@ -47,10 +48,12 @@ class Decisions:
     def under(self, inputs: Inputs) -> "Decisions":
         """The same fit under other distributions. Without its runs, nothing can be said of the indices' errors."""
         fitted, known = self.fitted, self.assessment
-        if inputs.marginals == self.inputs.marginals:
+        if inputs.same_as(self.inputs):
             return self
         changed = (
-            assess_change(fitted, known, inputs) if hasattr(fitted, "runs_") else unchecked(fitted, inputs, NO_RUNS)
+            assess_change(fitted, known, inputs)
+            if hasattr(fitted, "runs_")
+            else unchecked(fitted, known, inputs, NO_RUNS)
         )
         other = Decisions(fitted, inputs, changed)
         other.original = self.original
@@ -72,7 +75,7 @@ class Decisions:
         def find() -> Distribution:
             runs = getattr(self.fitted, "runs_", None)
             fair: FloatArray = np.empty((0, len(columns)))
-            if runs is not None and self.inputs.marginals == self.fitted.inputs_.marginals:
+            if runs is not None and self.inputs.same_as(self.fitted.inputs_):
                 fair = self.fitted.scaling_.standardise(runs.y[~runs.adaptive])[:, columns]
             return Distribution(self.response(columns), fair)
 
@@ -136,10 +139,7 @@ class Decisions:
         def find() -> dict[str, Curve]:
             fitted, inputs, grids = self.fitted, self.inputs, effect_grids(self.inputs)
             belief = self.response([column]).belief if self.available else None
-            if belief is None or inputs.marginals == fitted.basis_.marginals:
-                curves = [curve[column] for curve in fitted.posterior_.main_effects(inputs, grids)]
-            else:
-                curves = [curve[0] for curve in belief.main_effects(grids)]
+            curves = [curve[column] for curve in read_under(fitted, inputs).posterior_.main_effects(inputs, grids)]
             scaling, found = fitted.scaling_.columns(np.array([column])), {}
             for j, (grid, curve) in enumerate(zip(grids, curves, strict=True)):
                 band = np.nan if belief is None else effect_bands(belief, self.assessment, j, grid)
@@ -166,10 +166,11 @@ class Decisions:
         names, inputs = self.assessment.output_names, self.inputs
         check_size(n, len(inputs), len(names))
         response = self.response(np.arange(len(names)))
-        scores = np.random.default_rng(seed).standard_normal((n, response.dimensions))
+        scores = inputs.latent(np.random.default_rng(seed).standard_normal((n, response.dimensions)))
         y = self.fitted.scaling_.restore(response.mean(scores))
         runs = replace(Runs.of(inputs, response.x(scores), y), output_names=names)
-        return runs.to_frame().iloc[:, 1:]
+        frame = runs.to_frame().iloc[:, 1:]
+        return frame if inputs.seed is None else frame.drop(columns=inputs.names[inputs.seed])
 
 
 def effect_grids(inputs: Inputs) -> list[FloatArray]:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from surrogate.assessment.assess import assess
 from surrogate.assessment.changed import assess_fit, unchecked
-from surrogate.assessment.dependence import dependence_of
+from surrogate.assessment.dependence import with_learned_dependence
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.changes import coded_as
+from surrogate.inputs.copula import Copula
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.registry import as_estimator
 from surrogate.results.assembly import assemble
@@ -35,11 +35,10 @@ def table_result(
     runs = without_failure_codes(runs, missing)
     if (good := runs.good.sum()) < FEWEST_RUNS:
         raise InputError(f"{good} of {len(runs)} runs gave a value, and a fit needs at least {FEWEST_RUNS}; add runs")
-    dependence = dependence_of(runs)
-    if dependence and runs.inputs.empirical:
-        raise InputError(dependence.refusal())
+    inputs, doubts = with_learned_dependence(runs) if runs.inputs.undeclared else (runs.inputs, [])
+    runs, warnings = replace(runs, inputs=inputs), [*warnings, *doubts]
     fitted = as_estimator(method, runs.inputs, seed).fit_runs(runs)
-    fitted.assessment_ = assess(fitted, dependence)
+    fitted.assessment_ = assess_fit(fitted)
     return assemble(
         Decisions(fitted, runs.inputs, fitted.assessment_),
         warnings,
@@ -49,6 +48,10 @@ def table_result(
 
 
 def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
+    doubts: list[str] = []
+    if inputs is fitted.inputs_ and inputs.undeclared and fitted.assessment_ is None and hasattr(fitted, "runs_"):
+        inputs, doubts = with_learned_dependence(fitted.runs_)  # the fit is the same, since it reads only the marginals
+        fitted.inputs_, fitted.basis_, fitted.runs_ = inputs, inputs, replace(fitted.runs_, inputs=inputs)
     asked = fitted.inputs_ if inputs is fitted.inputs_ else _in_order_of(fitted.inputs_, inputs)
     regrouped, own = (
         asked.groups != fitted.inputs_.groups,
@@ -61,8 +64,8 @@ def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
         fitted.assessment_ = assess_fit(fitted)
         decisions = Decisions(fitted, own, fitted.assessment_)
     else:
-        decisions = Decisions(fitted, own, unchecked(fitted, own, _NEVER_CHECKED))
-    return assemble(decisions.under(asked), **wishes.fields(own, decisions.assessment.output_names))
+        decisions = Decisions(fitted, own, unchecked(fitted, fitted.assessment_, own, _NEVER_CHECKED))
+    return assemble(decisions.under(asked), doubts, **wishes.fields(own, decisions.assessment.output_names))
 
 
 def _in_order_of(own: Inputs, other: Inputs) -> Inputs:
@@ -81,4 +84,10 @@ def _in_order_of(own: Inputs, other: Inputs) -> Inputs:
         own.by_name,
         own.named,
         groups if regrouped else dict(own.groups) if names == own.names else {},
+        _kept(own.copulas, other.reordered(order).copulas),
     )
+
+
+def _kept(old: tuple[Copula, ...], new: tuple[Copula, ...]) -> tuple[Copula, ...]:
+    """The old ones where they say the same, so that nothing counts as changed."""
+    return tuple(next((each for each in old if each.same_dependence(copula)), copula) for copula in new)

@@ -27,14 +27,14 @@ def event_fields(result: Values, decisions: Decisions, limit: Limit, column: int
     found = find_drivers(decisions.response([column]), event)
     undefined = Indices.zeros(1, groups).map(lambda zeros: zeros + np.nan)
     indices, widths = (found.indices, found.widths) if found else (undefined, undefined)
+    shapley = found.shapley[None] / (found.shapley.sum() or 1) if found else undefined.first
     widest = float(widths.largest()[0])
     wide = f"Some index of the event is known only to ±{widest:.2g}. Add runs, with this limit under limits."
     warnings = [*chance.warnings, *([_NEVER] if found is None else [wide] * (widest > _WIDEST))]
     y, held_out = (as_columns(each)[:, column] for each in (result.y, result.held_out))
     y, held_out = (np.where(np.isnan(each), np.nan, limit.margin(each) > 0) for each in (y, held_out))
     return {
-        **index_fields(indices, widths, widths, lambda values: values[0]),
-        "shapley": found.shapley / (found.shapley.sum() or 1) if found else undefined.first[0],
+        **index_fields(indices, shapley, widths, widths, result.inputs, lambda values: values[0]),
         "output_names": [limit.describe(result.captions.label(name), result.captions.unit(name))],
         "several": False,
         "mean": chance.value,

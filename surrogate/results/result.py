@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,15 @@ _CURVE_COLUMNS = ("value", "mean", "low", "high")
 _MOST_AT_ONCE = 12  # outputs whose main effects come unasked
 _JSON_KEYS = (
     *("names", "output_names", "first_order", "total_order", "shapley", "second_order"),
-    *("first_order_interval", "total_order_interval", "second_order_interval", "mean", "variance", "error"),
+    *(
+        "first_order_interval",
+        "total_order_interval",
+        "second_order_interval",
+        "shapley_interval",
+        "mean",
+        "variance",
+        "error",
+    ),
     *("reliable", "reliable_outputs", "warnings", "notes", "runs", "failed", "reused", "checks", "failures"),
     *("unseen", "route", "method", "seed", "provenance", "labels", "units"),
 )
@@ -46,6 +55,13 @@ class Result(Values):
     aggregated: "Result | None" = None
     _decisions: Decisions | None = None
     _what_if: Callable[["Result", Inputs], "Result"] | None = None
+
+    _noise: Callable[["Result"], "Result | None"] | None = None
+
+    @cached_property
+    def noise(self) -> "Result | None":
+        """The result for the variance of a stochastic model's noise: which inputs drive it. None without noise."""
+        return self._noise(self) if self._noise else None
 
     def quantile(self, q: Any, output: str | int | None = None) -> Estimate:
         """The output's value that is not exceeded with probability q, which may be an array. Along a series, a band."""
@@ -73,7 +89,7 @@ class Result(Values):
             ("drivers", limit, position, self.captions.full(self.output_names[position])),
             lambda: event_fields(self, decisions, limit, position),
         )
-        return replace(self, **found, _what_if=None)
+        return replace(self, **found, _what_if=None, _noise=None)
 
     def what_if(self, changes: Mapping[str, Any]) -> "Result":
         """The result with these inputs under other distributions, or fixed at a value, from the same runs."""
@@ -145,7 +161,12 @@ class Result(Values):
         """The attributes as strict JSON types, with None for NaN, and without the runs or the surrogate."""
         aggregated = None if self.aggregated is None else self.aggregated.to_dict()
         attributes = {key: plain(getattr(self, key)) for key in _JSON_KEYS}
-        return {"format_version": JSON_FORMAT, **attributes, **plain(decision_facts(self)), "aggregated": aggregated}
+        return {
+            "format_version": JSON_FORMAT,
+            **attributes,
+            **plain(decision_facts(self)),
+            "aggregated": aggregated,
+        } | {"dependence": self.inputs.dependence, "noise": self.noise and self.noise.to_dict()}
 
     def to_salib(self) -> Any:
         """SALib's result, with the keys S1, ST, S2 and their _conf; with several outputs, a dict of them."""

@@ -15,7 +15,7 @@ from surrogate.inputs.encoding import numbers
 from surrogate.inputs.forms import as_inputs
 from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import check_size
-from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.marginal import SEED, Marginal
 from surrogate.inputs.space import Inputs
 from surrogate.runs.runs import CHOSEN, Runs, default_output_names, is_design
 
@@ -70,7 +70,7 @@ def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:
     """Inputs that came without names take those of the table."""
     if inputs.named or not has_header(frame) or frame.shape[1] != len(inputs) or set(frame) == set(inputs.names):
         return inputs
-    return Inputs(tuple(map(str, frame.columns)), inputs.marginals)
+    return Inputs(tuple(map(str, frame.columns)), inputs.marginals, copulas=inputs.copulas)
 
 
 def _outputs(y: Any) -> tuple[pd.DataFrame, list[str], bool]:
@@ -110,6 +110,8 @@ def _without_design(frame: pd.DataFrame, declared: Any) -> tuple[pd.DataFrame, B
 
 def _within_range(name: str, marginal: Marginal, column: FloatArray, rows: np.ndarray) -> FloatArray:
     """The column, with what rounding pushed off the marginal's values moved back."""
+    if marginal.kind == SEED or (marginal.sample_size and not marginal.labels):  # measurements set no hard ends
+        return column
     if marginal.enumerated:
         allowed = marginal.nodes[np.searchsorted((marginal.nodes[1:] + marginal.nodes[:-1]) / 2, column)]
     else:

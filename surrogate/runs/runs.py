@@ -13,7 +13,7 @@ from surrogate.inputs import Inputs
 FEWEST_RUNS = 4  # for a fit
 RUN_COLUMN, DESIGN_COLUMN = "run", "design"
 CHOSEN, SOBOL = "chosen", "sobol"  # in that column
-_FEWEST_REPEATS = 8  # with fewer, the noise is not known to a factor of two
+_JITTER = 1e-3  # of an output's range: repeats that differ by less move no index
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,20 @@ class Runs:
     planned: bool = False  # the design is ours, so its columns need no test of independence
     failures: dict[int, str] = field(default_factory=dict)  # run number to cause, where that is known
     added: BoolArray | None = None  # (n,) brought by the user, or drawn before the inputs were edited
+    seeds: FloatArray | None = None  # (n,) what a stochastic model was given; its column of x holds 0
+
+    def __post_init__(self) -> None:
+        if (j := self.inputs.seed) is not None and self.seeds is None:
+            object.__setattr__(self, "seeds", self.x[:, j])
+            object.__setattr__(self, "x", np.where(np.arange(self.x.shape[1]) == j, 0.0, self.x))
+
+    @property
+    def seeded_x(self) -> FloatArray:
+        return (
+            self.x
+            if self.seeds is None
+            else np.where(np.arange(self.x.shape[1]) == self.inputs.seed, self.seeds[:, None], self.x)
+        )
 
     @classmethod
     def of(cls, inputs: Inputs, x: FloatArray, y: FloatArray, output_names: list[str] | None = None) -> "Runs":
@@ -42,6 +56,7 @@ class Runs:
 
     def rows(self, kept: BoolArray | IntArray | slice) -> "Runs":
         marks: dict[str, Any] = {"adaptive": self.adaptive[kept], "added": self.foreign[kept]}
+        marks["seeds"] = None if self.seeds is None else self.seeds[kept]
         return replace(self, x=self.x[kept], y=self.y[kept], numbers=self.numbers[kept], **marks)
 
     @property
@@ -66,15 +81,14 @@ class Runs:
         """The first run at each distinct point, and each run's place among those."""
         return distinct_rows(self.x)
 
-    def repeat_variance(self, y: FloatArray) -> FloatArray:
-        """(m,) the pooled variance of y (n, m) among repeats of a point; NaN where there are too few to tell."""
+    @cached_property
+    def stochastic(self) -> bool:
+        """Whether the model is declared to have noise, or a repeat has shown some that matters."""
+        if self.inputs.seed is not None or not len(self) or len(self.repeats[0]) == len(self):
+            return self.inputs.seed is not None
         first, place = self.repeats
-        if len(first) == len(self):
-            return np.full(y.shape[1], np.nan)
-        copies = pd.DataFrame(y).groupby(place)
-        freedom = (copies.count() - 1).clip(lower=0)
-        pooled = ((copies.var() * freedom).sum() / freedom.sum()).to_numpy()
-        return np.where(freedom.sum() >= _FEWEST_REPEATS, pooled, np.nan)
+        spread = np.fmax.reduce(self.y) - np.fmin.reduce(self.y)
+        return bool((np.abs(self.y - self.y[first[place]]) > _JITTER * spread).any())
 
     @property
     def exhaustive(self) -> bool:
@@ -87,7 +101,7 @@ class Runs:
 
     def to_frame(self, outputs: bool = True, design: bool = False) -> pd.DataFrame:
         """The column `run`, the inputs and the outputs. Adaptive runs are marked, lest they be taken for a sample."""
-        frame = self.inputs.to_frame(self.x)
+        frame = self.inputs.to_frame(self.seeded_x)
         frame.insert(0, _unused(RUN_COLUMN, frame), self.numbers)
         if outputs:
             values = pd.DataFrame(self.y, columns=[_unused(name, frame) for name in self.output_names])

@@ -23,13 +23,24 @@ class Training:
     y: FloatArray
     columns: IntArray  # (k,) which of the user's outputs these are
     zero: FloatArray  # (k,) where the user's zero lies on y's scale
+    counts: FloatArray  # (n, k) the runs that each value is the mean of
+    misses: FloatArray | None = None  # (n, k) the variance of each value's noise, up to a factor; None if all are alike
 
     def rows(self, kept: BoolArray | IntArray) -> "Training":
-        return replace(self, x=self.x[kept], y=self.y[kept])
+        misses = None if self.misses is None else self.misses[kept]
+        return replace(self, x=self.x[kept], y=self.y[kept], counts=self.counts[kept], misses=misses)
+
+    @property
+    def weights(self) -> FloatArray:
+        """(n,) of each row in a fit, for all its outputs."""
+        return np.ones(len(self.x)) if self.misses is None else 1 / self.misses.mean(axis=1)
 
     def outputs(self, columns: IntArray) -> "Training":
         kept = np.isin(self.columns, columns)
-        return replace(self, y=self.y[:, kept], columns=self.columns[kept], zero=self.zero[kept])
+        own = replace(
+            self, y=self.y[:, kept], columns=self.columns[kept], zero=self.zero[kept], counts=self.counts[:, kept]
+        )
+        return own if self.misses is None else replace(own, misses=self.misses[:, kept])
 
     def complete_parts(self) -> Iterator["Training"]:
         """Split the outputs into sets that lack the same rows, and leave those rows out."""
@@ -98,4 +109,6 @@ class Scaling:
         np.add.at(sums, place, np.nan_to_num(values))
         np.add.at(counts, place, np.isfinite(values))
         means = sums / np.where(counts > 0, counts, np.nan)
-        return Training(runs.inputs, runs.x[first], means, columns, -self.offset[columns] / self.scale[columns])
+        return Training(
+            runs.inputs.independent, runs.x[first], means, columns, -self.offset[columns] / self.scale[columns], counts
+        )

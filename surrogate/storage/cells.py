@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.inputs import Marginal
+from surrogate.inputs.marginal import SEED
 from surrogate.runs.tables.cells import as_number, is_no_value
 
 
@@ -16,7 +17,7 @@ def same_inputs(cells: list[Any], stored: list[Any], marginal: Marginal) -> np.n
         return np.array([_same_label(cell, label, marginal.labels) for cell, label in zip(cells, stored, strict=True)])
     given, planned = np.array([as_number(cell) for cell in cells], float), np.array(stored, float)
     gap = np.abs(given - planned)
-    if marginal.kind == "integer" and np.abs(planned).max() < 1e6:
+    if marginal.kind == SEED or (marginal.kind == "integer" and np.abs(planned).max() < 1e6):
         return gap == 0
     # A spreadsheet rounds a whole column alike, to so many decimals or to so many digits. That tells a rounded
     # 0.5 from one that was typed among full numbers.

@@ -9,7 +9,7 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.simulators.command import OUTPUTS_PART
 from surrogate.simulators.fingerprint import Fingerprint
-from surrogate.storage.store import MAIN, Run, RunStore
+from surrogate.storage.store import KEPT, MAIN, Run, RunStore
 
 _NEW_DIRECTORY = "a new directory (--directory, or directory= in Python)"
 KEEP_RUNS = "--keep-runs (keep_runs=True in Python)"
@@ -91,7 +91,7 @@ def _accept_changes(
     if edit:
         note_kept(store, edit)
     if input_changes:
-        store.mark_kept()
+        _mark_for(store, old, inputs)
         waiting = [run for run in runs if run.series == MAIN and run.outcome is None and not run.handed_out]
         store.record((replace(run, x=_moved(run.x, old, inputs)), None) for run in waiting)
         remark = (
@@ -100,10 +100,23 @@ def _accept_changes(
         store.set(remarks=[*store.setting("remarks", []), remark])
 
 
+def _mark_for(store: RunStore, old: Inputs, new: Inputs) -> None:
+    """The runs are no sample of the new inputs, but for those of an earlier time in which the study had these."""
+    runs, earlier = store.runs(), store.setting("earlier_inputs", [])
+    own = {run.number: run.design for run in runs if run.design != KEPT and (run.outcome or run.handed_out)}
+    same = [each for each in earlier if not Inputs.from_json(each["inputs"]).differences(new)]
+    restored = {int(number): design for each in same for number, design in each["designs"].items()}
+    store.mark(dict.fromkeys((run.number for run in runs), KEPT) | restored)
+    left = [{"inputs": old.to_json(), "designs": own}] if own else []
+    store.set(earlier_inputs=[each for each in earlier if each not in same] + left)
+
+
 def _moved(x: list[float], old: Inputs, new: Inputs) -> list[float]:
     """A run that was never started, at the same quantiles of the new distributions."""
-    scores = [marginal.score(np.array([value])) for marginal, value in zip(old.marginals, x, strict=True)]
-    return new.from_scores(np.column_stack(scores))[0].tolist()
+    pairs = zip(old.marginals, new.marginals, np.array(x)[:, None], strict=True)
+    return [
+        (value if was.same_distribution(now) else now.from_score(was.score(value))).item() for was, now, value in pairs
+    ]
 
 
 def stale_runs(store: RunStore, changes: list[str], obstacle: str = "") -> InputError:
@@ -125,6 +138,8 @@ def _obstacle(old: Inputs, new: Inputs) -> str:
     """Why the stored runs cannot be read as points of the new inputs, if they cannot."""
     if old.names != new.names:
         return "the stored runs have other inputs"
+    if old.seed != new.seed:
+        return "the stored runs have another seed among their inputs"
     for name, before, now in zip(new.names, old.marginals, new.marginals, strict=True):
         if before.labels != now.labels[: len(before.labels)] or bool(before.labels) != bool(now.labels):
             return f"the labels of {name!r} changed; add new ones at the end, and drop one by a probability of 0"
@@ -136,5 +151,4 @@ def in_stored_order(store: RunStore, inputs: Inputs) -> Inputs:
     stored = store.setting("inputs")
     if not (stored and stored["by_name"] and inputs.by_name and sorted(stored["names"]) == sorted(inputs.names)):
         return inputs
-    marginals = tuple(inputs.marginals[inputs.names.index(name)] for name in stored["names"])
-    return replace(inputs, names=tuple(stored["names"]), marginals=marginals, groups={}).grouped(inputs.group_members)
+    return inputs.reordered([inputs.names.index(name) for name in stored["names"]])

@@ -146,8 +146,10 @@ class RunStore:
                 "UPDATE runs SET handed_out = 1 WHERE series = ? AND number = ?", [(r.series, r.number) for r in runs]
             )
 
-    def mark_kept(self) -> None:
-        self._connection.execute("UPDATE runs SET design = ? WHERE series = ?", (KEPT, MAIN))
+    def mark(self, designs: Mapping[int, str]) -> None:
+        """Change how runs of the main series, by their numbers, count as having come about."""
+        marks = [(design, MAIN, number) for number, design in designs.items()]
+        self._connection.executemany("UPDATE runs SET design = ? WHERE series = ? AND number = ?", marks)
 
     def forget_runs(self) -> None:
         """Only for a study in which no run has given a value or been handed out."""

@@ -14,6 +14,7 @@ from surrogate.display.tables import comparison_text
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
+from surrogate.inputs.special import LARGEST_SEED
 from surrogate.results.result import Result, announce
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.simulators.fingerprint import text_digest
@@ -75,6 +76,8 @@ def compare(model: Callable[..., Any], inputs: Any, *, salib_runs: int, **analyz
 
 def count_blocks(inputs: Inputs, salib_runs: int) -> int:
     """SALib's N. Each block is the d + 2 runs around one base point."""
+    if inputs.copulas:
+        raise InputError("SALib's estimator needs independent inputs; use analyze (surrogate run) for dependent ones")
     size = len(inputs.groups) + 2
     check_count("salib_runs", salib_runs, _FEWEST_BLOCKS * size)
     check_size(salib_runs, len(inputs))
@@ -89,7 +92,10 @@ def compare_on(loop: Loop, blocks: int, **provenance: str) -> Comparison:
     unit = _saltelli_sample(problem, blocks, loop.study.seed)
     # A larger N only extends the sample, so its first block names it. Other groups give another series.
     series = f"{SALIB_SERIES} {text_digest(unit[: len(unit) // blocks].tobytes())[:8]} {_distributions(loop.inputs)}"
-    x = loop.inputs.from_unit(unit).tolist()
+    points = loop.inputs.from_unit(unit)
+    if (j := loop.inputs.seed) is not None:
+        points[:, j] = np.ceil(unit[:, j] * LARGEST_SEED).clip(1)
+    x = points.tolist()
     # The sample says where a run lies even if its record is damaged.
     stored = [replace(run, x=row) for run, row in zip(loop.store.runs(series), x, strict=False)]
     loop.check(stored)

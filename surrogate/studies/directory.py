@@ -40,7 +40,7 @@ def _hand_back(error: Any, study: Study, temporary: bool) -> bool:
     """Hang the finished runs on the exception. Returns whether any of them is good."""
     runs = study.as_runs([run for run in study.store.runs() if run.outcome is not None])
     error.directory, error.runs = study.directory, runs.to_frame()
-    error.x, error.y = runs.inputs.decode(runs.x), runs.y if runs.several else runs.y[:, 0]
+    error.x, error.y = runs.inputs.decode(runs.seeded_x), runs.y if runs.several else runs.y[:, 0]
     if temporary and runs.good.any():
         error.add_note(
             f"The {len(runs)} finished runs are not lost. This exception holds them as .runs, .x and .y, and "

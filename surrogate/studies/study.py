@@ -246,6 +246,7 @@ class Study:
             batch_size=options.batch_size,
             fit=(lambda known: self.fits.fitted(known).posterior_) if chooses else None,
             pending=any(run.outcome is None for run in stored),
+            assess=lambda known: self.fits.assessed(known).assessment,
             for_limits=self._near_limits if options.limits else None,
         )
         return self.store.plan(MAIN, x.tolist(), np.where(adaptive, ADAPTIVE, SOBOL).tolist())

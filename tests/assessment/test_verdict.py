@@ -122,10 +122,9 @@ def test_empty_cells():
     assert (result.runs, result.failed, result.reliable) == (39, 1, True) and "row 5" in said(result)
 
 
-@pytest.mark.parametrize("b", [lambda x: x.a + 0.5 * x.b, lambda x: x.a * (2 * x.b - 1)])
-def test_dependent_columns_are_refused_where_nothing_is_declared(b):
-    x = rows(300).assign(b=b)
-    with pytest.raises(InputError, match="'a' and 'b' depend.*--output.*--ignore.*declare"):
+def test_a_column_that_others_fix_is_refused_where_nothing_is_declared():
+    x = rows(300).assign(b=lambda x: x.a + x.c**2)
+    with pytest.raises(InputError, match="'a' and 'b'.*depend.*--output.*--ignore.*declare"):
         analyze_data(x, smooth(x))
 
 

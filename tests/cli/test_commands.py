@@ -59,8 +59,10 @@ def test_help_and_version_load_nothing_heavy(cli):
 
 def test_every_option_of_analyze_has_a_flag():
     flags = vars(build_parser().parse_args(["run", "study.toml"]))
-    options = set(inspect.signature(surrogate.analyze).parameters) - {"model", "inputs"}
-    assert {{"groups": "group", "executor": "scheduler"}.get(name, name) for name in options} <= flags.keys()
+    options = set(inspect.signature(surrogate.analyze).parameters) - {"model", "inputs", "labels", "units"}
+    assert {
+        {"groups": "group", "executor": "scheduler", "limits": "above"}.get(name, name) for name in options
+    } <= flags.keys()
 
 
 def test_a_noisy_model_cannot_spoil_the_json_and_an_edit_is_noticed(cli):

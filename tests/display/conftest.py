@@ -53,6 +53,7 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "first_order_interval": interval(first),
         "total_order_interval": interval(total),
         "second_order_interval": interval(second),
+        "shapley_interval": interval((first + total) / 2),
         "mean": slopes.sum(axis=-1) / 2,
         "variance": (slopes**2).sum(axis=-1) / 12,
         "error": 0.012 + 0 * first[..., 0],

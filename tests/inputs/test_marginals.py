@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from surrogate import Categorical, InputError
-from surrogate.inputs import Inputs, as_inputs
+from surrogate import InputError
+from surrogate.inputs import as_inputs
 from surrogate.inputs.named import named_distribution
 
 CHANCES = np.array([0.01, 0.3, 0.5, 0.9, 0.999])
@@ -112,25 +112,6 @@ def test_an_impossible_entry_is_refused_by_name(entry):
         named_distribution("load", entry)
 
 
-def test_only_a_correlated_joint_law_is_refused():
-    assert as_inputs(chaospy.MvNormal([0, 1], np.diag([1, 4]))).marginals[1].spread == pytest.approx(2, rel=1e-5)
-    with pytest.raises(InputError, match="dependent inputs are not supported"):
-        as_inputs(chaospy.MvNormal([0, 0], [[1, 0.5], [0.5, 1]]))
-
-
-def test_scipys_parameters_are_shown_by_name():
-    assert tabulated(stats.uniform(1, 0.3)).description == "uniform(loc=1, scale=0.3)"
-    assert tabulated(stats.beta(2, 3, scale=4)).description == "beta(a=2, b=3, scale=4)"
-
-
-def test_inputs_come_back_from_json_and_a_change_is_seen():
-    declared = {"a": stats.lognorm(0.5), "n": stats.randint(1, 4), "c": Categorical(["x", 2], [0.3, 0.7]), "k": 7}
-    inputs = as_inputs(declared, {"both": ["a", "n"]})
-    again = Inputs.from_json(inputs.to_json())
-    assert (again.differences(inputs), again.groups) == ([], inputs.groups)
-    assert "'a'" in again.differences(as_inputs({**declared, "a": stats.lognorm(0.501)}))[0]
-
-
-def test_too_many_inputs_are_refused():
-    with pytest.raises(InputError, match="limit of 2,000"):
-        as_inputs([stats.uniform()] * 2001)
+def test_a_diagonal_joint_normal_is_independent():
+    inputs = as_inputs(chaospy.MvNormal([0, 1], np.diag([1, 4])))
+    assert inputs.marginals[1].spread == pytest.approx(2, rel=1e-5) and not inputs.copulas

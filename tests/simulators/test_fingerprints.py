@@ -182,7 +182,6 @@ def test_a_changed_model_keeps_its_runs_only_on_request(do_runs):
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ({"a": stats.uniform(0, 0.5), "b": Categorical(["p", "q"])}, "values of 'a' can no longer occur"),
         ({"a": stats.uniform(), "b": Categorical(["q", "p"])}, "labels of 'b' changed"),
         ({"a": stats.uniform(), "b": Categorical(["p", "q"]), "c": 1}, "other inputs"),
     ],
@@ -195,10 +194,9 @@ def test_runs_that_are_no_points_of_the_new_inputs_are_never_kept(do_runs, input
 
 def test_runs_kept_under_other_laws_are_no_longer_a_sample(do_runs):
     old, wider = do_runs(lambda a, b: a), {"a": stats.uniform(0, 2), "b": stats.uniform()}
-    with pytest.raises(InputError, match="input 'a' was"):
-        do_runs(lambda a, b: a, inputs=wider)
-    kept = do_runs(lambda a, b: a, inputs=wider, keep_runs=True)
+    kept = do_runs(lambda a, b: a, inputs=wider)
     assert [(run.x, run.outcome, run.adaptive) for run in kept] == [(run.x, run.outcome, True) for run in old]
+    assert do_runs(lambda a, b: a) == old
 
 
 def test_another_seed_is_refused(do_runs):

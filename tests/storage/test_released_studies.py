@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from surrogate import Command, InputError, Study
+from surrogate import Command, Study
 from surrogate.simulators.function_fingerprint import fingerprint_function
+from surrogate.storage.store import open_store
 
 
 def histogram(*counts):
@@ -37,9 +38,10 @@ def tabulate_as_released(directory, distribution):
 def test_an_input_that_is_now_tabulated_otherwise_is_unchanged(tmp_path, declared, edited):
     Study(tmp_path, {"a": declared}).ask(4)
     tabulate_as_released(tmp_path, declared)
-    with pytest.raises(InputError, match="input 'a' was"):
-        Study(tmp_path, {"a": edited})
-    assert Study(tmp_path, {"a": declared}).status().pending == 4
+    for inputs, edits in ((declared, 0), (edited, 1)):
+        assert Study(tmp_path, {"a": inputs}).status().pending == 4
+        with open_store(tmp_path, write=False) as store:
+            assert len(store.setting("remarks", [])) == edits
 
 
 def test_our_own_classes_keep_their_first_address():

@@ -145,8 +145,8 @@ def test_reopening_checks_the_inputs_and_the_seed(tmp_path):
     assert Study(tmp_path, INPUTS).seed == 2
     with pytest.raises(InputError, match="seed 2"):
         Study(tmp_path, seed=0)
-    with pytest.raises(InputError, match="input 'b' was"):
-        Study(tmp_path, {**INPUTS, "b": stats.norm()})
+    with pytest.raises(InputError, match="have other inputs"):
+        Study(tmp_path, {**INPUTS, "c": stats.norm()})
 
 
 @pytest.mark.parametrize("worse", [[-9999] * 3, [np.nan, np.nan, 1], [1], -1])

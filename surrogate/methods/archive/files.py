@@ -30,6 +30,7 @@ _STATE = (
     "chosen_settings_",
     "assessment_",
     "sd_factors_",
+    "noise_",
 )
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
 
@@ -119,7 +120,7 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, act
     # A user's subclass is saved as the method that it extends.
     known = method().get_params()
     estimator = method(**{name: unpack(packed) for name, packed in header["options"].items() if name in known})
-    state = {"basis_": state["inputs_"], "sd_factors_": np.ones(len(state["scaling_"].scale))} | state
+    state = {"basis_": state["inputs_"], "noise_": None, "sd_factors_": np.ones(len(state["scaling_"].scale))} | state
     vars(estimator).update({name: state[name] for name in _STATE}, n_features_in_=len(state["inputs_"]))
     estimator.ranges_ = Ranges.of(estimator.basis_)
     if "feature_names_in_" in state:

@@ -1,0 +1,67 @@
+"""The parts of a study file that take inputs from a table, or make them depend on each other."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surrogate.checks import listed
+from surrogate.errors import InputError, located
+from surrogate.inputs import Inputs
+from surrogate.inputs.correlations import Pair, gaussian_copulas
+from surrogate.inputs.joint import Joint
+from surrogate.inputs.special import Measured
+from surrogate.runs.tables import read_table
+from surrogate.runs.tables.columns import bookkeeping, checked_column
+
+
+def measured(name: str, entry: dict[str, Any], folder: Path) -> Measured:
+    """From `file`, and `column` unless that is the input's name or the only one."""
+    with located(f"input {name!r}: "):
+        table = _table(entry, {"distribution", "file", "column"}, folder)
+        column = entry.get("column", _column(table, name) or (table.columns[0] if table.shape[1] == 1 else name))
+        return Measured(_columns(table, [column], entry["file"]))
+
+
+def sampled_joint(entry: dict[str, Any], folder: Path) -> Joint:
+    """From `file`, and `columns` unless all but those that number the rows are inputs."""
+    with located("[joint]: "):
+        table = _table(entry, {"file", "columns"}, folder)
+        columns = entry.get("columns", [column for column in table.columns if not bookkeeping(table, column)])
+        if not isinstance(columns, list) or not columns:
+            raise InputError(f'columns must be a list of names, such as ["a", "b"], got {columns!r}')
+        return Joint.from_sample(_columns(table, columns, entry["file"]))
+
+
+def correlated(inputs: Inputs, entries: Any) -> Inputs:
+    if not isinstance(entries, list):
+        raise InputError("write each correlation under [[correlation]], with two brackets on each side")
+    return replace(inputs, copulas=inputs.copulas + gaussian_copulas(inputs, map(_pair, entries)))
+
+
+def _pair(entry: Any) -> Pair:
+    kinds = entry.keys() - {"inputs"} if isinstance(entry, dict) else set()
+    if kinds not in ({"value"}, {"rank"}) or not isinstance(names := entry.get("inputs"), list) or len(names) != 2:
+        raise InputError(f'a [[correlation]] takes inputs = ["a", "b"], and either value or rank; got {entry!r}')
+    return names[0], names[1], entry[kinds.pop()], "rank" in entry
+
+
+def _table(entry: dict[str, Any], keys: set[str], folder: Path) -> pd.DataFrame:
+    for key in entry.keys() - keys:
+        raise InputError(f"unknown key {key!r}; the keys are {', '.join(sorted(keys))}")
+    if not isinstance(entry.get("file"), str):
+        raise InputError('it needs a table, as in file = "draws.csv"')
+    return read_table(folder / entry["file"])
+
+
+def _column(table: pd.DataFrame, name: Any) -> str | None:
+    alike = [column for column in table.columns if column.casefold() == str(name).casefold()]
+    return name if name in list(table.columns) else alike[0] if len(alike) == 1 else None
+
+
+def _columns(table: pd.DataFrame, names: list[Any], file: str) -> pd.DataFrame:
+    found = {name: _column(table, name) for name in names}
+    for name in (name for name, column in found.items() if column is None):
+        raise InputError(f"{file} has no column {name!r}; it has {listed(table.columns, 20)}")
+    return pd.DataFrame({name: checked_column(table, str(column), False, file) for name, column in found.items()})

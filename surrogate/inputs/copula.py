@@ -1,0 +1,146 @@
+"""The dependence among some inputs, as a mixture of normal distributions of latent numbers.
+
+Each input is a rising function of its own latent number, so its marginal is free. With one component this is a
+Gaussian copula, and the latent numbers are the inputs' normal scores. Every conditional has a closed form.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp, ndtr, ndtri, softmax
+
+from surrogate.arrays import BoolArray, FloatArray
+
+_TABLE = np.linspace(-9, 9, 1441)  # in sds, for a marginal of the mixture
+_NEWTON_STEPS, _CLOSE_ENOUGH = 30, 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Copula:
+    members: tuple[int, ...]  # the positions of its b inputs, rising
+    weights: FloatArray  # (K,)
+    means: FloatArray  # (K, b)
+    covariances: FloatArray  # (K, b, b)
+    sample_size: int = 0  # rows that it was learned from; 0 for a declared one
+
+    @classmethod
+    def gaussian(cls, members: tuple[int, ...], correlation: FloatArray) -> "Copula":
+        return cls(members, np.ones(1), np.zeros((1, len(members))), correlation[None])
+
+    def placed(self, positions: dict[int, int]) -> "Copula":
+        """Of those members that have a new position, in the order of these."""
+        kept = sorted(
+            (k for k, j in enumerate(self.members) if j in positions), key=lambda k: positions[self.members[k]]
+        )
+        members = tuple(positions[self.members[k]] for k in kept)
+        return replace(
+            self, members=members, means=self.means[:, kept], covariances=self.covariances[:, kept][..., kept]
+        )
+
+    @cached_property
+    def _tables(self) -> list[tuple[FloatArray, FloatArray]]:
+        """For each member, latent numbers and their normal scores."""
+        tables = []
+        for means, sds in zip(self.means.T, np.sqrt(np.diagonal(self.covariances, 0, 1, 2)).T, strict=True):
+            latent = np.unique(means[:, None] + sds[:, None] * _TABLE[:: len(means)])
+            scores = _probit((latent[:, None] - means) / sds, self.weights)
+            tables.append((latent, np.maximum.accumulate(scores) + 1e-12 * np.arange(len(scores))))
+        return tables
+
+    def scores(self, k: int, latent: FloatArray) -> FloatArray:
+        """The k-th member's normal scores."""
+        if len(self.weights) == 1:
+            return (latent - self.means[0, k]) / np.sqrt(self.covariances[0, k, k])
+        return np.interp(latent, *self._tables[k])
+
+    def latent(self, k: int, scores: FloatArray) -> FloatArray:
+        return np.interp(scores, *self._tables[k][::-1])
+
+    def redrawn(self, latent: FloatArray, fresh: FloatArray, moved: BoolArray) -> FloatArray:
+        """latent (n, b), with the moved members drawn given the others, from the standard normal numbers `fresh`."""
+        order, kept = np.argsort(moved, kind="stable"), int(np.sum(~moved))
+        if kept == len(moved):
+            return latent
+        roots, means = np.linalg.cholesky(self.covariances[:, order][..., order]), self.means[:, order]
+        values = latent[:, order]
+        white = np.zeros((len(roots), *values.shape))
+        white[..., :kept] = (values[:, :kept] - means[:, None, :kept]) @ np.linalg.inv(roots[:, :kept, :kept]).mT
+        if len(roots) == 1:
+            white[0, :, kept:] = fresh[:, moved]
+            values[:, kept:] = means[0, kept:] + white[0] @ roots[0, kept:].T
+            return values[:, np.argsort(order)]
+        sds = np.diagonal(roots, 0, 1, 2)
+        logs = (np.log(self.weights) - np.log(sds[:, :kept]).sum(axis=1))[:, None] - (white**2).sum(axis=2) / 2
+        for i in range(kept, len(order)):
+            centres = means[:, i, None] + np.einsum("knj,kj->kn", white[..., :i], roots[:, i, :i])
+            values[:, i] = _quantile(softmax(logs, axis=0).T, centres.T, sds[:, i], fresh[:, order[i]])
+            white[..., i] = (values[:, i] - centres) / sds[:, i, None]
+            logs -= white[..., i] ** 2 / 2 + np.log(sds[:, i, None])
+        return values[:, np.argsort(order)]
+
+    def log_densities(self, latent: FloatArray, among: BoolArray) -> FloatArray:
+        """(K, n) each component's share of the density of those members, up to one constant."""
+        roots = np.linalg.cholesky(self.covariances[:, among][..., among])
+        white = (latent[:, among] - self.means[:, None, among]) @ np.linalg.inv(roots).mT
+        sizes = np.log(self.weights) - np.log(np.diagonal(roots, 0, 1, 2)).sum(axis=1)
+        return sizes[:, None] - (white**2).sum(axis=2) / 2
+
+    def log_dependence(self, latent: FloatArray, among: BoolArray) -> FloatArray:
+        """(n,) the logarithm of their joint density over the product of their own."""
+        alone = np.eye(len(among), dtype=bool)[among]
+        own = sum(logsumexp(self.log_densities(latent, each), axis=0) for each in alone)
+        return logsumexp(self.log_densities(latent, among), axis=0) - own
+
+    def given(self, k: int, latent: float) -> "Copula":
+        """Of the other members, once the k-th is known."""
+        known = np.arange(len(self.members)) == k
+        weights = softmax(self.log_densities(np.full((1, len(known)), latent), known)[:, 0])
+        slopes = self.covariances[:, k] / self.covariances[:, k, k, None]
+        means = self.means + slopes * (latent - self.means[:, k, None])
+        covariances = self.covariances - slopes[..., None] * self.covariances[:, None, k]
+        real = weights > 1e-12
+        whole = replace(self, weights=weights[real], means=means[real], covariances=covariances[real])
+        return whole.placed({j: j for j in self.members if j != self.members[k]})
+
+    def same_dependence(self, other: "Copula") -> bool:
+        pairs = [(self.weights, other.weights), (self.means, other.means), (self.covariances, other.covariances)]
+        return self.members == other.members and all(
+            a.shape == b.shape and np.allclose(a, b, 0, 1e-5) for a, b in pairs
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name).tolist() for name in ("weights", "means", "covariances")}
+        return {"members": list(self.members), **arrays, "sample_size": self.sample_size}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Copula":
+        weights, means, covariances = (np.array(stored[name], float) for name in ("weights", "means", "covariances"))
+        return cls(tuple(stored["members"]), weights, means, covariances, stored["sample_size"])
+
+
+def _probit(standardised: FloatArray, weights: FloatArray) -> FloatArray:
+    """The normal score of a mixture's CDF, from the values (n, K) in each component's sds; accurate in both tails."""
+    below, above = ((ndtr(side * standardised) * weights).sum(axis=1) for side in (1, -1))
+    return np.where(below < above, 1, -1) * ndtri(np.maximum(np.minimum(below, above), 1e-300))
+
+
+def _quantile(weights: FloatArray, centres: FloatArray, sds: FloatArray, scores: FloatArray) -> FloatArray:
+    """Of one mixture (n, K) for each row, by Newton's steps within a bracket, and always in the lower tail."""
+    sign = np.where(scores > 0, -1.0, 1.0)
+    centres, scores = centres * sign[:, None], scores * sign
+    own = centres + sds * scores[:, None]
+    low, high, values = own.min(axis=1), own.max(axis=1), (weights * own).sum(axis=1)
+    rows = np.arange(len(values))
+    for _ in range(_NEWTON_STEPS):
+        standardised = (values[rows, None] - centres[rows]) / sds
+        reached = ndtri(np.clip((ndtr(standardised) * weights[rows]).sum(axis=1), 1e-300, 1 - 1e-16))
+        slopes = (np.exp((reached[:, None] ** 2 - standardised**2) / 2) * weights[rows] / sds).sum(axis=1)
+        miss = reached - scores[rows]
+        low[rows], high[rows] = np.where(miss < 0, [values[rows], high[rows]], [low[rows], values[rows]])
+        stepped = values[rows] - miss / (slopes + 1e-300)
+        values[rows] = np.where((low[rows] <= stepped) & (stepped <= high[rows]), stepped, (low[rows] + high[rows]) / 2)
+        if not len(rows := rows[np.abs(miss) > _CLOSE_ENOUGH]):
+            break
+    return sign * values

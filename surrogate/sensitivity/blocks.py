@@ -1,0 +1,85 @@
+"""Analytic indices of independent inputs and of whole dependent blocks: a block is one factor, with joint moments."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.features.base import Moments, ProductFeatures, quadrature_moments
+from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs.copula import Copula
+from surrogate.inputs.correlations import linked_sets
+from surrogate.inputs.design import sobol_scores
+from surrogate.sensitivity import products
+from surrogate.sensitivity.decomposition import Decomposition
+from surrogate.sensitivity.dependent import linked_groups
+
+_POINTS = 8192
+_GRID = np.linspace(-6.5, 6.5, 90)  # for a pair, on which the trapezoid rule is all but exact
+
+
+def whole_groups(inputs: Inputs) -> BoolArray:
+    """(groups,) those that depend on no other."""
+    return np.count_nonzero(linked_groups(inputs), axis=1) == 0
+
+
+def decompose_whole(features: ProductFeatures, coefficients: FloatArray, inputs: Inputs) -> Decomposition:
+    """Of the groups that depend on no other, in their order, and then of each block of the remaining ones."""
+    groups, whole = list(inputs.groups.values()), whole_groups(inputs)
+    merged = [sum((groups[g] for g in members), ()) for members in linked_sets(linked_groups(inputs))]
+    coarse = dict(enumerate([*(members for members, alone in zip(groups, whole, strict=True) if alone), *merged]))
+    features, coefficients = features.quickest(coefficients)  # type: ignore[assignment]
+    blocked = _Blocked(features.marginals, features, inputs)
+    return products.decompose(
+        blocked, coefficients, replace(inputs, groups={str(g): each for g, each in coarse.items()})
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Blocked(ProductFeatures):
+    """A block's first member carries the moments of the product of all members' factors."""
+
+    whole: ProductFeatures
+    inputs: Inputs
+
+    @property
+    def count(self) -> int:
+        return self.whole.count
+
+    def evaluate(self, x: FloatArray) -> FloatArray:
+        return self.whole.evaluate(x)
+
+    def factors(self, j: int, values: FloatArray) -> np.ndarray:
+        return self.whole.factors(j, values)
+
+    def term_weights(self, coefficients: FloatArray) -> np.ndarray:
+        return self.whole.term_weights(coefficients)
+
+    def moments(self, j: int, marginal: Marginal) -> Moments:
+        if (copula := self.inputs.copula_of(j)) is None:
+            return self.whole.moments(j, marginal)
+        if j != copula.members[0]:
+            terms = self.factors(j, marginal.nodes[:1]).shape[1]
+            return Moments(np.ones(terms), np.zeros((1, terms)))
+        latent, weights = _rule(copula)
+        values: np.ndarray = np.ones(1)
+        for k, member in enumerate(copula.members):
+            values = values * self.factors(
+                member, self.inputs.marginals[member].from_score(copula.scores(k, latent[:, k]))
+            )
+        # Many terms differ only in other inputs.
+        _, distinct, place = np.unique(np.sin(np.arange(len(values))) @ values, return_index=True, return_inverse=True)
+        mean, root = quadrature_moments(values[:, distinct], weights)
+        return Moments(mean[place], np.asarray(np.linalg.qr(root, mode="r"))[:, place])
+
+
+def _rule(copula: Copula) -> tuple[FloatArray, FloatArray]:
+    """Latent numbers and their weights."""
+    size = len(copula.members)
+    fresh: FloatArray
+    if size == 2 and len(copula.weights) == 1:
+        fresh = np.stack(np.meshgrid(_GRID, _GRID), axis=2).reshape(-1, 2)
+        weights = np.exp(-(fresh**2).sum(axis=1) / 2)
+    else:
+        fresh, weights = sobol_scores(size, _POINTS, 0), np.ones(_POINTS)
+    return copula.redrawn(fresh, fresh, np.ones(size, bool)), weights / weights.sum()
