@@ -74,8 +74,7 @@ def tell(args: Namespace) -> None:
     if changes:
         say(f"{len(changes)} runs have changed in their folders, and replace what was stored: {listed(changes)}.")
     if first := next(((run, outcome) for run, outcome in news if outcome.usable), None):
-        values = [f"{name} = {value:.10g}" for name, value in first[1].values.items()]
-        say(f"Run {first[0].number} gave {listed(values, 8)}.")
+        say(f"Run {first[0].number} gave {first[1].shown()}.")
     lines = [f"Stored {len(news)} runs; {count - len(news)} were known already.", status_text(status)]
     if status.done >= FEWEST_RUNS:
         lines.append(f"For the indices: {command_line(args, 'report')}")

@@ -76,7 +76,7 @@ _MODEL: dict[str, Rule] = {
     "timeout": partial(check_number, low=0, high=math.inf, strictly=True),
 }
 _CAPTIONS = {"label": "labels", "unit": "units"}  # a key of an input or an output, to the option that it goes into
-_OUTPUT = {"pattern": _TEXT, "file": _TEXT}
+_OUTPUT = {**dict.fromkeys(("pattern", "file", "column", "axis", "row"), _TEXT), "at": _ANY}
 
 
 def read_study(path: str | Path) -> StudyFile:

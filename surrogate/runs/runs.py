@@ -1,5 +1,6 @@
 """The runs of a simulator, as they travel from the store or a table to the result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
+from surrogate.runs.layout import Block, with_named_series
 
 FEWEST_RUNS = 4  # for a fit
 RUN_COLUMN, DESIGN_COLUMN = "run", "design"
@@ -29,6 +31,8 @@ class Runs:
     failures: dict[int, str] = field(default_factory=dict)  # run number to cause, where that is known
     added: BoolArray | None = None  # (n,) brought by the user, or drawn before the inputs were edited
     seeds: FloatArray | None = None  # (n,) what a stochastic model was given; its column of x holds 0
+    blocks: tuple[Block, ...] = ()  # the vectors, series and fields among the outputs
+    notes: Sequence[str] = ()  # on how the outputs were lined up
 
     def __post_init__(self) -> None:
         if (j := self.inputs.seed) is not None and self.seeds is None:
@@ -46,10 +50,11 @@ class Runs:
     @classmethod
     def of(cls, inputs: Inputs, x: FloatArray, y: FloatArray, output_names: list[str] | None = None) -> "Runs":
         """Space-filling runs numbered from 0. y: (n,) or (n, m)."""
-        columns = np.where(np.isfinite(y), y, np.nan)
+        columns = np.where(np.isinf(y), np.nan, y) if np.isinf(y).any() else y  # a field may be too large to copy
         columns = columns if y.ndim == 2 else columns[:, None]
         names = output_names or default_output_names(columns.shape[1], y.ndim == 2)
-        return cls(inputs, x, columns, names, y.ndim == 2, np.arange(len(x)), np.zeros(len(x), bool))
+        blocks = (Block("y", 0, y.shape[1:]),) if y.ndim == 2 and not output_names else ()
+        return cls(inputs, x, columns, names, y.ndim == 2, np.arange(len(x)), np.zeros(len(x), bool), blocks=blocks)
 
     def __len__(self) -> int:
         return len(self.x)
@@ -65,13 +70,22 @@ class Runs:
         return np.zeros(len(self), bool) if self.added is None else self.added
 
     def output(self, k: int) -> "Runs":
-        return replace(self, y=self.y[:, [k]], output_names=[self.output_names[k]], several=False)
+        return replace(self.outputs(np.array([k])), several=False)
+
+    def outputs(self, columns: IntArray) -> "Runs":
+        """These, each on its own."""
+        return replace(self, y=self.y[:, columns], output_names=[self.output_names[k] for k in columns], blocks=())
+
+    @cached_property
+    def layout(self) -> tuple[Block, ...]:
+        """`blocks`, and the series that the other outputs' names show."""
+        return with_named_series(self.blocks, self.output_names)
 
     @cached_property
     def present(self) -> BoolArray:
         return np.isfinite(self.y)
 
-    @property
+    @cached_property
     def good(self) -> BoolArray:
         """(n,) the runs that gave any value."""
         return np.count_nonzero(self.present, axis=1) > 0
@@ -87,8 +101,8 @@ class Runs:
         if self.inputs.seed is not None or not len(self) or len(self.repeats[0]) == len(self):
             return self.inputs.seed is not None
         first, place = self.repeats
-        spread = np.fmax.reduce(self.y) - np.fmin.reduce(self.y)
-        return bool((np.abs(self.y - self.y[first[place]]) > _JITTER * spread).any())
+        spread, again = np.fmax.reduce(self.y) - np.fmin.reduce(self.y), first[place] != np.arange(len(self))
+        return bool((np.abs(self.y[again] - self.y[first[place[again]]]) > _JITTER * spread).any())
 
     @property
     def exhaustive(self) -> bool:
@@ -104,7 +118,7 @@ class Runs:
         frame = self.inputs.to_frame(self.seeded_x)
         frame.insert(0, _unused(RUN_COLUMN, frame), self.numbers)
         if outputs:
-            values = pd.DataFrame(self.y, columns=[_unused(name, frame) for name in self.output_names])
+            values = pd.DataFrame(self.y, columns=[_unused(name, frame) for name in self.output_names], copy=False)
             frame = pd.concat([frame, values], axis=1)
         if self.adaptive.any() and (outputs or design):
             frame[_unused(DESIGN_COLUMN, frame)] = np.where(self.adaptive, CHOSEN, SOBOL)

@@ -66,7 +66,7 @@ class Command:
     def __repr__(self) -> str:
         return f"Command({self.steps[0] if len(self.steps) == 1 else self.steps!r})"
 
-    def __call__(self, **values: object) -> float | dict[str, float]:
+    def __call__(self, **values: object) -> Any:
         """One run, to try the command out. If it fails, its folder is kept and named."""
         self.unused_inputs(list(values))
         root = Path(tempfile.mkdtemp(prefix="surrogate-"))
@@ -75,7 +75,7 @@ class Command:
             raise StudyError(f"{outcome.cause}\n{outcome.detail}")
         if not self.keep:
             remove_folder(root)
-        return outcome.values if outcome.several else outcome.values[SINGLE_OUTPUT]
+        return dict(outcome.values.items()) if outcome.several else outcome.values[SINGLE_OUTPUT]
 
     def case(self) -> Case:
         results = {reader.file for reader in self.readers.values()}

@@ -87,6 +87,8 @@ def _by_row(returned: Any, count: int) -> list[Any]:
         return [{key: column[k] for key, column in columns.items()} for k in range(count)]
     if isinstance(returned, tuple) and {np.shape(part) for part in returned} == {(count,)}:
         returned = np.ma.column_stack(returned)  # `return u, v`, which with two rows in a call would pass for those
+    if hasattr(returned, "iterrows"):  # a frame whose columns are an axis
+        returned = [row for _, row in returned.iterrows()]
     rows = returned if isinstance(returned, list) else np.asanyarray(returned)
     shape = (len(rows),) if isinstance(rows, list) else rows.shape
     if count == 1 and shape[:1] != (1,):  # a repeat is one row, which a model may squeeze away

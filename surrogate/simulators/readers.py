@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any
 
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.simulators.outcome import Outcome, to_outcome
+from surrogate.simulators.table_reader import KEYS, TableReader
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 _BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
@@ -75,6 +76,9 @@ class Reader:
         return last
 
 
+AnyReader = Reader | TableReader
+
+
 def _for_whole_numbers(pattern: str) -> str:
     """As written, ([\\d.]+) would read 1.5 from 1.5e-05, and pass over a last -4 or NaN for an earlier iteration's."""
 
@@ -89,7 +93,7 @@ def _for_whole_numbers(pattern: str) -> str:
     return _NUMBER_GROUP.sub(widened, pattern)
 
 
-def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, Reader]:
+def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, AnyReader]:
     if outputs is None:
         return {}
     if not isinstance(outputs, Mapping):
@@ -97,7 +101,7 @@ def as_readers(outputs: Mapping[str, Any] | None) -> dict[str, Reader]:
     return {name: _as_reader(name, entry) for name, entry in outputs.items()}
 
 
-def read_outputs(readers: Mapping[str, Reader], folder: Path) -> Outcome:
+def read_outputs(readers: Mapping[str, AnyReader], folder: Path) -> Outcome:
     if not readers:
         try:
             return to_outcome(Reader().read(folder))
@@ -116,14 +120,19 @@ def read_outputs(readers: Mapping[str, Reader], folder: Path) -> Outcome:
     return replace(to_outcome(found), cause="; ".join(problems))
 
 
-def _as_reader(name: str, entry: Any) -> Reader:
+def _as_reader(name: str, entry: Any) -> AnyReader:
     if isinstance(entry, str):
         entry = {"pattern": entry}
-    if not isinstance(entry, Mapping) or not entry or entry.keys() - {"pattern", "file"}:
-        raise InputError(f"output {name!r}: give a pattern, a file or both, got {entry!r}")
+    if not isinstance(entry, Mapping) or not entry or entry.keys() - {"pattern", "file", *KEYS}:
+        raise InputError(
+            f"output {name!r}: give a pattern or a column, and the file if it is not the standard output, got {entry!r}"
+        )
     file = PurePath(entry.get("file") or STDOUT)
     if file.is_absolute() or ".." in file.parts:
         raise InputError(f"output {name!r}: every run would share the file {file}; name one inside the run's folder")
+    if entry.keys() & KEYS:
+        with located(f"output {name!r}: "):
+            return TableReader.of(file.as_posix(), entry)
     pattern = entry.get("pattern")
     if pattern is not None:
         try:

@@ -45,7 +45,7 @@ def read_added(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) -> Ad
     rows = [Run(MAIN, row, values, ADDED) for row, values in zip(frame.index, x.tolist(), strict=True)]
     told = read_outcomes(outputs, inputs, rows, stored)[0]
     if (table := tabulate([run.outcome for run in stored])).rows and any(table.rows):
-        told = under_known_names(told, table.names, table.several)
+        told = under_known_names(told, table.outputs, table.several)
     if not any(outcome.usable for _, outcome in told):
         raise InputError(f"no row has a value in the outputs {listed(outputs)}. {NOTHING_STORED}")
     # Adding a table twice must change nothing, but its own repeats are runs.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN, is_design
 from surrogate.runs.tables.cells import as_number
 from surrogate.runs.tables.columns import is_exit_code
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+from surrogate.simulators.values import Values
 from surrogate.storage.cells import same_inputs, same_output
 from surrogate.storage.store import Run
 from surrogate.storage.table import tabulate
@@ -51,7 +53,7 @@ def read_outcomes(
         raise InputError("the table has no column of outputs: add one of numbers beside `run` and the inputs")
     ended = []
     for run, row, crashed in zip(told, np.column_stack(list(outputs.values())).tolist(), statuses, strict=True):
-        outcome = Outcome(dict(zip(outputs, row, strict=True)), several=len(outputs) > 1)
+        outcome = Outcome(Values(dict(zip(outputs, row, strict=True))), several=len(outputs) > 1)
         cause = "told with an exit code other than 0" if crashed else "" if outcome.usable else "told without a value"
         ended.append((run, Outcome(cause=cause) if cause else outcome))
     return ended, [name for name in others if name not in outputs and not is_exit_code(name)]
@@ -78,12 +80,10 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
     A code in `missing` is as an empty cell, but is stored as it was told.
     """
     table = tabulate([run.outcome for run in runs])
-    spreads = {
-        name: float(np.nanstd(column)) if np.isfinite(column).any() else 0.0
-        for name, column in zip(table.names, table.y.T, strict=True)
-    }
+    # Only a run that has values already can be contradicted, and a large study's spreads take a while.
+    spreads = cache(lambda: dict(zip(table.names, np.ma.masked_invalid(table.y).std(axis=0).filled(0), strict=True)))
     if any(table.rows):
-        ended = under_known_names(ended, table.names, table.several)
+        ended = under_known_names(ended, table.outputs, table.several)
     changed: dict[int, tuple[Run, Outcome]] = {}
     for run, given in ended:
         new = given.without(missing)
@@ -91,27 +91,29 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
         if old is None or (new.usable and not old.usable):
             changed[run.number] = (run, given)
             continue
+        if old.values.outputs == new.values.outputs:
+            continue
         stored = old.known
         if old.usable and len(table.names) == 1 == len(old.values) and run.usable:
             stored = dict.fromkeys(table.names, *stored.values())
         for name, value in new.known.items():
-            if name in stored and not same_output(value, stored[name], spreads.get(name, 0.0)):
+            if name in stored and not same_output(value, stored[name], spreads().get(name, 0.0)):
                 raise InputError(
                     f"run {run.number}: output {name!r} is {value!r}, but {stored[name]!r} was given before. "
                     "If that marked a failed run, name it with --missing (missing= in Python). "
                     f"If the model has changed, use a new directory. {NOTHING_STORED}"
                 )
         if new.known.keys() - stored.keys():
-            values = {**old.values, **old.codes, **given.values, **stored}
+            values = Values({**dict((old.coded or old.values).items()), **dict(given.values.items()), **stored})
             changed[run.number] = (run, Outcome(values, old.several or new.several or len(values) > 1))
     return list(changed.values())
 
 
 def under_known_names(ended: Told, known: list[str], several: bool) -> Told:
     """Refuse a misspelt column, which would make two half-empty outputs of one."""
-    names = list(dict.fromkeys(name for _, outcome in ended for name in outcome.values))
+    names = list(dict.fromkeys(name for _, outcome in ended for name in outcome.values.outputs))
     if not several and len(names) == 1 and SINGLE_OUTPUT in (*known, *names):
-        return [(run, Outcome(dict.fromkeys(known, *o.values.values())) if o.usable else o) for run, o in ended]
+        return [(run, Outcome(Values(dict.fromkeys(known, *o.values.values()))) if o.usable else o) for run, o in ended]
     strange = [name for name in names if name not in known]
     lacking = [name for name in known if name not in names]
     if strange and lacking and any(outcome.usable and not run.usable for run, outcome in ended):

@@ -1,7 +1,6 @@
 """The SQLite file that holds a study's runs."""
 
 import json
-import math
 import os
 import sqlite3
 import zlib
@@ -14,9 +13,10 @@ from typing import Any
 from surrogate.errors import InputError, StudyError
 from surrogate.simulators.case import STORE_FILE
 from surrogate.simulators.outcome import Outcome
+from surrogate.storage import arrays
 from surrogate.storage.locks import is_writable, locked, why_no_locks
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAIN = "main"  # the series that trains the surrogate
 # How a run came about. An added one is the user's, and passes for a sample of the inputs. A kept one does not: it is
 # the user's from another design, or was planned for distributions that have since been edited.
@@ -40,6 +40,7 @@ CREATE TABLE runs (
     checksum INTEGER NOT NULL,
     PRIMARY KEY (series, number)
 );
+{arrays.SCHEMA};
 """
 
 
@@ -70,10 +71,12 @@ class RunStore:
         self.directory = directory
         self.read_only = read_only  # the connection is to a copy in memory, which takes settings but no runs
         self.missing: list[float] | None = self.setting("missing")  # outputs that are read as failures
+        self._outcomes: dict[tuple[Any, ...], Outcome] = {}  # by all that a row says of them, as reading is costly
 
     def take_as_failures(self, missing: list[float] | None) -> None:
         """The runs keep the values that they gave, so this can be taken back. None leaves it as it was."""
         self.missing = self.missing if missing is None else missing
+        self._outcomes.clear()
 
     def check_writable(self) -> None:
         if self.read_only:
@@ -129,9 +132,8 @@ class RunStore:
         with self.transaction():
             for run, outcome in ended:
                 self.check_writable()
-                x, outputs, facts = json.dumps(run.x), None, outcome or Outcome()
-                if outcome is not None:
-                    outputs = json.dumps({name: None if math.isnan(v) else v for name, v in outcome.values.items()})
+                x, facts = json.dumps(run.x), outcome or Outcome()
+                outputs = arrays.write_values(self._connection, run.series, run.number, outcome and outcome.values)
                 texts = [text.encode(errors="backslashreplace").decode() for text in (facts.cause, facts.detail)]
                 checksum = _checksum(run.number, x, outputs)
                 self._connection.execute(
@@ -154,16 +156,19 @@ class RunStore:
     def forget_runs(self) -> None:
         """Only for a study in which no run has given a value or been handed out."""
         self._connection.execute("DELETE FROM runs")
+        self._connection.execute("DELETE FROM arrays")
 
     def _read(self, series: str, number: int, x: str, design: str, handed_out: int, *ending: Any) -> Run:
         outputs, several, cause, detail, checksum = ending
         if checksum != _checksum(number, x, outputs):  # a bad sector may leave the structure sound
             return Run(series, number, self._salvaged(x), design, bool(handed_out), Outcome(cause=_DAMAGED))
-        outcome = None
-        if outputs is not None:
-            stored: Mapping[str, float | None] = json.loads(outputs)
-            values = {name: math.nan if value is None else value for name, value in stored.items()}
-            outcome = Outcome(values, bool(several), cause, detail).without(self.missing)
+        key, outcome = (series, number, *ending), None
+        if outputs is not None and (outcome := self._outcomes.get(key)) is None:
+            values = arrays.read_values(self._connection, series, number, outputs)
+            outcome = Outcome(cause=_DAMAGED) if values is None else Outcome(values, bool(several), cause, detail)
+            outcome = outcome.without(self.missing)
+            if values is not None:
+                self._outcomes[key] = outcome
         return Run(series, number, json.loads(x), design, bool(handed_out), outcome)
 
     def _salvaged(self, x: str) -> list[float]:
@@ -204,6 +209,7 @@ def open_store(directory: Path, *, write: bool, create: bool = False, durable: b
                 # A rollback journal, since write-ahead logs do not work across the nodes of a network file system.
                 connection.execute("PRAGMA journal_mode = PERSIST")
                 connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+                _migrate(connection)
             yield RunStore(connection, directory, read_only)
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
@@ -221,6 +227,12 @@ def _create(path: Path) -> None:
     os.replace(draft, path)
 
 
+def _migrate(connection: sqlite3.Connection) -> None:
+    """Version 1 lacks only the table of arrays. Its rows are read as they are, so none is rewritten."""
+    if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
+        connection.executescript(f"BEGIN IMMEDIATE; {arrays.SCHEMA}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+
+
 def _check(connection: sqlite3.Connection, directory: Path) -> None:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise _damaged(directory, "it holds no study")
@@ -232,7 +244,7 @@ def _check(connection: sqlite3.Connection, directory: Path) -> None:
         )
     (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
     tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-    if verdict != "ok" or version < 1 or not {"runs", "settings"} <= tables:
+    if verdict != "ok" or version < 1 or not {"runs", "settings", *["arrays"] * (version > 1)} <= tables:
         raise _damaged(directory, "its tables are not whole")
 
 

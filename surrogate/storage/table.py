@@ -1,96 +1,198 @@
 """The outcomes of many runs, lined up as one array."""
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from surrogate.checks import listed
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+from surrogate.simulators.values import Array, Axis, Output, Values, known_count, output_of
 
 if TYPE_CHECKING:
     from surrogate.arrays import FloatArray
+    from surrogate.runs.layout import Block
 
-Shapes = dict[str, tuple[str, ...]]  # an output's name, to the names of its entries
+Shape = tuple[int, ...] | str | None  # of an array; ON_AN_AXIS for a series of any length; None for a number
+ON_AN_AXIS = "on an axis"
 
 
 @dataclass(frozen=True)
 class OutputTable:
-    names: list[str]
+    shapes: dict[str, Shape]  # of each output
     several: bool
-    rows: list[dict[str, float]]  # for each run, the values that it has under those names
+    rows: list[dict[str, Output]]  # for each run, those outputs in which it has any value
     causes: dict[int, str]  # by position, for each ended run that lacks a value
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.shapes)
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """Of each series, the one that all runs are brought to."""
+        from surrogate.storage.axes import common_axis  # `surrogate status` does without NumPy
+
+        series = (name for name, shape in self.shapes.items() if shape == ON_AN_AXIS)
+        return {name: common_axis(self._arrays(name)) for name in series}
+
+    def _arrays(self, name: str) -> list[Array]:
+        return [value for row in self.rows if isinstance(value := row.get(name), Array)]
+
+    @cached_property
+    def blocks(self) -> tuple["Block", ...]:
+        from surrogate.runs.layout import Block
+        from surrogate.storage.axes import axis_values
+
+        blocks, start = [], 0
+        for name, shape in self.shapes.items():
+            if isinstance(shape, str):
+                axis = self.axes[name]
+                blocks.append(Block(name, start, (len(axis.numbers),), axis_values(axis), axis.name))
+            elif shape is not None:
+                blocks.append(Block(name, start, shape))
+            start += 1 if shape is None else blocks[-1].size
+        return tuple(blocks)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the columns of `y`."""
+        blocks = {block.name: block for block in self.blocks}
+        return [entry for name in self.shapes for entry in (blocks[name].names if name in blocks else [name])]
 
     @cached_property
     def y(self) -> "FloatArray":
-        """(runs, outputs); NaN where a value is missing or a run has not ended."""
-        import numpy as np  # `surrogate status` does without it
+        """(runs, values); NaN where a value is missing or a run has not ended."""
+        import numpy as np
 
-        y = np.full((len(self.rows), len(self.names)), np.nan)
+        sizes = {block.name: block.size for block in self.blocks}
+        y = np.empty((len(self.rows), sum(sizes.get(name, 1) for name in self.shapes)))
         for k, row in enumerate(self.rows):
-            y[k] = [row.get(name, np.nan) for name in self.names] if row else np.nan
+            y[k] = self.aligned(row)
         return y
+
+    def aligned(self, outputs: dict[str, Output]) -> "FloatArray":
+        """Any run's outputs as a row of `y`."""
+        import numpy as np
+
+        from surrogate.storage.axes import on_axis
+
+        sizes, parts = {block.name: block.size for block in self.blocks}, []
+        for name, shape in self.shapes.items():
+            value = outputs.get(name)
+            if value is None or not _fits(value, shape, sizes.get(name)):
+                parts.append(np.full(sizes.get(name, 1), np.nan))
+            elif isinstance(value, Array):
+                parts.append(on_axis(value, self.axes[name]) if value.axis and name in self.axes else value.numbers)
+            else:
+                parts.append(np.array([value]))
+        return np.concatenate(parts)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """On the series that were brought to one axis."""
+        from surrogate.storage.axes import remark
+
+        return [text for name, axis in self.axes.items() if (text := remark(name, self._arrays(name), axis))]
 
 
 def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
     """Line up the outcomes, given in order of run number with None for a pending run.
 
-    The commonest shape of each output counts. A series of another length cannot be aligned with the rest, so it is
+    The commonest shape of each output counts. An array of another shape cannot be aligned with the rest, so it is
     missing from that run. Deciding here, and not as runs end, keeps the table independent of their order.
     """
     usable = {k: outcome for k, outcome in enumerate(outcomes) if outcome is not None and outcome.usable}
     values = _under_one_name(usable)
     several = bool(usable) and 2 * sum(outcome.several for outcome in usable.values()) >= len(usable)
-    votes: dict[str, Counter] = defaultdict(Counter)
+    votes: dict[str, Counter[Shape]] = defaultdict(Counter)
     # Runs of the usual kind vote first, and decide which outputs there are.
     for k in sorted(usable, key=lambda k: not several and usable[k].several):
         # A bare number among dicts is a model's way to flag an error, not one more output.
         # A dict among bare numbers was told in parts, one column after another, if it holds their output.
-        fits = SINGLE_OUTPUT not in values[k] if several else votes.keys() & values[k].keys()
+        numbers = {name for name, value in values[k].items() if not isinstance(value, Array)}
+        fits = SINGLE_OUTPUT not in numbers if several else votes.keys() & numbers
         if usable[k].several == several or fits:
-            for output, entries in _shapes(tuple(values[k])).items():
-                votes[output][entries] += 1
-    common = {output: counts.most_common(1)[0][0] for output, counts in votes.items()}
-    names = [name for entries in common.values() for name in entries] or [SINGLE_OUTPUT]
+            for name, value in values[k].items():
+                votes[name][shape_of(value)] += known_count(value) > 0
+    shapes = {name: _commonest(counts) for name, counts in votes.items()} or {SINGLE_OUTPUT: None}
+    # The entries of a vector that was told in part are no outputs of their own.
+    shapes = {name: shape for name, shape in shapes.items() if output_of(name) == name or output_of(name) not in shapes}
+    lengths = _usual_lengths(values, shapes)
 
-    rows: list[dict[str, float]] = [{} for _ in outcomes]
+    rows: list[dict[str, Output]] = [{} for _ in outcomes]
     causes = {k: outcome.cause for k, outcome in enumerate(outcomes) if outcome is not None and outcome.cause}
-    for k, row in values.items():
-        for output, entries in _shapes(tuple(row)).items():
-            if entries == common.get(output):
-                rows[k] |= {name: row[name] for name in entries if not math.isnan(row[name])}
-            elif output in common:
-                causes[k] = f"gave {len(entries)} values for {output}, where most runs give {len(common[output])}"
-            else:
+    for k, outputs in values.items():
+        for name, value in outputs.items():
+            if name not in shapes:
                 causes[k] = "gave another kind of output than most runs"
-    given = set().union(*rows)
-    for k in usable:
-        if k not in causes and len(rows[k]) < len(given):
-            causes[k] = f"no value for {listed(name for name in names if name in given and name not in rows[k])}"
-    return OutputTable(names, several or len(names) > 1, rows, dict(sorted(causes.items())))
+            elif known_count(value) and not _fits(value, shapes[name], lengths.get(name)):
+                causes[k] = f"gave {_count(shape_of(value))} for {name}, where most runs give {_count(shapes[name])}"
+            elif known_count(value):
+                rows[k][name] = value
+    fullest: dict[str, int] = {}
+    for name, value in (item for row in rows for item in row.items()):
+        fullest[name] = min(fullest.get(name, _gaps(value)), _gaps(value))
+    for k in usable.keys() - causes.keys():
+        if lacking := [name for name, gaps in fullest.items() if name not in rows[k] or _gaps(rows[k][name]) > gaps]:
+            causes[k] = f"no value for {listed(_lacking(name, rows[k].get(name)) for name in lacking)}"
+    return OutputTable(shapes, several or list(shapes.values()) != [None], rows, dict(sorted(causes.items())))
 
 
-def output_of(name: str) -> str:
-    """'T' for the entry 'T[3]' of a series."""
-    return re.sub(r"\[\d+\]$", "", name)
+def shape_of(value: Output) -> Shape:
+    return (ON_AN_AXIS if value.axis else value.shape) if isinstance(value, Array) else None
 
 
-def _under_one_name(usable: dict[int, Outcome]) -> dict[int, dict[str, float]]:
+def _commonest(votes: Counter[Shape]) -> Shape:
+    """A field or a series that was told, or stored by release 0.1.0, is only a vector. The model's own form wins."""
+    usual = votes.most_common(1)[0][0]
+    if isinstance(usual, tuple) and len(usual) == 1:
+        richer = (
+            each
+            for each in votes
+            if each == ON_AN_AXIS or (isinstance(each, tuple) and each != usual and math.prod(each) == usual[0])
+        )
+        return next(richer, usual)
+    return usual
+
+
+def _usual_lengths(values: dict[int, dict[str, Output]], shapes: dict[str, Shape]) -> dict[str, int]:
+    """Of the arrays, and of those series that have the same axis in every run."""
+    lengths = {name: math.prod(shape) for name, shape in shapes.items() if isinstance(shape, tuple)}
+    for name in (name for name, shape in shapes.items() if shape == ON_AN_AXIS):
+        arrays = [each for outputs in values.values() if isinstance(each := outputs.get(name), Array) and each.axis]
+        if len({each.axis for each in arrays}) == 1:
+            lengths[name] = arrays[0].size
+    return lengths
+
+
+def _fits(value: Output, shape: Shape, length: int | None) -> bool:
+    if not isinstance(value, Array) or shape is None:
+        return shape_of(value) == shape
+    return shape_of(value) == shape or (len(value.shape) == 1 or shape == (length,)) and value.size == length
+
+
+def _gaps(value: Output) -> int:
+    return value.gaps - value.ended if isinstance(value, Array) else 0
+
+
+def _lacking(name: str, value: Output | None) -> str:
+    return f"{_gaps(value):,} of the {value.size:,} entries of {name}" if isinstance(value, Array) else name
+
+
+def _count(shape: Shape) -> str:
+    if isinstance(shape, tuple):
+        return f"{' by '.join(map(str, shape))} values"
+    return "1 value" if shape is None else "a series with its own axis"
+
+
+def _under_one_name(usable: dict[int, Outcome]) -> dict[int, dict[str, Output]]:
     """A model's bare number and the only column of a table that was told are the same output."""
-    names = {name for outcome in usable.values() for name in outcome.values}
+    outputs = {k: outcome.values.outputs for k, outcome in usable.items()}
+    names = {name for each in outputs.values() for name in each}
     if len(names) == 2 and SINGLE_OUTPUT in names and not any(outcome.several for outcome in usable.values()):
         (told,) = names - {SINGLE_OUTPUT}
-        return {k: dict.fromkeys([told], *outcome.values.values()) for k, outcome in usable.items()}
-    return {k: outcome.values for k, outcome in usable.items()}
-
-
-@lru_cache(maxsize=32)
-def _shapes(names: tuple[str, ...]) -> Shapes:
-    entries = defaultdict(list)
-    for name in names:
-        entries[output_of(name)].append(name)
-    # Sorted by length first, so that y[10] follows y[9] however a table ordered its columns.
-    return {output: tuple(sorted(found, key=lambda name: (len(name), name))) for output, found in entries.items()}
+        return {k: Values(dict.fromkeys([told], *each.values())).outputs for k, each in outputs.items()}
+    return outputs

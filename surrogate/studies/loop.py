@@ -142,8 +142,8 @@ class Loop:
         """A function's outputs are known only once it has run."""
         if not self._names_checked and outcome.usable and not outcome.cause:
             self._names_checked = True
-            stored = tabulate([run.outcome for run in self.store.runs()]).names
-            self.options.wishes.check(self.inputs, list(dict.fromkeys([*stored, *outcome.values])))
+            if self.options.limits or self.options.labels or self.options.units:
+                self.options.wishes.check(self.inputs, tabulate([run.outcome for run in self.store.runs()]).names)
 
     def _tell_place(self) -> None:
         """Said while the study runs, since a process that is killed can say nothing."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from surrogate.errors import InputError, StudyError
 from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.values import Values
 from surrogate.storage.compatibility import KEEP_RUNS, note_kept, stale_runs
 from surrogate.storage.store import MAIN, Run, RunStore
 from surrogate.studies.repeats import Mismatch, Predict, Repeats
@@ -75,13 +76,13 @@ def _save(store: RunStore, series: str, state: dict[str, Any]) -> None:
 
 def _evidence(mismatch: Mismatch) -> dict[str, Any]:
     repeat = mismatch.repeat
-    values = {name: repr(value) for name, value in repeat.values.items()}  # JSON has no NaN
+    values = {name: repr(value) for name, value in mismatch.row.items()}  # JSON has no NaN
     return {"run": mismatch.run.number, "values": values, "several": repeat.several, "change": _describe(mismatch)}
 
 
 def _as_run(evidence: dict[str, Any], stored: dict[int, Run]) -> Run:
     values = {name: float(value) for name, value in evidence["values"].items()}
-    return replace(stored[evidence["run"]], outcome=Outcome(values, evidence["several"]))
+    return replace(stored[evidence["run"]], outcome=Outcome(Values(values), evidence["several"]))
 
 
 def _name(run: Run) -> str:

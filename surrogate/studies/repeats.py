@@ -16,9 +16,10 @@ from scipy import stats
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.values import output_of
 from surrogate.storage.cells import same_output
 from surrogate.storage.store import Run
-from surrogate.storage.table import output_of, tabulate
+from surrogate.storage.table import OutputTable, tabulate
 
 _ROUNDING = 1e-5  # of an output's spread: it moves no index in the digits that are shown
 _TOLD_ROUNDING = 1e-2  # the same for runs done elsewhere, perhaps on inputs that a spreadsheet had rounded
@@ -35,6 +36,7 @@ _TIED_P = 0.1  # for equal repeats of a model that has shown noise: suspect, but
 _CONVINCING = 9.0  # summed log evidence; with _NEUTRAL and _MOST_RUNS it keeps to _FALSE_ALARM
 _FAR = 8  # standard deviations of the stored outputs, noise included, by which no repeats all miss by luck
 _SERIES = 9  # entries from which a vector is judged as a whole; a shorter one may hold unrelated outputs
+_MOST_ENTRIES = 5000
 _COMMON = 0.1  # a value that more than this share of the other runs have too, such as 0, may outlast an edit
 _MOST_COMMON_VALUES = 3  # runs to repeat while all have such values
 _MOST_TWINS = 4  # other runs in which to look for the noise of an output that takes few values
@@ -51,6 +53,7 @@ class Mismatch:
     output: str
     stored: float
     now: float  # NaN if the repeats gave no value
+    row: dict[str, float]  # all values of the repeat, under the stored names
 
 
 @dataclass
@@ -76,8 +79,10 @@ class Repeats:
     _noisy: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
-        table = tabulate([run.outcome for run in self.runs])
-        self._names, self._y = table.names, table.y
+        self._table = table = tabulate([run.outcome for run in self.runs])
+        self._columns = _compared(table)
+        self._names = [table.names[j] for j in self._columns]
+        self._y = np.array([table.aligned(row)[self._columns] for row in table.rows])
         # The median deviation, since one huge value must not make every difference look like rounding.
         known = np.ma.masked_invalid(self._y)
         self._spread = np.ma.median(abs(known - np.ma.median(known, axis=0)), axis=0).filled(0)
@@ -86,7 +91,6 @@ class Repeats:
         size = abs(known).max(axis=0).filled(0)  # squares of 1e170 would overflow, and those of 1e-170 vanish
         self._sd = size * (known / size).std(axis=0).filled(0)
         self._patience = _patience(len(table.causes), len(self.runs))
-        self._typical = self.runs[int(np.isfinite(self._y).sum(axis=1).argmax())].outcome
         self._predicted = cache(lambda k: self.predict(self.runs[k]))
 
     def mismatch(self, candidates: Sequence[int], turn: int) -> Mismatch | None:
@@ -107,7 +111,14 @@ class Repeats:
                 changed = self._weigh(trial, k, y, many)
                 if changed:
                     j = max(trial.columns, key=lambda j: np.nan_to_num(abs(y[0, j] - self._y[k, j])))
-                    return Mismatch(self.runs[k], outcomes[0], self._names[j], self._y[k, j], y[0, j])
+                    return Mismatch(
+                        self.runs[k],
+                        outcomes[0],
+                        self._names[j],
+                        self._y[k, j],
+                        y[0, j],
+                        dict(zip(self._names, y[0].tolist(), strict=True)),
+                    )
                 if changed is None:
                     continue
                 # A larger coefficient is lost in noise where its input is small, and never shows where that is 0.
@@ -234,12 +245,19 @@ class Repeats:
         return differs
 
     def _row(self, outcome: Outcome) -> FloatArray:
-        """A repeat's values under the stored names. The stored run is given twice, so that its shape is the rule."""
-        table = tabulate([self._typical, self._typical, outcome])
-        if len(table.names) == 1 == len(self._names):
-            return table.y[-1]
-        values = {**outcome.values, **dict(zip(table.names, table.y[-1], strict=True))}
-        return np.array([values.get(name, np.nan) for name in self._names])
+        """A repeat's values under the stored names."""
+        outputs = outcome.values.outputs
+        if len(outputs) == 1 == len(self._table.names) and not outcome.several:
+            outputs = dict.fromkeys(self._table.outputs, *outputs.values())
+        return self._table.aligned(outputs)[self._columns]
+
+
+def _compared(table: OutputTable) -> list[int]:
+    """All columns, but of a large field only some, at scattered places."""
+    kept = np.ones(len(table.names), bool)
+    for block in table.blocks:
+        kept[np.random.default_rng(0).permutation(block.columns)[_MOST_ENTRIES:]] = False
+    return np.flatnonzero(kept).tolist()
 
 
 def _patience(failed: int, runs: int) -> int:

@@ -1,6 +1,5 @@
 """A model bound to a store: it does runs, and stores each as it ends."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +12,7 @@ from surrogate.execution.tasks import Pool
 from surrogate.inputs import Inputs
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.values import known_count
 from surrogate.storage.store import Run, RunStore
 from surrogate.storage.table import tabulate
 from surrogate.studies.reporter import Reporter
@@ -61,7 +61,9 @@ class Simulator:
             if not run.usable:
                 return True
             *_, before, after = tabulate([*usual, run.outcome, new.without(self.store.missing)]).rows
-            return new.without(self.store.missing).usable and len(after) >= len(before)
+            return new.without(self.store.missing).usable and sum(map(known_count, after.values())) >= sum(
+                map(known_count, before.values())
+            )
 
         def keep(outcomes: dict[int, Outcome]) -> None:
             if touched := self.fingerprint.touched():
@@ -111,9 +113,8 @@ class Simulator:
     def _echo(self, run: Run, outcome: Outcome) -> None:
         if self.echo:
             self.echo = False
-            shown = [f"{name} {'is missing' if math.isnan(v) else f'= {v:.10g}'}" for name, v in outcome.values.items()]
             trouble = f" ({outcome.cause})" if outcome.cause else ""
-            self.reporter.say(f"Run {run.number} gave {listed(shown, 8)}{trouble}.")
+            self.reporter.say(f"Run {run.number} gave {outcome.shown()}{trouble}.")
 
     def _broken(self, count: int, run: Run, outcome: Outcome) -> str:
         values = zip(self.inputs.names, self.inputs.values(run.x), strict=True)

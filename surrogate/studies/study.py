@@ -231,7 +231,8 @@ class Study:
         adaptive = np.array([run.adaptive for run in stored], bool)
         foreign = np.array([run.design in (KEPT, ADDED) for run in stored], bool)
         failures = {stored[k].number: cause for k, cause in table.causes.items()}
-        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, True, failures, foreign)
+        known: dict[str, Any] = {"failures": failures, "added": foreign, "blocks": table.blocks, "notes": table.notes}
+        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known)
 
     def plan(self, count: int) -> list[Run]:
         """Choose the next runs from all that came before, and store them as pending."""
@@ -286,7 +287,7 @@ class Study:
         decisions = self.fits.assessed(runs)
         if not self.store.read_only:
             self.fits.keep()
-        warnings, notes = [*warnings], [*self.store.setting("remarks", []), *notes]
+        warnings, notes = [*warnings], [*self.store.setting("remarks", []), *runs.notes, *notes]
         if pending := len(self.store.runs()[:most]) - len(runs):
             notes.append(f"{pending} runs are still pending, and are left out.")
         if unprobed := worth_probing(runs):

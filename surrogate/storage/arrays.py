@@ -1,0 +1,68 @@
+"""A run's outputs as the store holds them: JSON for the numbers and the arrays' shapes, and the arrays as bytes."""
+
+import json
+import math
+import sqlite3
+import zlib
+from functools import partial
+from typing import Any
+
+from surrogate.simulators.values import Array, Axis, Output, Values
+
+SCHEMA = """
+CREATE TABLE arrays (
+    series TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    axis BLOB,
+    data BLOB NOT NULL,
+    PRIMARY KEY (series, number, name)
+)"""
+_MOST_HELD = 2**17  # bytes; a larger array is read again whenever it is needed
+_SELECT = "SELECT axis, data FROM arrays WHERE series = ? AND number = ? AND name = ?"
+
+
+def write_values(connection: sqlite3.Connection, series: str, number: int, values: Values | None) -> str | None:
+    """Replaces the run's arrays, and returns the JSON."""
+    header: dict[str, Any] = {}
+    rows = []
+    for name, value in values.outputs.items() if values is not None else ():
+        if not isinstance(value, Array):
+            header[name] = None if math.isnan(value) else value
+            continue
+        axis, data = value.axis.data if value.axis else None, value.bytes
+        header[name] = {"shape": value.shape, "gaps": value.gaps, "checksum": _checksum(axis, data)}
+        header[name] |= {"axis": value.axis.name, "dates": value.axis.dates, "ended": value.ended} if value.axis else {}
+        rows.append((series, number, json.dumps(name), axis, data))
+    connection.execute("DELETE FROM arrays WHERE series = ? AND number = ?", (series, number))
+    connection.executemany("INSERT INTO arrays VALUES (?, ?, ?, ?, ?)", rows)
+    return None if values is None else json.dumps(header)
+
+
+def read_values(connection: sqlite3.Connection, series: str, number: int, text: str) -> Values | None:
+    """None if an array is damaged. Format version 1 has a number for each entry, and those are joined again."""
+    outputs: dict[str, Output] = {}
+    for name, entry in json.loads(text).items():
+        if not isinstance(entry, dict):
+            outputs[name] = math.nan if entry is None else entry
+            continue
+        key = series, number, json.dumps(name)
+        row = connection.execute(_SELECT, key).fetchone()
+        if (
+            row is None
+            or not all(isinstance(each, bytes | None) for each in row)
+            or _checksum(*row) != entry["checksum"]
+        ):
+            return None
+        axis = Axis(row[0], entry["axis"], entry["dates"]) if "axis" in entry else None
+        data = row[1] if len(row[1]) <= _MOST_HELD else partial(_read_again, connection, key)
+        outputs[name] = Array(tuple(entry["shape"]), data, entry["gaps"], axis, entry.get("ended", 0))
+    return Values(outputs)
+
+
+def _read_again(connection: sqlite3.Connection, key: tuple[str, int, str]) -> bytes:
+    return connection.execute(_SELECT, key).fetchone()[1]
+
+
+def _checksum(axis: bytes | None, data: bytes) -> int:
+    return zlib.crc32(data, zlib.crc32(axis or b""))
