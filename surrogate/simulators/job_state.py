@@ -13,12 +13,17 @@ from surrogate.simulators.outcome import Outcome
 
 STEP_SCRIPT, STATUS_FILE = "run-step.sh", "exit-status.txt"
 _RUNNING = "running"
+_PAUSE_AFTER_SUCCESS, _PAUSE_AFTER_FAILURE = 0.25, 1  # seconds; the first is short, since every step pays it
 _SCRIPT = f"""# Runs step $1 and notes its exit status, by which `surrogate tell` knows that the job has ended.
 step=$1; shift
 if [ "$step" = 1 ]; then : > {STATUS_FILE}; fi
 echo "$step {_RUNNING}" >> {STATUS_FILE}
 (exec "$@")
 status=$?
+# A batch system signals a job's processes one by one, and a program may answer with any status, 0 included.
+# The pause lets the signal reach this script too, so that a step that was cut off stays "{_RUNNING}".
+if [ $status = 0 ]; then sleep {_PAUSE_AFTER_SUCCESS} 2> /dev/null; else sleep {_PAUSE_AFTER_FAILURE}; fi
+if [ $? -gt 128 ]; then exit 143; fi
 echo "$step $status" >> {STATUS_FILE}
 exit $status
 """
