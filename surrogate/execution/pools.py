@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from surrogate.execution.cluster import DaskPool
 from surrogate.execution.executors import Borrowed, shares_memory
 from surrogate.execution.isolation import IsolatedJob
 from surrogate.execution.packing import pack
@@ -19,7 +20,7 @@ def open_pool(
     if executor is not None:
         if kind != "program" and (timeout is not None or not shares_memory(executor) or is_unsafe_on_threads(job)):
             job = IsolatedJob(pack(job, user_modules), timeout, study)
-        return Borrowed(executor, job)
+        return DaskPool(executor, job) if hasattr(executor, "get_executor") else Borrowed(executor, job)
     if kind == "program":
         job.check()
     if workers == 1 and timeout is None and kind != "file":
