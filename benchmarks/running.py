@@ -53,7 +53,7 @@ def keeping(runs, directory):
     watch = Stopwatch()
     with open_loop(as_model(lambda a, b, c, d: a), INPUTS, Options(directory=directory), watch) as loop:
         start = time.perf_counter()
-        planned = loop.study.plan(runs)
+        planned = loop.study.plan.extend(runs)
         planning = (time.perf_counter() - start) / runs
         loop.run(planned, planned, runs, "runs")
     return 1000 * planning, 1000 * np.array(watch.steps[-500:])

@@ -41,7 +41,7 @@ def do_runs(tmp_path):
             Reporter(),
         ) as loop:
             if more := count - len(loop.store.runs()):
-                loop.study.plan(more)
+                loop.study.plan.extend(more)
             loop.resume(loop.store.runs(), count, "runs")
             return loop.store.runs()
 

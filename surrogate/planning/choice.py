@@ -1,7 +1,7 @@
-"""The next runs: Sobol' points, and between them probes of failures and runs chosen for limits and indices."""
+"""The next runs: Sobol' points, and in the places between them probes, repeats, and runs for limits and indices."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,92 +22,94 @@ _FEWEST_TO_LEARN_FROM = 16
 # Past these sizes, choosing costs more than it saves.
 _MOST_ADAPTIVE_RUNS = 1500
 _MOST_INPUTS = 150
-_ENOUGH_FOR_THE_NOISE = 256
+_ENOUGH_FOR_THE_NOISE = 192
+_SPARE_POINTS = 2**16  # where in the sequence they begin; from a power of two on, it is as even as from its start
 
 
-def next_runs(
-    runs: Runs,
-    count: int,
-    *,
-    seed: int,
-    batch_size: int,
-    fit: Callable[[Runs], Posterior] | None,
-    pending: bool = False,
-    for_limits: Callable[[Runs, int], FloatArray] | None = None,
-    assess: Callable[[Runs], Assessment] | None = None,
-) -> tuple[FloatArray, BoolArray]:
-    """`count` more runs to follow all those planned so far, and which of them are adaptive.
+@dataclass(frozen=True)
+class Planner:
+    """Nothing here depends on when runs end, only on which ones a choice is given."""
 
-    fit: None for a method that does not choose runs. pending: some runs have not ended, so none can be adaptive.
-    for_limits: picks up to so many runs near the user's limits.
-    A batch depends only on the runs before it, so a batch that was cut short goes on as it would have.
-    """
-    inputs, planned = runs.inputs, len(runs)
-    start, end = batch_bounds(planned, inputs, batch_size)
-    known = runs.rows(slice(start))
-    reach = min(planned + count, end + (end - start))  # what the runs so far say does not reach much further
-    quota = partial(space_filling_quota, first_batch=batch_bounds(0, inputs, batch_size)[1], limits=bool(for_limits))
-    free = _free_places(known.adaptive, max(reach, end), quota)
-    wanted = np.zeros(count, bool)
-    wanted[: reach - planned] = free[planned - start : reach - start]
-    picks: FloatArray = np.empty((0, len(inputs)))
-    if start and wanted.any():
-        rng, taken = np.random.default_rng([seed, start]), runs.x[start:][runs.adaptive[start:]]
-        affordable = start <= _MOST_ADAPTIVE_RUNS and len(inputs.varying) <= _MOST_INPUTS
-        learnable = not pending and known.good.sum() >= _FEWEST_TO_LEARN_FROM
-        noise = (
-            _noise_so_far(known, batch_size, assess)
-            if assess and learnable and (known.stochastic or (fit and affordable))
-            else None
+    inputs: Inputs
+    seed: int
+    batch_size: int
+    fit: Callable[[Runs], Posterior] | None = None  # None for a method that does not choose runs
+    assess: Callable[[Runs], Assessment] | None = None
+    for_limits: Callable[[Runs, int], FloatArray] | None = None  # picks up to so many runs near the user's limits
+
+    def lay_out(
+        self, x: FloatArray, filling: int, passed: int, count: int, choosing: int
+    ) -> tuple[FloatArray, BoolArray]:
+        """Sobol' points for `count` more places after the runs x, and which of the places are open to a choice.
+
+        filling: how many of those runs count towards the quota of space-filling ones. passed: how many have used up
+        a point of the sequence. choosing: only so many of the first places may be open.
+        """
+        inputs, planned = self.inputs, len(x)
+        first = batch_bounds(0, inputs, self.batch_size)[1]
+        quotas = [space_filling_quota(planned + k + 1, first, bool(self.for_limits)) for k in range(choosing)]
+        open_ = np.zeros(count, bool)
+        points: FloatArray = np.empty((count, len(inputs)))
+        for k, quota in enumerate(quotas[:count]):
+            open_[k] = filling >= quota
+            filling += not open_[k]
+        # An open place holds a spare point, until a choice takes it. Where that is rare, the sequence just runs on.
+        if self.fit and np.isinf(inputs.combinations) and planned < _SPARE_POINTS // 2:
+            points[open_] = self._unused(x, _SPARE_POINTS + planned - passed, int(open_.sum()))
+            points[~open_] = self._unused(x, passed, count - int(open_.sum()))
+        else:
+            points = self._unused(x, planned, count)
+        return self.seeded(points, planned + 1 + np.arange(count)), open_
+
+    def seeded(self, x: FloatArray, numbers: np.ndarray) -> FloatArray:
+        if self.inputs.seed is None:
+            return x
+        return np.where(np.arange(x.shape[1]) == self.inputs.seed, seeds(self.seed, numbers)[:, None], x)
+
+    def choose(
+        self, known: Runs, unknown: FloatArray, taken: FloatArray, filling: FloatArray, count: int
+    ) -> FloatArray:
+        """Up to `count` runs for the open places of a batch.
+
+        known, unknown: the runs before it whose outputs may be used, and the inputs of the others.
+        taken, filling: the batch's own runs that have been chosen already, and its space-filling ones.
+        """
+        start = len(known) + len(unknown)
+        rng, end = np.random.default_rng([self.seed, start]), batch_bounds(start, self.inputs, self.batch_size)[1]
+        learnable = known.good.sum() >= _FEWEST_TO_LEARN_FROM
+        affordable = learnable and start <= _MOST_ADAPTIVE_RUNS and len(self.inputs.varying) <= _MOST_INPUTS
+        noise = self._noise_so_far(known, unknown, affordable) if learnable else None
+        foremost = np.vstack([probes(known, unknown, rng), repeats(known, unknown, noise, end)])
+        if self.for_limits and affordable:
+            foremost = np.vstack([foremost, self.for_limits(known, len(taken) + count - len(foremost))])
+        picks = foremost[len(taken) :][:count]
+        if self.fit and affordable and len(picks) < count and not is_noisy(known, noise):
+            foreseen = np.vstack([unknown, filling, taken[len(foremost) :]])
+            picks = np.vstack([picks, most_informative(self.fit(known), known, foreseen, count - len(picks), rng)])
+        return picks
+
+    def _noise_so_far(self, known: Runs, unknown: FloatArray, affordable: bool) -> Assessment | None:
+        """A stochastic study needs a fit only to learn how much of the error is noise, which its first runs tell."""
+        if self.assess is None:
+            return None
+        if not known.stochastic:
+            return self.assess(known) if self.fit and affordable and is_open_to_doubt(known, unknown) else None
+        first = known.rows(slice(_ENOUGH_FOR_THE_NOISE))
+        telling = len(first) - len(first.repeats[0]) >= FEWEST_REPEATS and first.good.sum() >= _FEWEST_TO_LEARN_FROM
+        return (
+            self.assess(first if telling else known) if len(known) - len(known.repeats[0]) >= FEWEST_REPEATS else None
         )
-        foremost = np.vstack([picks if pending else probes(known, rng), repeats(known, noise, max(reach, end))])
-        if for_limits and learnable and affordable:
-            foremost = np.vstack([foremost, for_limits(known, len(taken) + wanted.sum() - len(foremost))])
-        picks = foremost[len(taken) :][: wanted.sum()]
-        if fit and learnable and affordable and len(picks) < wanted.sum() and not is_noisy(known, noise):
-            filling = _unused_points(inputs, seed, known.x, _position(known), int(np.sum(~free)))
-            foreseen = np.vstack([filling, taken[len(foremost) :]])
-            picks = np.vstack([picks, most_informative(fit(known), known, foreseen, wanted.sum() - len(picks), rng)])
-    wanted &= np.cumsum(wanted) <= len(picks)
-    x, position = np.empty((count, len(inputs))), _position(runs)
-    x[wanted] = picks
-    x[~wanted] = _unused_points(inputs, seed, np.vstack([runs.x, picks]), position, count - len(picks))
-    if inputs.seed is not None:
-        x[:, inputs.seed] = seeds(seed, planned + np.arange(count))
-    return x, wanted
 
-
-def _noise_so_far(known: Runs, batch_size: int, assess: Callable[[Runs], Assessment]) -> Assessment | None:
-    """A stochastic study needs a fit only to learn how much of the error is noise, which its first runs tell."""
-    if not known.stochastic:
-        return assess(known) if is_open_to_doubt(known) else None
-    first = known.rows(slice(batch_bounds(_ENOUGH_FOR_THE_NOISE, known.inputs, batch_size)[0]))
-    return assess(
-        first
-        if len(first) - len(first.repeats[0]) >= FEWEST_REPEATS and first.good.sum() >= _FEWEST_TO_LEARN_FROM
-        else known
-    )
-
-
-def _position(runs: Runs) -> int:
-    """In the Sobol' sequence. Runs from before an edit have used points of it, whose near copies would be wasted."""
-    return int(np.sum(~runs.adaptive | runs.foreign))
-
-
-def _free_places(adaptive: BoolArray, end: int, quota: Callable[[int], int]) -> BoolArray:
-    """For each position from len(adaptive) to `end`, whether the quota of space-filling runs leaves it to be chosen."""
-    quotas = np.array([quota(runs) for runs in range(len(adaptive) + 1, end + 1)])
-    filling = int(np.sum(~adaptive))
-    return np.diff(np.maximum(quotas, filling), prepend=filling) == 0
-
-
-def _unused_points(inputs: Inputs, seed: int, used: FloatArray, position: int, count: int) -> FloatArray:
-    """The sequence's next points. Where all inputs are discrete, repeats are passed over while others remain."""
-    if not count:
-        return np.empty((0, len(inputs)))
-    if inputs.seed is not None or any(marginal.kind == "continuous" for marginal in inputs.marginals):
-        return sobol_points(inputs, seed, position, count)
-    points = sobol_points(inputs, seed, 0, 4096 + 16 * (len(used) + count))
-    _, first = np.unique(np.vstack([used, points]), axis=0, return_index=True)
-    fresh = points[np.sort(first[first >= len(used)]) - len(used)][:count]
-    return np.vstack([fresh, points[len(used) + len(fresh) : len(used) + count]])
+    def _unused(self, used: FloatArray, position: int, count: int) -> FloatArray:
+        """The sequence's points from there on. Those that have been run are passed over while others remain."""
+        if not count:
+            return np.empty((0, len(self.inputs)))
+        if self.inputs.seed is not None:  # the same point with another seed is a new run
+            return sobol_points(self.inputs, self.seed, position, count)
+        if np.isfinite(self.inputs.combinations):
+            points = sobol_points(self.inputs, self.seed, 0, 4096 + 16 * (len(used) + count))
+        else:
+            points = sobol_points(self.inputs, self.seed, position, len(used) + count)
+        first = np.unique(np.vstack([used, points]), axis=0, return_index=True)[1]
+        fresh = points[np.sort(first[first >= len(used)]) - len(used)][:count]
+        return np.vstack([fresh, points[len(used) + len(fresh) : len(used) + count]])

@@ -4,11 +4,12 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.assess import Assessment
-from surrogate.runs.runs import Runs
+from surrogate.runs.runs import Runs, distinct_rows
 
 _RUNS_AT_A_POINT = 4  # four runs make six pairs, and more would leave too few points
 _FIRST_REPEATS = 12  # enough to know the noise to a factor of two
 _MOST_REPEATED = 0.25  # of all runs, where the noise is all of the error
+_UNKNOWN_SHARE = 0.5  # of the error, that is taken for noise before repeats have said
 _SMALL_NOISE = 0.1  # of the squared error; under it, runs are chosen as for a model without noise
 _WORTH_A_RUN = 6.4  # noise-like variance, as a share, times the runs: one repeat then shows whether it is noise
 _FEWEST_TO_SUSPECT = 128
@@ -19,21 +20,24 @@ def is_noisy(runs: Runs, assessment: Assessment | None) -> bool:
     return runs.stochastic and _noise_share(assessment) > _SMALL_NOISE
 
 
-def is_open_to_doubt(runs: Runs) -> bool:
+def is_open_to_doubt(runs: Runs, planned: FloatArray) -> bool:
     """Whether a model that is taken for deterministic has had enough runs to look noisy, and no repeat to show it."""
-    return len(runs.repeats[0]) == len(runs) >= _FEWEST_TO_SUSPECT
+    x = np.vstack([runs.x, planned])
+    return len(distinct_rows(x)[0]) == len(x) >= _FEWEST_TO_SUSPECT
 
 
-def repeats(runs: Runs, assessment: Assessment | None, total: int) -> FloatArray:
-    """The points to run again, in order, for a study of `total` runs to have its share of repeats."""
-    first, place = runs.repeats
-    done, counts = len(runs) - len(first), np.bincount(place)[place]
+def repeats(runs: Runs, planned: FloatArray, assessment: Assessment | None, total: int) -> FloatArray:
+    """The points to run again, in order, for a study of `total` runs to have its share of repeats.
+
+    planned: runs whose outputs are not known.
+    """
+    first, place = distinct_rows(np.vstack([runs.x, planned]))
+    done, counts = len(place) - len(first), np.bincount(place)[place]
     if runs.stochastic:
         wanted = max(_FIRST_REPEATS, int(_MOST_REPEATED * _noise_share(assessment) * total))
     else:
         wanted = int(assessment is not None and _looks_noisy(assessment))
-    # The first space-filling runs are the most evenly spread. A pending run is as good as an ended one.
-    rows = np.flatnonzero(~runs.adaptive & (runs.good | ~np.isin(runs.numbers, list(runs.failures))))
+    rows = np.flatnonzero(~runs.adaptive & ~runs.lacking)  # the first space-filling runs are the most evenly spread
     rows = rows[np.sort(np.unique(place[rows], return_index=True)[1])]
     return runs.x[np.repeat(rows, np.maximum(_RUNS_AT_A_POINT - counts[rows], 0))[: max(wanted - done, 0)]]
 
@@ -41,7 +45,7 @@ def repeats(runs: Runs, assessment: Assessment | None, total: int) -> FloatArray
 def _noise_share(assessment: Assessment | None) -> float:
     """The most that it may be of the squared error, for any output. A few repeats easily miss a skewed noise."""
     if assessment is None or assessment.most_noise is None or np.isnan(assessment.most_noise).all():
-        return 1.0
+        return _UNKNOWN_SHARE
     return float(min(np.nanmax(assessment.most_noise / (assessment.error**2 + 1e-300)), 1))
 
 

@@ -91,6 +91,15 @@ class Runs:
         return np.count_nonzero(self.present, axis=1) > 0
 
     @cached_property
+    def lacking(self) -> BoolArray:
+        """(n,) the runs that lack a value which others have. A series that only ends early lacks none."""
+        counted = np.count_nonzero(self.present, axis=0) > 0
+        for block in self.blocks:
+            counted[block.columns] &= block.axis is None
+        failed = np.isin(self.numbers, list(self.failures)) & self.good
+        return (np.count_nonzero(~self.present & counted, axis=1) > 0) | failed | (~self.good & self.good.any())
+
+    @cached_property
     def repeats(self) -> tuple[IntArray, IntArray]:
         """The first run at each distinct point, and each run's place among those."""
         return distinct_rows(self.x)

@@ -17,7 +17,7 @@ from surrogate.errors import InputError, StudyError
 from surrogate.simulators.case import Case
 from surrogate.simulators.outcome import Outcome, timed_out
 from surrogate.simulators.processes import ProcessGroup, deadline_after
-from surrogate.simulators.readers import STDERR, STDOUT, Reader, read_outputs
+from surrogate.simulators.readers import STDERR, STDOUT, AnyReader, read_outputs
 from surrogate.simulators.templates import fill
 
 _SENT_FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
@@ -32,7 +32,7 @@ class CommandJob:
     names: tuple[str, ...]
     steps: list[list[str]]
     case: Case
-    readers: dict[str, Reader]
+    readers: dict[str, AnyReader]
     keep: bool
     timeout: float | None
     base: Path

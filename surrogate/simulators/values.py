@@ -1,4 +1,4 @@
-"""A run's outputs: numbers, and arrays that are kept whole. Nothing heavy is imported, as `surrogate status` reads them."""
+"""A run's outputs: numbers, and whole arrays. Nothing heavy is imported, as `surrogate status` reads them."""
 
 import math
 import re

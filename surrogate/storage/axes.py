@@ -49,6 +49,8 @@ def remark(name: str, series: Sequence[Array], axis: Axis) -> str:
     early = sum(each.axis.numbers[: each.size - each.ended].max() < end for each in own if each.axis)
     moved = any(each.axis != axis for each in own)
     ends = [f"{each:.6g}" if not axis.dates else str(each) for each in axis_values(axis)[[0, -1]]]
-    done = f"The runs give {name!r} at steps of their own, so it was interpolated to {len(points):,} from {ends[0]} to {ends[1]}."
+    done = (
+        f"The runs give {name!r} at their own steps. It was interpolated to {len(points):,} from {' to '.join(ends)}."
+    )
     short = f"{early} of {len(own)} runs end before {name!r} does, and past its end a run's values are missing."
     return " ".join([done] * moved + [short] * bool(early))

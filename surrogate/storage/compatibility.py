@@ -106,7 +106,9 @@ def _mark_for(store: RunStore, old: Inputs, new: Inputs) -> None:
     own = {run.number: run.design for run in runs if run.design != KEPT and (run.outcome or run.handed_out)}
     same = [each for each in earlier if not Inputs.from_json(each["inputs"]).differences(new)]
     restored = {int(number): design for each in same for number, design in each["designs"].items()}
-    store.mark(dict.fromkeys((run.number for run in runs), KEPT) | restored)
+    # A space-filling run that was never started moves to the new inputs, and is as fair there.
+    stale = (run.number for run in runs if run.outcome or run.handed_out or run.adaptive)
+    store.mark(dict.fromkeys(stale, KEPT) | restored)
     left = [{"inputs": old.to_json(), "designs": own}] if own else []
     store.set(earlier_inputs=[each for each in earlier if each not in same] + left)
 

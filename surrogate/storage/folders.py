@@ -16,7 +16,7 @@ from surrogate.simulators.command import Command
 from surrogate.simulators.command_job import fill_steps, remove_folder
 from surrogate.simulators.job_state import STATUS_FILE, ending, still_written, with_status
 from surrogate.simulators.outcome import Outcome
-from surrogate.simulators.readers import STDOUT, Reader, read_outputs
+from surrogate.simulators.readers import STDOUT, AnyReader, read_outputs
 from surrogate.storage.matching import Told, check_inputs, merge
 from surrogate.storage.store import Run, RunStore
 
@@ -58,7 +58,7 @@ def write_folders(root: Path, command: Command | None, inputs: Inputs, runs: Seq
 
 
 def read_folders(
-    root: Path, readers: dict[str, Reader], inputs: Inputs, runs: Sequence[Run], command: Command | None
+    root: Path, readers: dict[str, AnyReader], inputs: Inputs, runs: Sequence[Run], command: Command | None
 ) -> tuple[list[Finished], list[Path], list[Path]]:
     """The folders under `root` whose jobs have finished, those whose jobs have not, and those with no output yet.
 

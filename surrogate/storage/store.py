@@ -21,6 +21,8 @@ MAIN = "main"  # the series that trains the surrogate
 # How a run came about. An added one is the user's, and passes for a sample of the inputs. A kept one does not: it is
 # the user's from another design, or was planned for distributions that have since been edited.
 SOBOL, ADAPTIVE, ADDED, KEPT = "sobol", "chosen", "added", "kept"
+# An open one holds a Sobol' point that a choice may yet replace, and a spare one has kept that point.
+OPEN, SPARE = "open", "spare"
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
 _SCHEMA = f"""
@@ -49,14 +51,18 @@ class Run:
     series: str
     number: int  # from 1, without gaps
     x: list[float]  # encoded inputs
-    design: str  # SOBOL, ADAPTIVE, ADDED or KEPT
+    design: str  # one of those above
     handed_out: bool = False  # given to the user to do elsewhere
     outcome: Outcome | None = None  # None while pending
 
     @property
     def adaptive(self) -> bool:
         """Whether it is no sample of the inputs."""
-        return self.design not in (SOBOL, ADDED)
+        return self.design in (ADAPTIVE, KEPT)
+
+    @property
+    def open(self) -> bool:
+        return self.design == OPEN and self.outcome is None and not self.handed_out
 
     @property
     def usable(self) -> bool:
@@ -133,7 +139,9 @@ class RunStore:
             for run, outcome in ended:
                 self.check_writable()
                 x, facts = json.dumps(run.x), outcome or Outcome()
-                outputs = arrays.write_values(self._connection, run.series, run.number, outcome and outcome.values)
+                outputs = arrays.write_values(
+                    self._connection, run.series, run.number, outcome.values if outcome else None
+                )
                 texts = [text.encode(errors="backslashreplace").decode() for text in (facts.cause, facts.detail)]
                 checksum = _checksum(run.number, x, outputs)
                 self._connection.execute(

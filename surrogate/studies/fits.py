@@ -13,6 +13,7 @@ import numpy as np
 from surrogate.assessment.assess import held_out_predictions
 from surrogate.assessment.changed import assess_fit
 from surrogate.errors import InputError
+from surrogate.methods.components import telling_outputs
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.registry import METHODS, as_estimator, load
 from surrogate.results.decisions import Decisions
@@ -20,6 +21,7 @@ from surrogate.runs.runs import Runs
 from surrogate.simulators.fingerprint import stamp
 
 _PREFIX = ".fit-"
+_LEADING, _LEAST_LEADING = 3, 0.05
 
 
 class Fits:
@@ -36,18 +38,30 @@ class Fits:
         self._decisions: Decisions | None = None
         self._stored: str | None = None  # the key of the files that are known to be sound
 
-    def fitted(self, runs: Runs) -> Estimator:
+    def fitted(self, runs: Runs, rough: bool = False) -> Estimator:
+        """rough: it only serves to choose runs, for which a few of a series' points stand for all."""
+        runs = telling_outputs(runs) if rough else runs
         key = self._key(runs)
         if self._last is None or self._last[0] != key:
+            self._last = self._decisions = None  # first, as a large field's runs take much memory
             self._last = key, self._load(key, runs) or as_estimator(self.method, runs.inputs, self.seed).fit_runs(runs)
         return self._last[1]
 
-    def assessed(self, runs: Runs) -> Decisions:
-        fitted = self.fitted(runs)
+    def assessed(self, runs: Runs, rough: bool = False) -> Decisions:
+        fitted = self.fitted(runs, rough)
         if self._decisions is None or self._decisions.original is not fitted:
             fitted.assessment_ = fitted.assessment_ or assess_fit(fitted)
             self._decisions = Decisions(fitted, fitted.inputs_, fitted.assessment_)
         return self._decisions
+
+    def leading(self) -> list[str]:
+        """The inputs that matter most in the last fit, roughly and at once; none for a method with no such way."""
+        if self._last is None or not (fitted := self._last[1]).chooses_runs or self._last[0] == self._stored:
+            return []
+        inputs = fitted.basis_.independent
+        shares = [np.nan_to_num(each.decompose(inputs).indices().total).mean(axis=0) for _, each in fitted.stand_ins()]
+        totals = np.mean(shares, axis=0) if shares else np.zeros(0)
+        return [list(inputs.groups)[g] for g in np.argsort(-totals)[:_LEADING] if totals[g] >= _LEAST_LEADING]
 
     def keep(self) -> None:
         """Store the last fit in place of any other. It only saves time, so a folder that refuses is no fault."""
@@ -77,7 +91,7 @@ class Fits:
         facts = [runs.inputs.to_json(), runs.output_names, runs.several, str(runs.failures), _release()]
         digest = hashlib.sha256(json.dumps([*facts, self.seed, self._options or "auto"]).encode())
         for array in (runs.x, runs.y, runs.numbers, runs.adaptive, runs.foreign):
-            digest.update(array.tobytes())
+            digest.update(np.ascontiguousarray(array).data)
         return _PREFIX + digest.hexdigest()[:32]
 
 

@@ -1,5 +1,6 @@
 """Taking a study from what is stored to its result: plan a batch, run it, and decide whether to go on."""
 
+import math
 import tempfile
 import time
 import warnings
@@ -15,7 +16,6 @@ from surrogate.execution.pools import open_pool
 from surrogate.execution.tasks import Pool
 from surrogate.inputs import Inputs
 from surrogate.inputs.limits import check_size
-from surrogate.planning.batches import batch_bounds
 from surrogate.results.result import Result
 from surrogate.runs.runs import FEWEST_RUNS
 from surrogate.simulators.command_job import remove_folder
@@ -30,6 +30,7 @@ from surrogate.studies.directory import open_to_run
 from surrogate.studies.options import Options
 from surrogate.studies.recheck import keep_unchecked, recheck
 from surrogate.studies.reporter import Reporter
+from surrogate.studies.schedule import LAG, Schedule
 from surrogate.studies.simulator import PATIENCE, Simulator
 from surrogate.studies.study import Study
 
@@ -61,21 +62,27 @@ class Loop:
         runs = stored[:budget]
         self._check_size(budget, [run.outcome for run in runs])
         self.check(runs)
-        self.reused = self.resume(runs, budget, "runs")
-        while len(runs := self.store.runs()[:budget]) < budget:
-            if len(runs) > self.inputs.combinations and self.study.as_runs(runs).exhaustive:
-                self.remark(f"Stopped after {len(runs)} runs: they hold every combination, and repeats agree.")
-                break
-            self._show("choosing runs", runs)
-            if tolerance and status_of(runs).done >= FEWEST_RUNS and not self.study.shortfall(budget, tolerance):
-                break
-            self.store.check_writable()
-            start, end = batch_bounds(len(runs), self.inputs, self.options.batch_size)
-            self._mind_idle_workers(end - start)
-            batch = self.study.plan(min(end, budget) - len(runs))
-            self.run(batch, [*runs, *batch], budget, "runs")
-        self._show("fitting", runs)
+        # A study that may stop early starts no run that it may not need, and a limit's few runs build on each other.
+        may_stop = tolerance is not None or math.isfinite(self.inputs.combinations)
+        lag = 0 if may_stop or self.options.limits else LAG * self.options.batch_size
+        schedule = Schedule(self.study.plan, budget, lag, self._needs_more if may_stop else None, self._choosing)
+        self.reused = self.resume(runs, budget, "runs", schedule)
+        self._show("fitting")
         self.study.fits.assessed(self.study.ended_runs(budget))
+
+    def _needs_more(self) -> bool:
+        runs, tolerance = self.store.runs()[: self.budget], self.options.tolerance
+        if len(runs) > self.inputs.combinations and self.study.as_runs(runs).exhaustive:
+            self.remark(f"Stopped after {len(runs)} runs: they hold every combination, and repeats agree.")
+            return False
+        self._show("checking the fit")
+        return not tolerance or status_of(runs).done < FEWEST_RUNS or bool(self.study.shortfall(self.budget, tolerance))
+
+    def _choosing(self, all_wait: bool) -> None:
+        if self.reporter.shows_leading:
+            self.reporter.leading([self.options.wishes.captions.label(name) for name in self.study.fits.leading()])
+        if all_wait:
+            self._show("choosing runs")
 
     def result(self, warnings: Sequence[str] = (), **provenance: str) -> Result:
         provenance = {"model": self.description, "batch_size": str(self.options.batch_size), **provenance}
@@ -99,26 +106,34 @@ class Loop:
         guess = fitted.scaling_.restore(fitted.posterior_.mean(np.array([left_out.x])))[0]
         return dict(zip(assessment.output_names, zip(guess, assessment.error, strict=True), strict=True))
 
-    def resume(self, runs: Sequence[Run], total: int, label: str) -> int:
-        """Do what is pending among stored runs, and what failed if so asked. Returns how many are reused."""
+    def resume(self, runs: Sequence[Run], total: int, label: str, schedule: Schedule | None = None) -> int:
+        """Do what is pending among stored runs, what failed if so asked, and what the schedule gives.
+
+        Returns how many are reused.
+        """
         wanting = tabulate([run.outcome for run in runs]).causes
         # A study that was stopped because nothing worked is tried afresh: its licence server may be back.
         hopeless = not self.simulator.proven and len(wanting) >= min(PATIENCE, len(runs))
         again = wanting if self.options.retry_failed or hopeless else {}
         to_do = [run for k, run in enumerate(runs) if run.outcome is None or k in again]
-        reused = len(runs) - len(to_do)
+        reused, others = len(runs) - len(to_do), [run for k, run in enumerate(runs) if run.outcome and k not in again]
         if reused:
             self.reporter.say(f"Reused {reused} stored {label} from {self.store.directory}.")
         if again:
             self.reporter.say(f"Trying {len(again)} failed {label} again.")
         if handed_out := sum(run.handed_out and run.outcome is None for run in to_do):
             self.reporter.say(f"{handed_out} runs were handed out and never told, so they are run here.")
-        self.run(to_do, runs, total, label)
+        if schedule and again:  # no choice is made from a run that is about to change
+            self.run([run for run in to_do if not run.open], others, total, label)
+            to_do, others = [], [run for run in self.store.runs()[:total] if run.outcome]
+            schedule.look_ahead()
+        self.run([run for run in to_do if not (schedule and run.open)], others, total, label, schedule)
         return reused
 
-    def run(self, to_do: Sequence[Run], planned: Sequence[Run], total: int, label: str) -> None:
-        numbers = {run.number for run in to_do}
-        others = [run for run in planned if run.number not in numbers]
+    def run(
+        self, to_do: Sequence[Run], others: Sequence[Run], total: int, label: str, schedule: Schedule | None = None
+    ) -> None:
+        """others: those that have ended."""
         ended, failed = len(others), sum(not run.usable for run in others)
         began = time.monotonic() - self._seconds_run
 
@@ -131,9 +146,11 @@ class Loop:
             self._seconds_run = time.monotonic() - began
             self._tell_place()
             self._mind_shared_files(outcome)
+            if schedule:
+                self._mind_idle_workers(schedule)
 
         self.reporter.progress(label, ended, total, failed)
-        self.simulator.run(to_do, on_end)
+        self.simulator.run(to_do, on_end, schedule)
 
     def _check_size(self, total: int, outcomes: Sequence[Outcome | None]) -> None:
         check_size(total, len(self.inputs), max((len(outcome.values) for outcome in outcomes if outcome), default=1))
@@ -154,8 +171,9 @@ class Loop:
                 "If it is killed, pass that as directory= to pick up from them."
             )
 
-    def _show(self, label: str, runs: Sequence[Run]) -> None:
-        self.reporter.progress(label, len(runs), self.budget, sum(not run.usable for run in runs))
+    def _show(self, label: str) -> None:
+        ended = [run for run in self.store.runs()[: self.budget] if run.outcome]
+        self.reporter.progress(label, len(ended), self.budget, sum(not run.usable for run in ended))
 
     def _mind_shared_files(self, outcome: Outcome) -> None:
         """Said at once, as every further run may be spoilt."""
@@ -171,13 +189,12 @@ class Loop:
                 )
                 self.reporter.say(self._clashes[0])
 
-    def _mind_idle_workers(self, batch: int) -> None:
-        width = self.simulator.pool.width()
-        if width > batch and not self._idleness_told:
+    def _mind_idle_workers(self, schedule: Schedule) -> None:
+        if not self._idleness_told and schedule.keeps_busy < (width := self.simulator.pool.width()):
             self._idleness_told = True
             self.notes.append(
-                f"A batch of {batch} runs leaves {width - batch} of {width} workers idle. Raise batch_size "
-                f"(--batch-size) to {width} to use them all; runs are then chosen a little less well."
+                f"With batches of {self.options.batch_size} runs, many of {width} workers are often idle. Raise "
+                f"batch_size (--batch-size) to {width} to use them all; runs are then chosen a little less well."
             )
             warnings.warn(self.notes[-1], stacklevel=4)
 

@@ -43,7 +43,7 @@ def recheck(simulator: Simulator, runs: Sequence[Run], predict: Predict) -> list
             return [f"The runs were done elsewhere, and none could be repeated here: {str(error).splitlines()[0]}"]
         raise type(error)(
             f"the runs in {store.directory} cannot be checked against the model: {error}\n"
-            f"Mend the model and start again. Meanwhile {_WAYS_ON}"
+            f"Mend that and start again. Meanwhile {_WAYS_ON}"
         ) from error
     if mismatch is not None:
         # The turn stays, so that asking again meets the same run, and not one that the edit left alone.

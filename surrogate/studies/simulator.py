@@ -12,13 +12,15 @@ from surrogate.execution.tasks import Pool
 from surrogate.inputs import Inputs
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.simulators.outcome import Outcome
-from surrogate.simulators.values import known_count
+from surrogate.simulators.values import Array, known_count
 from surrogate.storage.store import Run, RunStore
-from surrogate.storage.table import tabulate
+from surrogate.storage.table import shape_of, tabulate
 from surrogate.studies.reporter import Reporter
+from surrogate.studies.schedule import Schedule
 
 PATIENCE = 8  # failures in a row, from the start, after which the model counts as broken
 _MOST_VOTES = 64  # stored runs that show the usual shape of the outputs; all would make each retry slow
+_MOST_ODD_SHAPES = 2  # among those runs; fewer may be a model's way to fail
 _REPEAT = 0  # repeats are numbered from here down, so that their folders never replace those of stored runs
 
 
@@ -42,8 +44,11 @@ class Simulator:
             self._pool = self.open_pool()
         return self._pool
 
-    def run(self, runs: Sequence[Run], on_end: Callable[[Run, Outcome], None]) -> None:
-        """Do these runs of one series, pending or failed."""
+    def run(
+        self, runs: Sequence[Run], on_end: Callable[[Run, Outcome], None], schedule: Schedule | None = None
+    ) -> None:
+        """Do these runs of one series, pending or failed, and then all that the schedule gives."""
+        runs = runs or (schedule.take(True, True, False) if schedule else [])
         if not runs:
             return
         self.store.check_writable()
@@ -76,6 +81,8 @@ class Simulator:
             for run, given in ended:
                 outcome = given.without(self.store.missing)
                 on_end(run, outcome)
+                if schedule:
+                    schedule.ended(run.number)
                 if outcome.cause:  # a failure code, whose folder is kept as that of any failed run
                     del outcomes[run.number]
                 if may_stop and run.number in on_trial:
@@ -89,9 +96,12 @@ class Simulator:
                 first = min(failures)
                 raise StudyError(self._broken(len(on_trial), by_number[first], failures[first]))
             if tried.keys() == on_trial:
-                _refuse_unread([tried.pop(number) for number in sorted(on_trial)])
+                trial = [tried.pop(number) for number in sorted(on_trial)]
+                _refuse_unread(trial)
+                _refuse_shapes(trial)
 
-        run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep)
+        feed = _Feed(schedule, by_number, self._rows) if schedule else None
+        run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep, feed)
 
     def repeat(self, run: Run, count: int) -> list[Outcome]:
         """Do a stored run again, and store nothing."""
@@ -124,6 +134,36 @@ class Simulator:
             outcome.detail,
         ]
         return "\n".join(filter(None, lines))
+
+
+@dataclass(frozen=True)
+class _Feed:
+    schedule: Schedule
+    by_number: dict[int, Run]
+    rows: Callable[[Sequence[Run]], list[tuple[object, ...]]]
+
+    @property
+    def choosing(self) -> bool:
+        return self.schedule.choosing
+
+    def take(self, idle: bool, hungry: bool, parallel: bool) -> tuple[list[int], list[tuple[object, ...]]]:
+        runs = self.schedule.take(idle, hungry, parallel)
+        self.by_number.update((run.number, run) for run in runs)
+        return [run.number for run in runs], self.rows(runs) if runs else []
+
+
+def _refuse_shapes(outcomes: Sequence[Outcome]) -> None:
+    """An output whose shape changes from run to run would be lost from most of them."""
+    for name, usual in tabulate(outcomes).shapes.items():
+        given = (outcome.values.outputs.get(name) for outcome in outcomes)
+        arrays = [each for each in given if isinstance(each, Array) and known_count(each)]
+        if sum(shape_of(each) != usual for each in arrays) > _MOST_ODD_SHAPES:
+            shapes = listed(dict.fromkeys(" by ".join(map(str, each.shape)) for each in arrays))
+            raise StudyError(
+                f"the first runs gave {shapes} values for {name!r}, which cannot be lined up. Give a series its axis: "
+                'return a pandas Series whose index is the time, or add axis = "t" under [outputs]. Bring a field to '
+                "the same points in every run. Then use a new directory"
+            )
 
 
 def _refuse_unread(outcomes: Sequence[Outcome]) -> None:

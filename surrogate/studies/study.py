@@ -17,7 +17,7 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.methods.registry import as_estimator
-from surrogate.planning.choice import next_runs
+from surrogate.planning.choice import Planner
 from surrogate.planning.near_limits import near_limits
 from surrogate.planning.probes import worth_probing
 from surrogate.planning.stopping import shortfall
@@ -30,10 +30,11 @@ from surrogate.storage.adding import read_added
 from surrogate.storage.compatibility import check_compatible, in_stored_order, stored_inputs
 from surrogate.storage.matching import merge, read_told
 from surrogate.storage.status import Status, status_of
-from surrogate.storage.store import ADAPTIVE, ADDED, KEPT, MAIN, SOBOL, Run, RunStore, open_store
+from surrogate.storage.store import ADDED, KEPT, MAIN, Run, RunStore, open_store
 from surrogate.storage.table import tabulate
 from surrogate.studies.fits import Fits
 from surrogate.studies.options import Options
+from surrogate.studies.planning import Plan
 
 
 class Study:
@@ -46,6 +47,7 @@ class Study:
     """
 
     store: RunStore  # while the study is open
+    _lined_up: tuple[list[Any], list[Run], Runs] | None = None  # holds the runs, so that their ids stay their own
 
     def __init__(
         self,
@@ -144,7 +146,7 @@ class Study:
         check_count("n", n)
         self._check_names()
         with self._opened(write=True) as store, store.transaction():
-            store.hand_out(planned := self.plan(n))
+            store.hand_out(planned := self.plan.extend(n))
         return self.as_runs(planned).to_frame(outputs=False)
 
     def pending(self) -> pd.DataFrame:
@@ -206,7 +208,7 @@ class Study:
         self._check_names()
         total = self.budget
         if (more := total - len(self.store.runs())) > 0:
-            self.plan(more)
+            self.plan.extend(more)
         stored = self.store.runs()[:total]
         again = status_of(stored).failures if self.options.retry_failed else {}
         if not (runs := [run for run in stored if run.outcome is None or run.number in again]):
@@ -234,23 +236,19 @@ class Study:
         known: dict[str, Any] = {"failures": failures, "added": foreign, "blocks": table.blocks, "notes": table.notes}
         return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known)
 
-    def plan(self, count: int) -> list[Run]:
-        """Choose the next runs from all that came before, and store them as pending."""
-        stored, options = self.store.runs(), self.options
-        check_size(len(stored) + count, len(self.inputs))
-        runs = without_failure_codes(self.as_runs(stored), self.store.missing)
+    @property
+    def plan(self) -> Plan:
+        options, fits = self.options, self.fits
         chooses = as_estimator(options.method, self.inputs, self.seed).chooses_runs
-        x, adaptive = next_runs(
-            runs,
-            count,
-            seed=self.seed,
-            batch_size=options.batch_size,
-            fit=(lambda known: self.fits.fitted(known).posterior_) if chooses else None,
-            pending=any(run.outcome is None for run in stored),
-            assess=lambda known: self.fits.assessed(known).assessment,
+        planner = Planner(
+            self.inputs,
+            self.seed,
+            options.batch_size,
+            fit=(lambda known: fits.fitted(known, rough=True).posterior_) if chooses else None,
+            assess=lambda known: fits.assessed(known, rough=True).assessment,
             for_limits=self._near_limits if options.limits else None,
         )
-        return self.store.plan(MAIN, x.tolist(), np.where(adaptive, ADAPTIVE, SOBOL).tolist())
+        return Plan(self.store, planner, self.as_runs)
 
     def _near_limits(self, known: Runs, count: int) -> FloatArray:
         limits = self.options.wishes.named_limits(self.inputs, known.output_names)
@@ -268,8 +266,13 @@ class Study:
                 f"a fit needs at least {FEWEST_RUNS} good runs, and the study has {status.done} "
                 f"({status.failed} failed, {status.pending} pending).{commonest}"
             )
-        ended = self.as_runs([run for run in stored if run.outcome is not None], self.listed)
-        return without_failure_codes(ended, self.store.missing)
+        ended = [run for run in stored if run.outcome is not None]
+        # Lining up a large field takes seconds, and a copy of it much memory.
+        key = [id(self.store), self.store.missing, *((run.number, run.design, id(run.outcome)) for run in ended)]
+        if self._lined_up is None or self._lined_up[0] != key:
+            self._lined_up = None
+            self._lined_up = key, ended, without_failure_codes(self.as_runs(ended, self.listed), self.store.missing)
+        return self._lined_up[2]
 
     def shortfall(self, most: int | None, tolerance: float) -> str | None:
         """Why the first runs do not meet the tolerance, or None if they do."""

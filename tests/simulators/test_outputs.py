@@ -53,7 +53,7 @@ def test_a_series_of_another_length_is_not_aligned_even_if_it_comes_first():
     table = tabulate([to_outcome(series) for series in ([9, 9], [1, 2, 3], [4, 5, 6])])
     assert np.isnan(table.y[0]).all()
     assert table.y[1:].tolist() == [[1, 2, 3], [4, 5, 6]]
-    assert table.causes == {0: "gave 2 values for y, where most runs give 3"}
+    assert table.causes == {0: "gave 2 values for y, where most runs give 3 values"}
 
 
 @pytest.mark.parametrize("usual", [{"u": 1, "v": 2}, [1, 2]])

@@ -1,0 +1,138 @@
+"""Reduce a long series or a field to a few stretches of similar points, each with its principal components.
+
+The components of a stretch share one kernel, so every point of it is fitted as if with that kernel alone. Its most
+typical point also gets the whole method, and what that gains is passed on to the others as far as held-out runs say
+that it helps them. Components of a whole series would mix its smooth parts with its rough ones, and spoil the smooth.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.features.base import row_blocks
+from surrogate.runs.runs import Runs
+from surrogate.runs.training import Scaling, same_gaps
+
+MOST_APART = 12  # outputs that are each fitted on their own
+_STRETCH_RUNS = 1300  # stretches times runs: a fit takes longer the more runs it has
+_FEWEST_STRETCHES, _MOST_STRETCHES = 2, 12
+_ALIKE = 1e-6  # of a point's variance, that its stretch's centre may leave unexplained without any loss
+_MOST_COMPONENTS, _NEGLIGIBLE = 40, 1e-10  # of the points' mean variance
+_SAMPLED_POINTS, _SAMPLED_ROWS = 1500, 2000
+_FILLING_ROUNDS, _FILLING_RANK = 20, 8
+_TELLING = 2  # points of each series that stand for it while runs are chosen
+
+
+class Stretch(NamedTuple):
+    columns: IntArray
+    centre: int  # the column of its most typical point
+
+
+def groups_of(runs: Runs, varies: np.ndarray) -> tuple[IntArray, list[IntArray]]:
+    """The outputs that are fitted on their own, and the sets of columns to reduce. Many single outputs are one set."""
+    sets, loose = [], varies.copy()
+    for block in runs.layout:
+        if len(own := block.columns[varies[block.columns]]) > MOST_APART:
+            sets.append(own)
+            loose[own] = False
+    apart = np.flatnonzero(loose)
+    return (apart, sets) if len(apart) <= MOST_APART else (apart[:0], [*sets, apart])
+
+
+def stretches(runs: Runs, scaling: Scaling, sets: list[IntArray]) -> Iterator[Stretch]:
+    count = int(np.clip(_STRETCH_RUNS / len(runs) / np.sqrt(len(sets)), _FEWEST_STRETCHES, _MOST_STRETCHES))
+    for columns in sets:
+        rows, sample = _some_rows(runs), _some(columns)
+        centres = sample[_centres(_directions(runs, scaling, rows, sample), count)]
+        targets = _directions(runs, scaling, rows, centres)
+        blocks = (columns[part] for part in row_blocks(len(columns), len(rows)))
+        nearest = np.concatenate(
+            [np.abs(targets.T @ _directions(runs, scaling, rows, own)).argmax(axis=0) for own in blocks]
+        )
+        nearest[np.searchsorted(columns, centres)] = np.arange(len(centres))
+        yield from (Stretch(columns[nearest == k], int(centre)) for k, centre in enumerate(centres))
+
+
+def telling_outputs(runs: Runs) -> Runs:
+    """With a few typical points in place of each long series or field."""
+    if runs.y.shape[1] <= MOST_APART:
+        return runs
+    rows, varies = _some_rows(runs), np.fmax.reduce(runs.y) > np.fmin.reduce(runs.y)
+    apart, sets = groups_of(runs, varies)
+    kept = apart.tolist()
+    for sample in map(_some, sets):
+        own = runs.outputs(sample)
+        kept += sample[_centres(_directions(own, Scaling.of(own.y), rows, np.arange(len(sample))), _TELLING)].tolist()
+    return runs.outputs(np.array(sorted(kept[:MOST_APART]) or [0]))
+
+
+def principal_components(runs: Runs, scaling: Scaling, columns: IntArray) -> FloatArray:
+    """(n, r) the leading ones of these standardised outputs; NaN for a run that has none of them."""
+    own = scaling.columns(sample := _some(columns))
+    z = own.standardise(runs.y[:, sample])
+    empty = np.isnan(z).all(axis=1)
+    z = _filled(z[~empty])
+    _, singular, axes = np.linalg.svd(z[:: 1 + len(z) // _SAMPLED_ROWS], full_matrices=False)
+    left = np.cumsum(singular[::-1] ** 2)[::-1] / np.sum(singular**2)
+    found = np.full((len(runs), min(int(np.sum(left > _NEGLIGIBLE)), _MOST_COMPONENTS, max(len(z) // 2, 1))), np.nan)
+    found[~empty] = z @ axes[: found.shape[1]].T
+    return found
+
+
+def loadings(runs: Runs, scaling: Scaling, columns: IntArray, components: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """(1 + r, k) each standardised output's constant and its weights of the components, and the variance left (k,)."""
+    rows = _some_rows(runs)
+    rows = rows[np.isfinite(components[rows, 0])]
+    design = np.column_stack([np.ones(len(rows)), components[rows]])
+    weights, left = np.zeros((design.shape[1], len(columns))), np.zeros(len(columns))
+    for part in row_blocks(len(columns), len(rows)):
+        z = scaling.columns(columns[part]).standardise(runs.y[np.ix_(rows, columns[part])])
+        for members in same_gaps(np.isfinite(z)):
+            known = np.isfinite(z[:, members[0]])
+            used = design.shape[1] if known.all() else min(design.shape[1], max(known.sum() // 2, 1))
+            own, found = z[known][:, members], part.start + np.array(members)
+            weights[:used, found] = np.linalg.pinv(design[known, :used]) @ own
+            left[found] = np.mean((own - design[known] @ weights[:, found]) ** 2, axis=0) if known.any() else 1
+    return weights, left
+
+
+def _some(columns: IntArray) -> IntArray:
+    """Scattered, so that they cannot fall in step with a field's rows."""
+    return np.sort(np.random.default_rng(0).permutation(columns)[:_SAMPLED_POINTS])
+
+
+def _some_rows(runs: Runs) -> IntArray:
+    """Whatever their order."""
+    return np.lexsort(runs.x.T)[:: 1 + len(runs) // _SAMPLED_ROWS]
+
+
+def _directions(runs: Runs, scaling: Scaling, rows: IntArray, columns: IntArray) -> FloatArray:
+    """(rows, columns), whose products are correlations. A point that many runs lack is near to none."""
+    z = np.nan_to_num(scaling.columns(columns).standardise(runs.y[np.ix_(rows, columns)]))
+    return z / np.maximum(np.linalg.norm(z, axis=0), 1e-300)
+
+
+def _centres(directions: FloatArray, count: int) -> list[int]:
+    """Points that are each near many others: greedily, and then each moved to the middle of its own."""
+    # By the logarithm, since a fit's error counts against its point's own, however small.
+    distance = np.log(np.maximum(1 - (directions.T @ directions) ** 2, 0) + 0.01)
+    centres, nearest = list[int](), np.full(len(distance), np.inf)
+    while len(centres) < count and np.exp(nearest.max()) > 0.01 + _ALIKE:
+        centres.append(int(np.minimum(distance, nearest).sum(axis=1).argmin()))
+        nearest = np.minimum(nearest, distance[centres[-1]])
+    for _ in range(3):
+        owners = distance[centres].argmin(axis=0)
+        members = [np.flatnonzero(owners == k) for k in np.unique(owners)]
+        centres = [int(own[distance[np.ix_(own, own)].sum(axis=1).argmin()]) for own in members]
+    return sorted(centres)
+
+
+def _filled(z: FloatArray) -> FloatArray:
+    """With what is missing taken from the leading components of the rest."""
+    missing, z = np.isnan(z), np.nan_to_num(z)
+    for _ in range(_FILLING_ROUNDS if missing.any() else 0):
+        axes = np.linalg.svd(z[:: 1 + len(z) // _SAMPLED_ROWS], full_matrices=False)[2][:_FILLING_RANK]
+        z[missing] = (z @ axes.T @ axes)[missing]
+    return z
