@@ -11,6 +11,7 @@ from surrogate.features.bases import Coordinate
 from surrogate.inputs import Marginal
 
 _SHARP = 0.1  # a kink is rounded over the root of this, where a gentle ramp is rounded over 1
+_MEAN_ROOT = 1.35  # of 1 + u², for a standard normal u
 _MOST_SKEW = 1.0  # that a logarithm may leave, where it is tried only because powers and ratios are common
 
 
@@ -74,15 +75,27 @@ def _coordinate(marginal: Marginal, eager_logs: bool) -> Coordinate:
     return logarithm if log_skew < skew or (eager_logs and marginal.low > 0 and log_skew < _MOST_SKEW) else value
 
 
+def curvatures(embedded: FloatArray) -> FloatArray:
+    """What a unit of warping adds to each embedded input: a steeper slope on one side, and a gentler on the other."""
+    return 2 * (_root(embedded[1:]) - _MEAN_ROOT)
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Each layer reads the constant, the embedded inputs and all earlier layers. The last is one linear unit."""
+    """Each layer reads the constant, the warped inputs and all earlier layers. The last is one linear unit.
+
+    An input has one warping parameter for all neurons, so that a power of it costs one weight and not a neuron.
+    """
 
     embedding: Embedding
     widths: tuple[int, ...]  # of the hidden layers
     activations: tuple[str, ...]
-    links: IntArray  # (weights,) the position of each weight among all that the layers could have
-    weights: FloatArray
+    links: IntArray  # the position of each link among all that the layers could have
+    weights: FloatArray  # of the links, and then the warping parameters of the first so many embedded inputs
+
+    @property
+    def warpings(self) -> FloatArray:
+        return self.weights[len(self.links) :]
 
     @cached_property
     def layers(self) -> list[FloatArray]:
@@ -90,7 +103,7 @@ class Network:
         shapes = layer_shapes(len(self.embedding.owners), self.widths)
         dense: FloatArray = np.zeros(sum(units * read for units, read in shapes))
         layers = []
-        dense[self.links] = self.weights
+        dense[self.links] = self.weights[: len(self.links)]
         for units, read in shapes:
             layers.append(dense[: units * read].reshape(units, read))
             dense = dense[units * read :]
@@ -100,7 +113,8 @@ class Network:
         """All that the last layer reads, and the hidden layers' arguments."""
         states = np.empty((self.layers[-1].shape[1], embedded.shape[1]))
         arguments: list[FloatArray] = []
-        states[: len(embedded)] = embedded
+        states[: len(embedded)], warped = embedded, 1 + len(self.warpings)
+        states[1:warped] += self.warpings[:, None] * curvatures(embedded[:warped])
         for layer, activation in zip(self.layers, self.activations, strict=False):
             units, read = layer.shape
             arguments.append(layer @ states[:read])
@@ -110,20 +124,35 @@ class Network:
     def __call__(self, embedded: FloatArray) -> FloatArray:
         return self.layers[-1][0] @ self._forward(embedded)[0]
 
-    def linearised(self, embedded: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The values (n,), and their Jacobian (weights, n)."""
+    def _backward(self, embedded: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The states, and the output's slopes in each warped input, each neuron's argument and itself."""
         states, arguments = self._forward(embedded)
-        slopes = np.repeat(
-            self.layers[-1].T, states.shape[1], axis=1
-        )  # of the output in each state, by backpropagation
+        slopes = np.repeat(np.append(self.layers[-1], 1)[:, None], states.shape[1], axis=1)
         for layer, activation, argument in reversed(list(zip(self.layers, self.activations, arguments, strict=False))):
             units, read = layer.shape
             own = slice(read, read + units)
             slopes[own] *= ACTIVATIONS[activation][1](argument, states[own])
-            slopes[len(embedded) : read] += layer[:, len(embedded) :].T @ slopes[own]
+            slopes[:read] += layer.T @ slopes[own]
+        return states, slopes
+
+    def linearised(self, embedded: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The values (n,), and their Jacobian (weights, n)."""
+        (states, slopes), warped = self._backward(embedded), 1 + len(self.warpings)
         unit, source = link_ends(len(embedded) - 1, self.widths)[:, self.links]
-        slopes = np.vstack([slopes, np.ones(states.shape[1])])
-        return self.layers[-1][0] @ states, slopes[unit] * states[source]
+        jacobian = np.empty((len(self.weights), embedded.shape[1]))
+        np.multiply(slopes[unit], states[source], out=jacobian[: len(self.links)])
+        jacobian[len(self.links) :] = slopes[1:warped] * curvatures(embedded[:warped])
+        return self.layers[-1][0] @ states, jacobian
+
+    def gradients(self, embedded: FloatArray) -> FloatArray:
+        """(inputs, n) slopes of the output in the embedded inputs."""
+        slopes, warped = self._backward(embedded)[1][1 : len(embedded)], embedded[1 : 1 + len(self.warpings)]
+        slopes[: len(warped)] *= 1 + 2 * self.warpings[:, None] * warped / _root(warped)
+        return slopes
+
+    def projections(self, embedded: FloatArray) -> FloatArray:
+        """(neurons, n) arguments of the first layer: all that the hidden layers know of a point."""
+        return self._forward(embedded)[1][0]
 
 
 def layer_shapes(inputs: int, widths: tuple[int, ...]) -> list[tuple[int, int]]:

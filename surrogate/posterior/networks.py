@@ -1,4 +1,4 @@
-"""The posterior of an ensemble of networks: each is a mode, with a normal distribution of its weights around it."""
+"""An ensemble of networks, each at its own posterior mode and with its residuals kriged."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,13 +8,14 @@ import numpy as np
 from surrogate.arrays import FloatArray
 from surrogate.features.networks import Network
 from surrogate.inputs import Inputs
-from surrogate.posterior.covariance import Covariance
+from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.protocol import Draws, Linearisation
 from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import perturbation
 
-_MISFIT = 6  # a network misses a new run by this many times the noise that it fits with, in variance
 _ROWS = 1024  # at a time, so that the layers stay in the processor's cache
+_RANDOM_FEATURES = 512  # more than there are runs
+_ROUGHNESS = 0.01  # the least nugget in choosing runs, where a model is rougher than the kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +23,10 @@ class Ensemble:
     """Of one output. With a warp, the networks give its shifted logarithm, which stays within `limits`."""
 
     networks: tuple[Network, ...]
-    covariances: tuple[Covariance, ...]  # of the weights of the first few, which are enough to choose runs
+    kriging: Kriging
     noise: float  # on the networks' own scale
     warp: Warp | None = None
     limits: tuple[float, float] = (-np.inf, np.inf)
-    shifts: tuple[FloatArray, ...] = ()  # of the weights by later runs, in which the networks are then taken as linear
 
     def _restored(self, z: FloatArray) -> FloatArray:
         return self.warp.restore(np.clip(z, *self.limits)) if self.warp else z
@@ -40,8 +40,7 @@ class Ensemble:
             rows = slice(start, start + _ROWS)
             embedded = {each: each(x[rows]) for each in {network.embedding for network in self.networks}}
             values[:, rows] = [network(embedded[network.embedding]) for network in self.networks]
-            for k, shift in enumerate(self.shifts):
-                values[k, rows] += shift @ self.networks[k].linearised(embedded[self.networks[k].embedding])[1]
+            values[:, rows] += self.kriging(embedded[self.kriging.embedding])
         return values
 
     def members(self, x: FloatArray) -> FloatArray:
@@ -51,10 +50,12 @@ class Ensemble:
     def mean(self, x: FloatArray) -> FloatArray:
         return self._restored(self._latent(x).mean(axis=0))[:, None]
 
-    def variance(self, x: FloatArray) -> FloatArray:
+    def _variance(self, z: FloatArray) -> FloatArray:
         """Modes differ by far more than a mode is wide, so their spread and the noise stand for both."""
-        z = self._latent(x)
         return ((z.var(axis=0, ddof=len(z) > 1) + self.noise) * self._slope(z.mean(axis=0)) ** 2)[:, None]
+
+    def variance(self, x: FloatArray) -> FloatArray:
+        return self._variance(self._latent(x))
 
     def mean_noise(self, x: FloatArray) -> float:
         """On the output's own scale, over these points."""
@@ -65,24 +66,21 @@ class Ensemble:
         return lambda x: self.members(x)[taken].T[:, None]
 
     def condition(self, x: FloatArray, y: FloatArray) -> "Ensemble":
-        """Only the networks with a covariance can be moved, so the others are left out."""
-        networks, z = self.networks[: len(self.covariances)], self.warp.apply(y) if self.warp else y
-        updates = [
-            covariance.updated(network.linearised(network.embedding(x))[1].T, z - fitted[:, None])
-            for network, covariance, fitted in zip(networks, self.covariances, self._latent(x), strict=False)
-        ]
-        shifts = tuple(change[:, 0] + (self.shifts[k] if self.shifts else 0) for k, (_, change) in enumerate(updates))
-        return replace(self, networks=networks, covariances=tuple(each for each, _ in updates), shifts=shifts)
+        """The networks stay as they are, and the kriging takes up what they miss."""
+        z = self.warp.apply(y) if self.warp else y
+        return replace(self, kriging=self.kriging.condition(x, z - self._latent(x).T))
 
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
-        for network, covariance in zip(self.networks, self.covariances, strict=False):
+        """The error as the kriging's process, times the ensemble's sd: that shows where, and the kernel how far."""
+        features, at_runs = self.kriging.random_features(len(self.kriging.weights) + _RANDOM_FEATURES, rng)
+        spectrum, vectors = np.linalg.eigh(at_runs @ at_runs.T)
+        nugget = max(self.kriging.nugget, _ROUGHNESS)
+        seen, values = (vectors / np.sqrt(spectrum + nugget)).T @ at_runs, features(points)
+        left = np.mean(np.sum(values**2, axis=1) - np.sum((values @ seen.T) ** 2, axis=1)) + nugget
 
-            def output_and_jacobian(x: FloatArray, network: Network = network) -> tuple[FloatArray, FloatArray]:
-                z, jacobian = network.linearised(network.embedding(x))
-                return self._restored(z)[:, None], (jacobian * self._slope(z) if self.warp else jacobian).T
+        def mean_and_errors(x: FloatArray) -> tuple[FloatArray, FloatArray]:
+            z = self._latent(x)
+            return self._restored(z.mean(axis=0))[:, None], features(x) * np.sqrt(self._variance(z) / left)
 
-            slopes = perturbation.index_slopes(
-                output_and_jacobian, inputs, 4 * len(network.weights), int(rng.integers(2**31))
-            )
-            covariance = replace(covariance, noise=_MISFIT * covariance.noise)
-            yield Linearisation.of(covariance, network.linearised(network.embedding(points))[1].T, slopes)
+        slopes = perturbation.index_slopes(mean_and_errors, inputs, 2 * values.shape[1], int(rng.integers(2**31)))
+        yield Linearisation(values, seen, nugget, slopes)

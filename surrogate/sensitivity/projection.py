@@ -3,7 +3,7 @@
 What is left is orthogonal to the features, so each partial variance is that of the projection plus that of the rest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from scipy import linalg
 from surrogate.arrays import FloatArray
 from surrogate.features.base import Features
 from surrogate.features.orthonormal import OrthonormalFeatures
-from surrogate.inputs import Inputs
+from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.design import sobol_unit
 from surrogate.sensitivity import sampled
 from surrogate.sensitivity.decomposition import Decomposition
@@ -22,7 +22,6 @@ from surrogate.sensitivity.expansion import Expansion
 _SCREENING_DRAWS, _FITTING_DRAWS = 4096, 16_384
 _ROUNDS = (64, 192, 256)  # features added in each; the strongest would hide the weaker in their sampling error
 _SIGNIFICANT = 2.5  # standard errors
-_VARIANCES = ("variance", "first", "total", "shapley", "second")
 _WELL_SEEN, _CLOSE_FIT = 0.9, 0.01  # of a feature's mean square, and of the variance
 _NEGLIGIBLE = 2e-5  # of the variance; no interval is narrower
 _REST_COST = 12_000  # in activations for a row; far above the true cost, as the rest needs only a rough answer
@@ -54,16 +53,20 @@ class Projection:
             return replace(parts, imprecision=imprecision + self.left)
         rest = sampled.decompose(self.rest.features, self.rest.coefficients, inputs)
         scale = self.left / (rest.variance[0] or np.inf)  # many more draws went into `left`
-        sums = {name: getattr(parts, name) + scale * getattr(rest, name) for name in _VARIANCES}
-        whole = replace(parts, **sums, imprecision=np.hypot(imprecision, scale * rest.imprecision))
+        whole = replace(parts.plus(rest, scale), imprecision=np.hypot(imprecision, scale * rest.imprecision))
         moved = whole.indices().map(lambda new, old: np.abs(np.nan_to_num(new - old)), parts.indices())
         return replace(whole, sampled=moved.largest())
 
 
+def sample(marginals: Sequence[Marginal], count: int) -> FloatArray:
+    """(count, d) encoded inputs, always the same."""
+    unit = sobol_unit(len(marginals), count, 0)
+    return np.column_stack([each.quantile(column) for each, column in zip(marginals, unit.T, strict=True)])
+
+
 def project(function: Callable[[FloatArray], FloatArray], candidates: OrthonormalFeatures) -> Projection:
     """function: to (n, 1). The candidates, of which the first is constant, should be those that it likeliest needs."""
-    unit = sobol_unit(len(candidates.marginals), _FITTING_DRAWS, 0)
-    x = np.column_stack([each.quantile(column) for each, column in zip(candidates.marginals, unit.T, strict=True)])
+    x = sample(candidates.marginals, _FITTING_DRAWS)
     y, values = function(x)[:, 0], candidates.evaluate(x[:_SCREENING_DRAWS])
     kept, rest = np.zeros(1, int), y[:_SCREENING_DRAWS] - y.mean()
     for count in _ROUNDS:

@@ -20,6 +20,7 @@ from surrogate.inputs import Inputs, Marginal
 from surrogate.posterior.covariance import Covariance
 from surrogate.posterior.gaussian import GaussianPosterior, PointEstimate
 from surrogate.posterior.joined import JoinedPosterior
+from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.stacked import StackedPosterior
 from surrogate.posterior.warp import Warp
@@ -27,6 +28,7 @@ from surrogate.posterior.warped import WarpedPosterior
 from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 from surrogate.sensitivity.expansion import Expansion
+from surrogate.sensitivity.projection import sample
 
 # The only classes that a file can bring to life. Their names here, and those of their fields, are the format.
 CLASSES: dict[str, type] = {
@@ -50,6 +52,7 @@ CLASSES: dict[str, type] = {
     "point-estimate": PointEstimate,
     "joined-posterior": JoinedPosterior,
     "ensemble": Ensemble,
+    "kriging": Kriging,
     "network": Network,
     "embedding": Embedding,
     "covariance": Covariance,
@@ -60,6 +63,7 @@ CLASSES: dict[str, type] = {
     "finding": Finding,
 }
 _NAMES = {kind: name for name, kind in CLASSES.items()}
+_METRIC_POINTS, _USUAL_NUGGET = 128, 0.01
 _PROBE = np.linspace(-7, 7, 30)[None]  # where a user's activation is recorded, to recognise it again
 
 
@@ -119,6 +123,8 @@ class Unpacker:
         self._objects: list[Any] = []
         for stored in objects:  # each refers only to earlier ones
             values = {name: self.unpack(each) for name, each in stored["fields"].items()}
+            if stored["class"] == "ensemble" and "kriging" not in values:
+                values = _with_empty_kriging(**values)
             self._objects.append(classes[stored["class"]](**values))
 
     def unpack(self, packed: Any) -> Any:
@@ -147,6 +153,12 @@ class Unpacker:
         if not np.allclose(activate(self._activation, _PROBE)[0], values, rtol=1e-9, atol=1e-12):
             raise ActivationError(f"its activation was the function {label!r}, and the one given has other values")
         return self._activation
+
+
+def _with_empty_kriging(networks: Sequence[Network], covariances: Any, shifts: Any, **kept: Any) -> dict[str, Any]:
+    """The fields of an ensemble that was saved with its weights' covariances instead. It predicts as it did."""
+    x = sample(networks[0].embedding.marginals, _METRIC_POINTS)
+    return {"networks": networks, "kriging": Kriging.of(networks, None, x, _USUAL_NUGGET), **kept}
 
 
 class ActivationError(InputError):

@@ -29,6 +29,7 @@ _MOST_INPUTS = 150  # with more, sampling what the projection leaves out takes m
 _MOST_EMBEDDED = 60  # numbers and labels, of the weightiest inputs; a network's cost grows with the square
 _MOST_SETS = 8
 _NETWORKS_FOR_A_FOLD = 4
+_FINAL_NETWORKS = 16  # in all ensembles; more fit no better, and slow predictions
 _KEENNESS = 4  # an error that is a tenth larger gets half the weight
 _HOPELESS = 1.7  # times the best error: one network for each fold is enough to see that, and the rest are spared
 _LEAST_WEIGHT = 0.1  # a smaller one is lost in the chance of the folds, and only slows predictions
@@ -82,11 +83,12 @@ def join(
 
     for each in ensembles:
         each.add(1)
-    errors = np.sqrt(np.mean((predictions()[:, 0] - y) ** 2 * _row_weights(held_out[1]), axis=1))
+    row_weights = _row_weights(held_out[1])
+    errors = np.sqrt(np.mean((predictions()[:, 0] - y) ** 2 * row_weights, axis=1))
     # Where the process has seen many more rows, networks are worth their time only if one alone beats it.
     limit = _HOPELESS * np.nanmin(errors) if len(x) <= 2 * MOST_ROWS else errors[0]
     ensembles = [each for each, error in zip(ensembles, errors[1:], strict=True) if error < limit]
-    if errors.min() > _UNLEARNED * np.sqrt(np.mean(y**2 * _row_weights(held_out[1]))):
+    if errors.min() > _UNLEARNED * np.sqrt(np.mean(y**2 * row_weights)):
         return process, held_out
     for each in ensembles:
         each.add(_NETWORKS_FOR_A_FOLD - len(ensembles) - (len(x) < _FEW_RUNS))
@@ -94,7 +96,8 @@ def join(
     weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
     if weights[0] == 1:
         return process, held_out
-    finished = [each.finish() for each, weight in zip(ensembles, weights[1:], strict=True) if weight]
+    most = _FINAL_NETWORKS // int(np.count_nonzero(weights[1:]))
+    finished = [each.finish(most) for each, weight in zip(ensembles, weights[1:], strict=True) if weight]
     components: list[Posterior | Ensemble] = [process, *finished] if weights[0] else [*finished]
     noises = [each.mean_noise(x[:: 1 + len(x) // MOST_ROWS]) for each in finished]
     noise = float(weights[0] * process.traits.noise[0] + weights[1:][weights[1:] > 0] @ noises)

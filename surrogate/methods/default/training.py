@@ -3,6 +3,9 @@
 A weight's prior variance is a product of scales: of its block, of the input that it reads, and of the first-layer
 neuron that it feeds. Each scale follows MacKay's evidence update, so that inputs and neurons which the runs do not
 need fade out.
+
+What a network misses is no white noise: runs that it takes for neighbours are missed alike. The loss allows for that,
+so that neurons are not spent on what kriging of the residuals does better.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,6 +16,7 @@ from scipy.linalg import blas, lapack
 
 from surrogate.arrays import FloatArray
 from surrogate.features.networks import Embedding, Network, link_ends
+from surrogate.features.stationary import correlations, typical_distance
 
 _SKIP = 0.1  # the prior variance of a link past a layer, over that of one through it
 _START = 0.5  # of the prior sd: small weights start nearly linear, and bend where the runs ask
@@ -22,8 +26,14 @@ _PSEUDO_WEIGHTS = (0.3, 0.3, 0.6)  # that hold back the scale of a block, of an 
 _LEAST_SCALE = 0.02  # what those pseudo-weights pull towards, so that a faded scale can come back
 _MOST_CHANGE = 2.0  # of a variance in one update
 _NOISE_OF_LEFT_OUT = 0.3  # the least noise, over the leave-one-out error; evidence alone would interpolate
+_WARPING_VARIANCE = 0.03  # to begin with: an input's slopes on its two sides then differ by a factor of about 2
+_STEPS_BEFORE_CORRELATION, _STEPS_BETWEEN_CORRELATIONS = 18, 6  # the directions must be found before they can measure
+_WHITE_SHARE = 0.08  # of the residuals' variance, beside the correlated part
+_CORRELATED_ROWS = 384  # more are whitened in blocks, since a block costs its cube
 _TRIES = 8
 _DECIMALS = 6  # far below the least noise
+
+Whitening = Callable[[FloatArray], FloatArray]  # of arrays (..., runs)
 
 
 class Trainer:
@@ -54,35 +64,46 @@ class Trainer:
         unit, source = unit[links], source[links]
         fan_in = np.unique(unit * len(layer) + layer[source], return_inverse=True, return_counts=True)
         skips = (source > 0) & (layer[unit] > layer[source] + 1)
-        self.variances: FloatArray = np.where(skips, _SKIP, 1.0) / fan_in[2][fan_in[1]]
-        # Group 0 has no scale. A category's rows share one.
+        variances = np.where(skips, _SKIP, 1.0) / fan_in[2][fan_in[1]]
+        self.variances: FloatArray = np.append(variances, np.full(inputs, _WARPING_VARIANCE))
+        # Group 0 has no scale. A category's rows share one, and the warping parameters are a block of their own.
         owner = np.concatenate([[0], 1 + np.searchsorted(embedding.used, embedding.owners), np.zeros(len(layer), int)])
-        self._groups = [layer[unit] * len(layer) + layer[source], owner[source], unit * (layer[unit] == 2)]
+        blocks, unscaled = layer[unit] * len(layer) + layer[source], np.zeros(inputs, int)
+        self._groups = [
+            np.append(blocks, unscaled + blocks.max() + 1),
+            np.append(owner[source], unscaled),
+            np.append(unit * (layer[unit] == 2), unscaled),
+        ]
         self._scales = [np.ones(groups.max() + 1) for groups in self._groups]
-        weights = _START * np.sqrt(self.variances) * rng.standard_normal(len(links))
+        weights = np.append(_START * np.sqrt(variances) * rng.standard_normal(len(links)), np.zeros(inputs))
         self.network, self.noise, self._steps = Network(embedding, widths, activations, links, weights), _FIRST_NOISE, 0
 
     def train(self, x: FloatArray, y: FloatArray, steps: int) -> Network:
         """Go on from where the last call ended, perhaps on other runs."""
         # Training magnifies the last bits, which a change of units alters. Rounding makes the result the same in any.
         embedded, y, damping = np.round(self.network.embedding(x), _DECIMALS), np.round(y, _DECIMALS), 1.0
-        for _ in range(steps):
+        whiten: Whitening = np.asarray
+        for own_step in range(steps):
             self._steps += 1
+            if self._steps >= _STEPS_BEFORE_CORRELATION and own_step % _STEPS_BETWEEN_CORRELATIONS == 0:
+                whiten = _whitening(self.network.projections(embedded).T)
             fitted, jacobian = self.network.linearised(embedded)
+            residuals, jacobian = whiten(y - fitted), whiten(jacobian)
             if self._steps > _STEPS_BEFORE_EVIDENCE and self._steps % _STEPS_BETWEEN_EVIDENCE == 0:
-                self._learn_prior(jacobian, y - fitted)
+                self._learn_prior(jacobian, residuals)
             sds = np.sqrt(self.variances)
             jacobian *= sds[:, None]
             gram, white = _smaller_gram(jacobian), self.network.weights / sds
             self.noise = max(self.noise, _LEAST_NOISE, 1e-12 * gram.trace())
-            loss = np.sum((y - fitted) ** 2) / self.noise + white @ white
+            loss = residuals @ residuals / self.noise + white @ white
             for _ in range(_TRIES):
                 solve = _ridge(jacobian, gram, self.noise * (1 + damping))
-                step = solve(y - fitted + white @ jacobian / (1 + damping)) - white / (1 + damping)
+                step = solve(residuals + white @ jacobian / (1 + damping)) - white / (1 + damping)
                 # Taking back what the step gains by curvature keeps it in a narrow valley (geodesic acceleration).
-                step -= solve(replace(self.network, weights=(white + step) * sds)(embedded) - fitted - step @ jacobian)
+                moved = replace(self.network, weights=(white + step) * sds)(embedded) - fitted
+                step -= solve(whiten(moved) - step @ jacobian)
                 trial = replace(self.network, weights=(white + step) * sds)
-                if np.sum((y - trial(embedded)) ** 2) / self.noise + np.sum((white + step) ** 2) < loss:
+                if np.sum(whiten(y - trial(embedded)) ** 2) / self.noise + np.sum((white + step) ** 2) < loss:
                     self.network, damping = trial, damping / 2.5
                     break
                 damping = 4 * damping + 1e-3
@@ -107,6 +128,19 @@ class Trainer:
         left_out = (target - gain @ target @ root) / np.maximum(1 - influence.sum(axis=0), 1e-9)
         evidence = residuals @ residuals / max(len(residuals) - determined.sum(), 1)
         self.noise *= float(_halfway(min(max(evidence, _NOISE_OF_LEFT_OUT * np.mean(left_out**2)), 1) / self.noise))
+
+
+def _whitening(points: FloatArray) -> Whitening:
+    """Makes residuals at points (n, k) uncorrelated. White noise keeps its variance."""
+    blocks = np.array_split(points / typical_distance(points), -(-len(points) // _CORRELATED_ROWS))
+    roots, ends = [], np.cumsum([0, *map(len, blocks)])
+    for block in blocks:
+        factor = lapack.dpotrf(correlations(block, block) + _WHITE_SHARE * np.eye(len(block)), lower=True)[0]
+        root = lapack.dtrtri(factor, lower=True)[0].T
+        roots.append(root * np.sqrt(len(root) / np.sum(root**2)))
+    return lambda values: np.concatenate(
+        [values[..., start : start + len(root)] @ root for start, root in zip(ends, roots, strict=False)], axis=-1
+    )
 
 
 def _halfway(ratio: FloatArray | float) -> FloatArray:
