@@ -14,9 +14,11 @@ from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.sensitivity import perturbation
 from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
 from surrogate.sensitivity.expansion import Expansion
+from surrogate.sensitivity.lost import lost_variance
 from surrogate.sensitivity.projection import Function, Projection, project
 
 _DRAWS = 32
+_ROUNDING = 1e-9  # in the sum of the weights, which must neither gain nor lose a draw
 _ROW_COST = 2000  # in activations, with the Gaussian process's features
 
 
@@ -36,9 +38,7 @@ class JoinedPosterior(Posterior):
         return mixed(self.weights, means, variances)[1]
 
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
-        ends = np.floor(
-            np.cumsum(self.weights / self.weights.sum()) * count + rng.random() * (1 - 1e-9) + 1e-12
-        ).astype(int)
+        ends = np.floor(np.cumsum(self.weights) * count + rng.uniform(_ROUNDING, 1 - _ROUNDING)).astype(int)
         drawn = [each.draw(n, rng) for each, n in zip(self.components, np.diff(ends, prepend=0), strict=True) if n]
         return lambda x: np.concatenate([draws(x) for draws in drawn], axis=2)
 
@@ -49,13 +49,20 @@ class JoinedPosterior(Posterior):
     def _projection(self) -> Projection:
         return project(self.mean, self.candidates)
 
+    @cached_property
+    def _lost(self) -> Expansion:
+        draws = self.draw(_DRAWS, np.random.default_rng(0))
+        return lost_variance(lambda x: draws(x)[:, 0] - self.mean(x), self.candidates)
+
     def _sampled(self) -> Expansion:
         """Under other distributions the features are not orthogonal to the rest, so the whole is sampled."""
         return Expansion(Function(self.candidates.marginals, self.mean, _ROW_COST), np.ones((1, 1)), np.zeros(1))
 
     def decompose(self, inputs: Inputs) -> Decomposition:
-        own = inputs.marginals == self.candidates.marginals
-        parts = (self._projection if own else self._sampled()).decompose(inputs)
+        if inputs.marginals == self.candidates.marginals:
+            parts = self._projection.decompose(inputs).plus(self._lost.decompose(inputs))
+        else:
+            parts = self._sampled().decompose(inputs)
         if self.together is None:
             return parts
         # Sampling leaves rounding where the structure has exact zeros.

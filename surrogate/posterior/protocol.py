@@ -62,7 +62,7 @@ class Posterior(ABC):
 
     @abstractmethod
     def decompose(self, inputs: Inputs) -> Decomposition:
-        """Of the mean."""
+        """Of the mean, and perhaps of the variance that it lacks."""
 
     @abstractmethod
     def set_variances(self, inputs: Inputs, output: int) -> Sets: ...

@@ -1,7 +1,7 @@
 """The variance of k outputs, shared out among g inputs or groups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,11 @@ class Decomposition:
     @classmethod
     def zeros(cls, k: int, g: int) -> "Decomposition":
         return cls(*(np.zeros(shape) for shape in (k, k, (k, g), (k, g), (k, g), (k, g, g), k, k)))
+
+    def plus(self, other: "Decomposition", scale: float = 1.0) -> "Decomposition":
+        """With `scale` times the partial variances of something orthogonal added."""
+        names = ("variance", "first", "total", "shapley", "second")
+        return replace(self, **{name: getattr(self, name) + scale * getattr(other, name) for name in names})
 
     def share(self, partial: FloatArray) -> FloatArray:
         """partial (..., k) over the variance; NaN where there is none."""
