@@ -13,19 +13,40 @@ from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.sensitivity.expansion import Expansion
 from surrogate.sensitivity.projection import sample
 
-_POINTS = 2048
+_POINTS, _PAIRS = 2048, 512  # each is read in all draws, so few will do
+_SWEEPS = 4
+_LEAST_SHARE, _MOST_SHARE = 1e-9, 0.95  # an estimate that reaches 1 must not wipe out the other features
+
+Deviations = Callable[[FloatArray], FloatArray]  # encoded inputs (n, d) to (n, draws)
 
 
-def lost_variance(deviations: Callable[[FloatArray], FloatArray], candidates: OrthonormalFeatures) -> Expansion:
-    """An expansion whose partial variances are the mean ones of the deviations (n, draws).
+def lost_variance(deviations: Deviations, candidates: OrthonormalFeatures) -> Expansion:
+    """An expansion whose partial variances are about the mean ones of the deviations.
 
-    Each candidate gets the mean square of its coefficients. What is too fine for any shows in all of them, as
-    sampling error, and so goes to the likeliest sets of inputs. The sum is scaled to the deviations' variance.
+    Each candidate gets the mean square of its coefficients. What is too fine for any shows in all of them alike, as
+    sampling error, so proportional fitting then brings each input's total to that of the deviations.
     """
-    x = sample(candidates.marginals, _POINTS)
+    x, involved = sample(candidates.marginals, _POINTS), candidates.multi_indices.T > 0
     values, centred = candidates.evaluate(x), deviations(x)
     centred = centred - centred.mean(axis=0)
     energies = np.mean((centred.T @ values) ** 2, axis=0) / (np.einsum("ij,ij->j", values, values) + 1e-300)
-    energies *= candidates.multi_indices.any(axis=1)
-    energies *= np.mean(centred**2) / (energies.sum() or 1)
-    return Expansion(candidates, np.sqrt(energies)[:, None], np.zeros(1))
+    energies *= involved.any(axis=0)
+    variance = np.mean(centred**2) + 1e-300
+    wanted = _odds(_totals(deviations, x) / variance)
+    for _ in range(_SWEEPS):
+        for own, odds in zip(involved, wanted, strict=True):
+            energies[own] *= odds / _odds(energies[own].sum() / (energies.sum() or 1))
+            energies /= energies.sum() or 1
+    return Expansion(candidates, np.sqrt(variance * energies)[:, None], np.zeros(1))
+
+
+def _totals(deviations: Deviations, x: FloatArray) -> FloatArray:
+    """(d,) total variances by Jansen's estimator. Rows of a Sobol' sample are independent only once shuffled."""
+    a, b = x[:_PAIRS], np.random.default_rng(0).permutation(x)[:_PAIRS]
+    at_a = deviations(a)
+    return np.array([np.mean((deviations(np.where(own, b, a)) - at_a) ** 2) / 2 for own in np.eye(x.shape[1]) > 0])
+
+
+def _odds(shares: FloatArray) -> FloatArray:
+    shares = np.clip(shares, _LEAST_SHARE, _MOST_SHARE)
+    return shares / (1 - shares)

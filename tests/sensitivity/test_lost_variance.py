@@ -1,0 +1,47 @@
+"""The variance that a posterior's mean lacks."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from surrogate import AdaptiveFeatures
+from surrogate.inputs import as_inputs
+from surrogate.inputs.design import paired_samples, sobol_points
+from surrogate.sensitivity.lost import lost_variance
+
+INPUTS = as_inputs([stats.uniform(-1, 2)] * 4)
+
+
+@pytest.fixture(scope="module")
+def posterior():
+    """Of a ridge that is too sharp for so few runs. The last input is unused."""
+    x = sobol_points(INPUTS, 0, 0, 96)
+    y = np.maximum(np.tanh(6 * (x[:, 0] + x[:, 1] * x[:, 2])), x[:, 1] * x[:, 0])
+    return AdaptiveFeatures(INPUTS).fit(x, y).posterior_.parts[0][1]
+
+
+def test_deviations_with_known_partial_variances(posterior):
+    def deviations(x):
+        return np.column_stack([5 + x[:, 0], 3 * x[:, 1] * x[:, 2]])
+
+    parts = lost_variance(deviations, posterior.candidates).decompose(INPUTS)
+    np.testing.assert_allclose(parts.first[0], [1 / 6, 0, 0, 0], atol=0.03)
+    np.testing.assert_allclose(parts.total[0] / parts.variance, [1 / 4, 3 / 4, 3 / 4, 0], atol=0.1)
+    assert parts.variance[0] == pytest.approx(2 / 3, rel=0.01)
+
+
+def test_the_totals_are_those_of_the_mean_plus_those_of_the_draws_deviations(posterior):
+    def totals(function):
+        a, b = paired_samples(INPUTS, 2**13, 1)
+        mixed = np.array([function(np.where(np.arange(4) == j, b, a)) for j in range(4)])
+        return np.mean((mixed - function(a)) ** 2, axis=tuple(range(1, mixed.ndim))) / 2
+
+    draws = posterior.draw(64, np.random.default_rng(1))
+    added = posterior.decompose(INPUTS).total[0] - totals(posterior.mean)
+    np.testing.assert_allclose(added, totals(lambda x: draws(x)[:, 0] - posterior.mean(x)), rtol=0.5)
+
+
+def test_the_indices_keep_their_order_and_an_unused_input_stays_near_zero(posterior):
+    parts = posterior.decompose(INPUTS)
+    assert (parts.first <= parts.shapley + 1e-12).all() and (parts.shapley <= parts.total + 1e-12).all()
+    assert parts.shapley.sum() == pytest.approx(parts.variance[0]) and parts.indices().total[0, 3] < 0.01
