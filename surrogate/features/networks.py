@@ -21,11 +21,18 @@ def _root(t: FloatArray, rounding: float = 1.0) -> FloatArray:
     return np.sqrt(squares, out=squares)
 
 
+def _ramp(t: FloatArray, rounding: float) -> FloatArray:
+    values = _root(t, rounding)
+    values += t
+    values *= 0.5
+    return values
+
+
 # Each gives its values, and its slopes given the argument and those values. Roots cost a third of exponentials.
 ACTIVATIONS: dict[str, tuple[Callable[[FloatArray], FloatArray], Callable[[FloatArray, FloatArray], FloatArray]]] = {
     "step": (lambda t: t / _root(t), lambda t, h: _root(t) ** -3),
-    "ramp": (lambda t: (t + _root(t)) / 2, lambda t, h: h / (2 * h - t)),
-    "kink": (lambda t: (t + _root(t, _SHARP)) / 2, lambda t, h: h / (2 * h - t)),
+    "ramp": (lambda t: _ramp(t, 1.0), lambda t, h: h / (2 * h - t)),
+    "kink": (lambda t: _ramp(t, _SHARP), lambda t, h: h / (2 * h - t)),
     "vee": (lambda t: _root(t) - 1, lambda t, h: t / (h + 1)),
 }
 

@@ -10,10 +10,11 @@ def correlations(a: FloatArray, b: FloatArray) -> FloatArray:
 
     It mixes Gaussian kernels of all lengths. Matérn's fits no better, and costs a root and an exponential.
     """
-    left = np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a))])
-    right = np.column_stack([-2 * b, np.ones(len(b)), 1 + np.einsum("ij,ij->i", b, b)])
-    denominators = left @ right.T
-    return np.reciprocal(denominators, out=denominators)
+    left, right = np.ones((len(a), a.shape[1] + 2)), np.ones((len(b), b.shape[1] + 2))
+    left[:, 2:], left[:, 0] = a, np.einsum("ij,ij->i", a, a)
+    right[:, 2:], right[:, 1] = -2 * b, 1 + np.einsum("ij,ij->i", b, b)
+    denominators = left @ right.T  # 1 + r², in one product
+    return np.divide(1, denominators, out=denominators)
 
 
 def frequencies(dimensions: int, count: int, rng: np.random.Generator) -> FloatArray:

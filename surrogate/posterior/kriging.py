@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -11,7 +12,7 @@ from surrogate.features.networks import Embedding, Network
 from surrogate.features.stationary import correlations, frequencies, typical_distance
 
 _METRIC_POWER = 0.35  # under the ½ of distances in output: what a fit misses also lies where it hardly varies
-_ENTRIES = 32_768  # of the kernel at a time, so that they stay in the processor's cache
+_ENTRIES = 65_536  # of the kernel at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,11 @@ class Kriging:
         known = ((len(self.weights), 0), (0, 0))  # what the earlier runs ask of the weights is met already
         change = linalg.cho_solve(linalg.cho_factor(matrix), np.pad(residuals, known))
         return replace(self, centres=centres, weights=np.pad(self.weights, ((0, len(x)), (0, 0))) + change)
+
+    @cached_property
+    def averaged(self) -> "Kriging":
+        """With one set of weights for all networks, which gives the same mean sooner."""
+        return replace(self, weights=self.weights.mean(axis=1, keepdims=True))
 
     def __call__(self, embedded: FloatArray) -> FloatArray:
         """(networks, n)"""

@@ -13,7 +13,7 @@ from surrogate.posterior.protocol import Draws, Linearisation
 from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import perturbation
 
-_ROWS = 1024  # at a time, so that the layers stay in the processor's cache
+_ROWS = 2048  # at a time, so that the layers stay in the processor's cache
 _RANDOM_FEATURES = 512  # more than there are runs
 _ROUGHNESS = 0.01  # the least nugget in choosing runs, where a model is rougher than the kernel
 
@@ -34,13 +34,14 @@ class Ensemble:
     def _slope(self, z: FloatArray) -> FloatArray:
         return self.warp.slope(np.clip(z, *self.limits)) if self.warp else np.ones_like(z)
 
-    def _latent(self, x: FloatArray) -> FloatArray:
+    def _latent(self, x: FloatArray, kriging: Kriging | None = None) -> FloatArray:
+        kriging = kriging or self.kriging
         values = np.empty((len(self.networks), len(x)))
         for start in range(0, len(x), _ROWS):
             rows = slice(start, start + _ROWS)
             embedded = {each: each(x[rows]) for each in {network.embedding for network in self.networks}}
             values[:, rows] = [network(embedded[network.embedding]) for network in self.networks]
-            values[:, rows] += self.kriging(embedded[self.kriging.embedding])
+            values[:, rows] += kriging(embedded[kriging.embedding])
         return values
 
     def members(self, x: FloatArray) -> FloatArray:
@@ -48,7 +49,7 @@ class Ensemble:
         return self._restored(self._latent(x))
 
     def mean(self, x: FloatArray) -> FloatArray:
-        return self._restored(self._latent(x).mean(axis=0))[:, None]
+        return self._restored(self._latent(x, self.kriging.averaged).mean(axis=0))[:, None]
 
     def _variance(self, z: FloatArray) -> FloatArray:
         """Modes differ by far more than a mode is wide, so their spread and the noise stand for both."""
