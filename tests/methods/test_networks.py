@@ -60,6 +60,22 @@ def test_the_jacobian_is_that_of_finite_differences(activation):
     np.testing.assert_allclose(direction @ network.linearised(embedding(X))[1], (ahead - behind) / 2e-6, atol=1e-6)
 
 
+def test_the_gradients_in_warped_inputs_are_those_of_finite_differences():
+    rng, embedding = np.random.default_rng(0), Embedding.of(INPUTS.marginals, range(4), True)
+    network = Trainer(embedding, (4, 3), ("ramp", "step"), None, rng).network
+    network = replace(network, weights=rng.standard_normal(len(network.weights)) / 2)
+    direction = np.append(0, rng.standard_normal(4))
+    ahead, behind = (network(embedding(X) + h * direction[:, None]) for h in (1e-6, -1e-6))
+    np.testing.assert_allclose(direction[1:] @ network.gradients(embedding(X)), (ahead - behind) / 2e-6, atol=1e-6)
+
+
+def test_noise_is_smoothed_over_and_a_deterministic_model_is_met(result):
+    y, noise = threshold_on_a_ratio(X), 0.15 * np.random.default_rng(0).standard_normal(len(X))
+    noisy = AdaptiveFeatures(INPUTS).fit(X, y + noise)
+    assert np.std(noisy.predict(X) - y) < 0.7 * noise.std()
+    assert np.std(result.surrogate.predict(X) - y) < 0.3 * np.std(result.held_out - y)
+
+
 def test_networks_fit_a_composition_far_better_than_products(result):
     fresh = sobol_points(INPUTS, 1, 0, 1024)
     products = ProductsAlone(INPUTS).fit(X, threshold_on_a_ratio(X))
@@ -77,8 +93,9 @@ def test_the_indices_are_those_of_the_predictions_and_their_intervals_hold_the_t
 
 
 def test_the_route_is_analytic_only_where_sampling_hardly_moved_an_index(result):
-    process = result.surrogate.posterior_.parts[0][1]._projection.expansion.decompose(INPUTS).indices()
-    moved = np.abs(np.vstack(process[:2]) - indices(result)).max()
+    joined = result.surrogate.posterior_.parts[0][1]
+    analytic = joined._projection.expansion.decompose(INPUTS).plus(joined._lost.decompose(INPUTS)).indices()
+    moved = np.abs(np.vstack(analytic[:2]) - indices(result)).max()
     assert (result.route == "analytic") == (moved <= result.surrogate.assessment_.above.largest()[0] / 10)
 
 
