@@ -1,10 +1,11 @@
 """All the checks on a fitted method, joined into errors, intervals and findings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from surrogate.arrays import BoolArray, FloatArray
+from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.assessment.belief import Calibrated
 from surrogate.assessment.coverage import judge_coverage, unseen_probability
 from surrogate.assessment.cross_validation import cross_validate
@@ -13,9 +14,11 @@ from surrogate.assessment.intervals import Doubts, find_doubts, sampling_widths
 from surrogate.assessment.noise import judge_noisy, noise_profile, noise_quantiles
 from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.reading import read_under
+from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.seed import with_seed
 from surrogate.assessment.tails import judge_tails, rare_shares
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined
+from surrogate.runs.layout import Block
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 
 _FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
@@ -45,8 +48,40 @@ class Assessment:
     most_noise: FloatArray | None = None  # (m,) the upper end of that
     extremes: FloatArray | None = None  # (2, m) the least and the greatest run
     ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
-    held_out: FloatArray | None = field(default=None, metadata={"saved": False})  # (n, m), in the user's units
+    blocks: tuple[Block, ...] = ()
+    # Of a large field, whose second-order indices are found from these two when they are asked for.
+    representatives: Representatives | None = None
+    represented: "Assessment | None" = None
     doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
+
+    def only(self, columns: IntArray) -> "Assessment":
+        def own(findings: list[Finding]) -> list[Finding]:
+            return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
+
+        changes: dict[str, Any] = {name: own(getattr(self, name)) for name in ("findings", "faults", "gaps")}
+        for name in ("error", "noise", "noise_quantiles", "shown_noise", "most_noise", "extremes"):
+            changes[name] = None if (values := getattr(self, name)) is None else values[..., columns]
+        return replace(
+            self,
+            **changes,
+            parts=self.parts.only(columns),
+            below=self.below.map(lambda margin: margin[..., columns]),
+            above=self.above.map(lambda margin: margin[..., columns]),
+            output_names=[self.output_names[k] for k in columns.tolist()],
+            ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
+            blocks=(),
+            representatives=self.representatives and self.representatives.only(columns),
+            doubts=None,
+        )
+
+    def pairs(self, columns: IntArray) -> FloatArray:
+        """(3, k, g, g) the second-order indices of these outputs, and their margins below and above."""
+        partial, known, at = self.parts.second[columns], self, columns
+        if self.representatives and self.represented:
+            few, known = self.representatives.only(columns), self.represented
+            partial, at = few.spread(known.parts.second), few.nearest()[0]
+        variance = np.where(self.parts.variance > 0, self.parts.variance, np.nan)[columns, None, None]
+        return np.array([np.clip(partial / variance, 0, 1), known.below.second[at], known.above.second[at]])
 
     @property
     def unsound(self) -> list[Finding]:
@@ -118,7 +153,7 @@ def assess(fitted: Calibrated, dependence: Dependence | None = None) -> Assessme
         output_names=runs.output_names,
         unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
         doubts=doubts,
-        held_out=held_out_predictions(fitted),
+        blocks=runs.blocks,
         faults=[finding for finding in (*faults, *undefined) if finding.fatal and finding.outputs.any()],
         gaps=coverage,
         shown_noise=validation.shown_noise,

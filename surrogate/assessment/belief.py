@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
+from surrogate.assessment.representatives import Representatives
 from surrogate.features.base import row_blocks
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_scores
@@ -32,8 +33,16 @@ class Calibrated(Fitted, Protocol):
         """(m,) by which held-out runs correct the posterior's sd."""
         ...
 
-    def noise_shape(self, x: FloatArray) -> FloatArray:
+    def noise_shape(self, x: FloatArray, columns: IntArray | None = None) -> FloatArray:
         """(n, m) the noise's variance over its mean."""
+        ...
+
+    def only(self, columns: IntArray) -> Self:
+        """The same fit, of these outputs."""
+        ...
+
+    def representatives(self) -> Representatives | None:
+        """The points that are checked in place of all, where there are too many."""
         ...
 
 
@@ -48,19 +57,8 @@ class Belief:
     calibrated: bool = True  # false for the indices, whose intervals have a calibration of their own
 
     @cached_property
-    def _held(self) -> IntArray:
-        """These outputs, and those that share a part of the posterior with them."""
-        parts = (columns for columns, _ in self.fitted.posterior_.parts if np.isin(columns, self.columns).any())
-        return np.unique(np.concatenate([self.columns, *parts]))
-
-    @cached_property
     def _continued(self) -> Continued:
-        parts = [
-            (np.searchsorted(self._held, own), part)
-            for own, part in self.fitted.posterior_.parts
-            if own[0] in self._held
-        ]
-        return Continued(StackedPosterior(parts, len(self._held)), self.fitted.ranges_)
+        return Continued(self.fitted.posterior_.only(self.columns), self.fitted.ranges_)
 
     @cached_property
     def _functions(self) -> Draws:
@@ -69,12 +67,10 @@ class Belief:
 
     @property
     def _factors(self) -> FloatArray:
-        return self.fitted.sd_factors()[self._held] if self.calibrated else np.ones(len(self._held))
+        return self.fitted.sd_factors()[self.columns] if self.calibrated else np.ones(len(self.columns))
 
     def _read(self, function: Callable[[FloatArray], FloatArray], x: FloatArray, width: int = 1) -> FloatArray:
-        """In blocks of rows, since the part of one point of a series holds all the others too."""
-        own, blocks = np.searchsorted(self._held, self.columns), row_blocks(len(x), width * len(self._held))
-        return np.concatenate([function(x[rows])[:, own] for rows in blocks])
+        return np.concatenate([function(x[rows]) for rows in row_blocks(len(x), width * len(self.columns))])
 
     def mean(self, x: FloatArray) -> FloatArray:
         """(n, k)"""

@@ -17,6 +17,7 @@ from surrogate.assessment.reading import read_under
 from surrogate.assessment.seed import with_seed
 from surrogate.assessment.tails import rare_shares
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined
+from surrogate.assessment.widening import widened
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.design import sobol_points
 from surrogate.runs.runs import Runs, default_output_names
@@ -37,12 +38,16 @@ NO_RUNS = (
 
 def assess_fit(fitted: Calibrated) -> Assessment:
     """Under the inputs that the user declared."""
+    if few := fitted.representatives():
+        return widened(fitted, assess_fit(fitted.only(few.chosen)), few)
     known = assess(fitted, dependence_of(fitted.runs_))
     return known if fitted.basis_ is fitted.inputs_ else assess_change(fitted, known, fitted.inputs_)
 
 
 def assess_change(fitted: Calibrated, known: Assessment, inputs: Inputs) -> Assessment:
     """known: its assessment under any inputs. The estimator must still hold its runs."""
+    if few := fitted.representatives():
+        return widened(fitted, assess_change(fitted.only(few.chosen), known.only(few.chosen), inputs), few)
     runs, own, varies = fitted.runs_, fitted.basis_, fitted.scaling_.scale > 0
     view, counts = read_under(fitted, inputs), runs.present.sum(axis=0)
     parts = view.posterior_.decompose(inputs)
@@ -78,6 +83,8 @@ def assess_change(fitted: Calibrated, known: Assessment, inputs: Inputs) -> Asse
         error=error,
         findings=[each for each in findings if each.outputs.any()],
         gaps=gaps,
+        representatives=None,
+        represented=None,
         unseen=np.nan,
         doubts=doubts,
     )
@@ -112,6 +119,12 @@ def _scaled(before: Validation, fitted: Calibrated, inputs: Inputs, variance: Fl
 
 def unchecked(fitted: Calibrated, known: Assessment | None, inputs: Inputs, reason: str) -> Assessment:
     """Indices whose intervals hold everything."""
+    if few := fitted.representatives():
+        wide = widened(
+            fitted, unchecked(fitted.only(few.chosen), known and known.only(few.chosen), inputs, reason), few
+        )
+        names = known.output_names if known else default_output_names(len(wide.error), True)
+        return replace(wide, output_names=names, blocks=known.blocks if known else ())
     outputs = fitted.posterior_.outputs
     whole, finding = (
         Indices.zeros(outputs, len(inputs.groups)).map(np.ones_like),
@@ -121,6 +134,8 @@ def unchecked(fitted: Calibrated, known: Assessment | None, inputs: Inputs, reas
         "parts": read_under(fitted, inputs).posterior_.decompose(inputs),
         "below": whole,
         "above": whole,
+        "representatives": None,
+        "represented": None,
     }
     if known:
         return replace(known, **changes, findings=[finding, *known.findings], gaps=[finding], unseen=np.nan)

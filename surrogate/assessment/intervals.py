@@ -56,7 +56,7 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
     posterior, runs, counts = fitted.posterior_, fitted.runs_, fitted.runs_.present.sum(axis=0).clip(1)
     shares, error, traits = parts.indices().map(np.nan_to_num), np.nan_to_num(validation.error), posterior.traits
     levers = shares.map(lambda share: np.sqrt(share * (1 - share)))
-    doubt = np.minimum(GUARDS.least_doubt + GUARDS.doubt_growth * error, 1)
+    doubt = np.minimum(GUARDS.least_doubt + GUARDS.doubt_growth * np.minimum(error, validation.net_error), 1)
     if_level, if_straight = (np.nan_to_num(parts.share(each.T)) for each in unseen_variances(posterior, runs))
     tails = (doubt * if_level + GUARDS.straight * traits.levels_off * if_straight).T
     in_peaks, unreached = np.nan_to_num(rare) ** 3
@@ -68,16 +68,18 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
         in_tails = own_tail * (1 - share) + (tails.sum(axis=1) - own_tail) * share
         return np.hypot(in_tails, lever * np.hypot(peaks, GUARDS.misfit * traits.misfit)) + floor
 
-    unexplained = np.clip(error**2 - np.nan_to_num(validation.shown_noise), 0, None)
+    # Shares are those of the mean response, and noise that repeats have shown only blurs it, ever less with more runs.
+    shown, response = np.isfinite(validation.shown_noise), np.maximum(1 - np.nan_to_num(validation.shown_noise), 0.01)
+    missed = np.where(shown, validation.net_error**2, error**2 * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)))
     return Doubts(
         shares,
         posterior.index_spread(runs.inputs, fitted.seed_).map(
             lambda sd: sd * np.maximum(validation.standardised_error, 1)
         ),
-        levers.map(lambda lever: error * lever / np.sqrt(counts)),
+        levers.map(lambda lever: error * lever / np.sqrt(counts * response)),
         shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)),
-        np.minimum(unexplained * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)), 1),
-        np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),
+        np.minimum(missed, 1),
+        ~shown * np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),
     )
 
 
@@ -85,9 +87,10 @@ def sampling_widths(fitted: Fitted) -> Indices:
     """What another sample of the columns would do to the indices, where the columns stand in for distributions."""
     inputs, rng = fitted.runs_.inputs, np.random.default_rng(fitted.seed_)
     widths = Indices.zeros(len(fitted.scaling_.scale), len(inputs.groups))
+    rows = min((each.sample_size for each in inputs.marginals if each.sample_size), default=np.inf)
     for columns, expansion in fitted.stand_ins() if inputs.empirical else ():
         for whole, sd in zip(widths, _bootstrap(expansion, inputs, rng), strict=True):
-            whole[columns] = GUARDS.bootstrap * sd
+            whole[columns] = GUARDS.bootstrap * (1 + GUARDS.small_sample / rows) * sd
     return widths
 
 

@@ -64,7 +64,7 @@ class Reading:
             return self._with_analytic(dependent.decompose(self.mean, inputs, outputs, precision))
         if self._in_range:
             return self.belief.fitted.posterior_.decompose(inputs)
-        features = _Outputs(inputs.marginals, self.mean, _ROW_COST, outputs)
+        features = Function(inputs.marginals, self.mean, _ROW_COST, outputs)
         return Expansion(features, np.eye(outputs), np.zeros(outputs)).decompose(inputs)
 
     def _with_analytic(self, parts: Decomposition) -> Decomposition:
@@ -111,10 +111,3 @@ class Reading:
             return dependent.index_spread(self.belief.functions, inputs, seed)
         width = _ROW_COST + self.belief.count * len(self.belief.columns)
         return perturbation.index_spread(self.belief.functions, inputs, width, seed)
-
-
-@dataclass(frozen=True, eq=False)
-class _Outputs(Function):
-    """A function with several outputs, as that many features."""
-
-    count: int = 1

@@ -16,7 +16,9 @@ from surrogate.display.presentation import plot, summarize
 from surrogate.display.tables import comparison_text, result_text
 from surrogate.display.wording import printable, verdict
 from surrogate.errors import InputError
+from surrogate.inputs.limits import MAX_APART
 from surrogate.results.result import Result
+from surrogate.runs.layout import loose_columns
 from surrogate.runs.runs import Runs
 from surrogate.runs.tables import write_table
 from surrogate.simulators.command_job import remove_folder
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from surrogate.studies.comparison import Comparison
 
 RESULT_FILES = ("indices.json", "indices.csv", "runs.csv", "surrogate.npz", "indices.png", "report.html")
-WHAT_IF_FILE = "what-if.html"
+WHAT_IF_FILE, FIELDS_FILE = "what-if.html", "fields.npz"
 
 
 def show(result: Result, as_json: bool) -> None:
@@ -49,18 +51,21 @@ def check_directory(directory: Path, sources: Iterable[Path] = ()) -> None:
     """Refuse a results folder in which writing would replace a file of the user's own."""
     if directory.exists() and not directory.is_dir():
         raise InputError(f"--directory {directory} is a file; name a folder")
-    present = [directory / name for name in RESULT_FILES if (directory / name).exists()]
+    present = [directory / name for name in (*RESULT_FILES, FIELDS_FILE) if (directory / name).exists()]
     read = [path for path in present for source in sources if source.exists() and path.samefile(source)]
     for path in read or (present if not _holds_results(directory) else ()):
         raise InputError(f"the results would replace {path}; give another --directory")
 
 
 def write_results(result: Result, directory: str | Path) -> None:
-    """Write RESULT_FILES, the numbers before the pictures."""
+    """Write RESULT_FILES, the numbers before the pictures. A large field goes into an array file instead."""
+    runs, count = result.surrogate.runs_, len(result.output_names)
+    large = count > MAX_APART
+    listed = loose_columns(result.layout, count) if large else np.arange(count)
     writers: list[Callable[[Path], object]] = [
         lambda path: path.write_text(json.dumps(result.to_dict(), allow_nan=False) + "\n", encoding="utf-8"),
-        lambda path: write_table(result.to_frame().reset_index(), path),
-        lambda path: write_table(_runs_frame(result.surrogate.runs_), path),
+        lambda path: write_table(result.frame_of(listed).reset_index(), path),
+        lambda path: write_table(_runs_frame(runs.outputs(listed) if large else runs), path),
         result.surrogate.save,
         lambda path: _save(plot(result, "indices", on_screen=False), path),
         result.report,
@@ -68,6 +73,22 @@ def write_results(result: Result, directory: str | Path) -> None:
     with _drafting(Path(directory)) as draft:
         for name, write in zip(RESULT_FILES, writers, strict=True):
             write(draft / name)
+        if large:
+            _write_fields(result, draft / FIELDS_FILE)
+
+
+def _write_fields(result: Result, path: Path) -> None:
+    """Each array has a row for each output; `series` in the JSON says which rows are whose."""
+    arrays = {name: getattr(result, name) for name in ("first_order", "total_order", "shapley")}
+    arrays |= {f"{name}_interval": np.array(getattr(result, f"{name}_interval")) for name in arrays}
+    np.savez(
+        path,
+        **arrays,
+        mean=result.mean,
+        variance=result.variance,
+        error=result.error,
+        reliable_outputs=result.reliable_outputs,
+    )
 
 
 def write_what_if(result: Result, directory: Path) -> str:

@@ -62,7 +62,9 @@ class Response:
 
     def noise_sd(self, x: FloatArray, means: FloatArray) -> FloatArray:
         """(n, k) at encoded inputs x, where the standardised outputs have these means."""
-        return noise_sd(self.own(self.assessment.noise), means) * np.sqrt(self.own(self.belief.fitted.noise_shape(x)))
+        return noise_sd(self.own(self.assessment.noise), means) * np.sqrt(
+            self.belief.fitted.noise_shape(x, self.belief.columns)
+        )
 
     def _noisy(self, values: FloatArray, x: FloatArray, noise_scores: FloatArray) -> FloatArray:
         """values: (..., n, k)"""
@@ -76,7 +78,9 @@ class Response:
         fitted, columns = self.belief.fitted, self.belief.columns
         scaling = fitted.scaling_.columns(columns)
         if scaling.least is not None and np.isfinite(scaling.least).any():
-            values = scaling.standardise(scaling.predicted(values, lambda: self.own(fitted.posterior_.traits.noise)))
+            values = scaling.standardise(
+                scaling.predicted(values, lambda: fitted.posterior_.only(columns).traits.noise)
+            )
         return np.clip(values, *self._bounds)
 
     def x(self, scores: FloatArray) -> FloatArray:

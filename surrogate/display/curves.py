@@ -65,17 +65,19 @@ def effects_plot(
     return figure
 
 
-def fit_plot(panels: Sequence[Panel], y: FloatArray, held_out: FloatArray, *, on_screen: bool = True) -> Figure:
-    """y, held_out: (runs, outputs). The panel of all outputs shows each as its distance from its own mean."""
+def fit_plot(
+    panels: Sequence[Panel], clouds: Sequence[tuple[FloatArray, FloatArray]], *, on_screen: bool = True
+) -> Figure:
+    """clouds: each panel's runs and their predictions (runs, k). Several outputs are shown less their means."""
     columns = min(len(panels), 3)
     side = 4.0 if columns == 1 else 3.1
     figure = canvas.new_figure(side * columns, side * -(-len(panels) // columns), on_screen)
-    for axes, panel in zip(canvas.grid(figure, len(panels), columns), panels, strict=True):
+    for axes, panel, (y, held_out) in zip(canvas.grid(figure, len(panels), columns), panels, clouds, strict=True):
         if panel.position is None:
             centre = np.nansum(y, axis=0) / np.maximum(np.isfinite(y).sum(axis=0), 1)
             actual, predicted = (y - centre).ravel(), (held_out - centre).ravel()
         else:
-            actual, predicted = y[:, panel.position], held_out[:, panel.position]
+            actual, predicted = y[:, 0], held_out[:, 0]
         known = np.isfinite(actual) & np.isfinite(predicted)
         actual, predicted = _thinned(actual[known], predicted[known])
         if len(actual):

@@ -34,21 +34,21 @@ def quantiles(result: Values, position: int | None) -> dict[float, Estimate]:
     return {q: found[k] for k, q in enumerate(result.shown_quantiles)}
 
 
-def decision_facts(result: Values) -> dict[str, Any]:
-    """The keys of the JSON result. Arrays are still NumPy's."""
+def decision_facts(result: Values, of_each: bool) -> dict[str, Any]:
+    """The keys of the JSON result. Arrays are still NumPy's. of_each: with the quantiles of every output."""
     if (decided := result.decided) is None:
         return dict.fromkeys(("quantiles", "limits", "fixable", "halved"))
     names, (fixable, bound) = result.output_names, decided.fixable(result.fixable_share)
-    levels = decided.quantile(np.array(result.shown_quantiles), range(len(names)))
+    levels = decided.quantile(np.array(result.shown_quantiles), range(len(names))) if of_each else None
     limits = [
         {"output": name, **limit.sides, **chance.probability.to_dict(), "drivers": _indices(chance.drivers)}
         for (name, limit), chance in zip(result.limits, chances(result), strict=True)
     ]
     halved = {
-        names[k]: {name: fall.to_dict() for name, fall in decided.halved(k).items()} for k in featured_outputs(names)
+        names[k]: {name: fall.to_dict() for name, fall in decided.halved(k).items()} for k in featured_outputs(result)
     }
     return {
-        "quantiles": {"q": result.shown_quantiles, **(levels if result.several else levels[0]).to_dict()},
+        "quantiles": levels and {"q": result.shown_quantiles, **(levels if result.several else levels[0]).to_dict()},
         "limits": limits,
         "fixable": {"share": result.fixable_share, "names": fixable, "at_most": bound},
         "halved": halved,

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from surrogate.display.facts import chances
+from surrogate.display.maps import interactions_plot
 from surrogate.display.pages import render
 from surrogate.display.plots import indices_plot
 from surrogate.display.presentation import as_columns, plot, summarize
-from surrogate.display.summary import FEW_OUTPUTS, Panel, find_series, long_series
+from surrogate.display.summary import Panel
 from surrogate.display.values import Interactions, Values
 from surrogate.errors import InputError
+from surrogate.runs.layout import FEW_OUTPUTS
 
 _VISIBLE_SHARE = 0.001
 _MOST_SETS = 8
@@ -31,7 +33,10 @@ def report_page(result: Values, time: Any = None) -> str:
     figures = {
         "indices": [indices_plot([panel], on_screen=False) for panel in defined],
         "time": [figure for name, axis in _series(result, time) for figure in draw("time", [name], time=axis)],
-        "interactions": draw("interactions", [panel.position for panel in interacting]),
+        "interactions": [interactions_plot(panel, on_screen=False) for panel in interacting],
+        "field": draw(
+            "field", [block.name for block in result.layout if block.long and len(block.shape) > 1][:FEW_OUTPUTS]
+        ),
     }
     if result.decided:
         limited = [result.output_names.index(name) for name, _ in result.limits]
@@ -44,10 +49,9 @@ def report_page(result: Values, time: Any = None) -> str:
         figures["noise"] = [plot(result.noise, "indices", on_screen=False)]
     if defined and result._main_effects:
         figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
-    if defined and np.isfinite(result.held_out).any():
+    if defined and len(result.y):
         figures["fit"] = draw("fit", [None])
-    shown = len(single) + sum(len(series.positions) for series in long_series(result.output_names).values())
-    if len(result.output_names) > max(shown, FEW_OUTPUTS) and len(single) == 0:
+    if "" in result.aggregates:
         figures["outputs"] = draw("outputs", [None])
     interactions = {panel.title: _joint_sets(result, panel) for panel in single}
     details = {"inputs": _input_rows(result), "settings": _settings(result), "failed_inputs": _failed_inputs(result)}
@@ -56,12 +60,13 @@ def report_page(result: Values, time: Any = None) -> str:
 
 def _series(result: Values, time: Any) -> list[tuple[str, Any]]:
     """The series to draw, each with the user's axis if that has its length."""
+    long = [block.name for block in result.layout if block.long and len(block.shape) == 1]
     if time is None:
-        return [(name, None) for name in long_series(result.output_names)][:FEW_OUTPUTS]
-    timed = [name for name, series in find_series(result.output_names).items() if len(series.positions) == len(time)]
+        return [(name, None) for name in long[:FEW_OUTPUTS]]
+    timed = [block.name for block in result.layout if block.size == len(time)]
     if not timed:
         raise InputError(f"time has {len(time)} values, and no series among the outputs has that length")
-    others = [(name, None) for name in long_series(result.output_names) if name not in timed]
+    others = [(name, None) for name in long if name not in timed]
     return [*((name, time) for name in timed), *others][:FEW_OUTPUTS]
 
 

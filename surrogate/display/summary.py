@@ -1,34 +1,32 @@
 """What the tables, plots and report are made from."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.display.captions import Captions, with_unit
 from surrogate.display.values import Values
+from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
 
 INDEX_NAMES = {"total_order": "total index", "shapley": "Shapley effect"}
-FEW_OUTPUTS = 6  # up to this many are shown one by one
 NEAR_ZERO, _FEWEST_FOLDED = 0.001, 3
-_NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The indices of one output, or of all of them weighted by variance."""
+    """The indices of one output, or of several weighted by variance."""
 
     title: str
-    position: int | None  # of the output; None for all together
+    position: int | None  # of the output; None for several together
     indices: pd.DataFrame  # a row for each input; first_order and total_order, each with _low and _high, and shapley
     second_order: FloatArray  # (d, d)
     error: float
     reliable: bool
     mean: float
     variance: float
+    subject: str  # in a sentence
+    columns: IntArray  # of the outputs that it stands for
     unit: str = ""
     lead: str = "total_order"
     seed: str | None = None  # the name of its row
@@ -64,36 +62,7 @@ class Summary:
     totals_high: pd.DataFrame  # the upper ends of their intervals
 
 
-@dataclass(frozen=True)
-class Series:
-    """Outputs whose names differ only in a rising number, such as y[0], y[1] or T_0.5, T_1.0."""
-
-    positions: list[int]
-    numbers: list[float]
-
-
-def find_series(output_names: Sequence[str]) -> dict[str, Series]:
-    alike: dict[tuple[str, str], Series] = {}
-    for position, name in enumerate(output_names):
-        if parts := _NUMBERED.fullmatch(name):
-            series = alike.setdefault((parts[1], parts[3]), Series([], []))
-            series.positions.append(position)
-            series.numbers.append(float(parts[2].replace(",", ".")))
-    found: dict[str, Series] = {}
-    for (before, after), series in alike.items():
-        if len(series.numbers) > 1 and (np.diff(series.numbers) > 0).all():
-            name = before.rstrip("[(_=@ ") or "y"
-            found[f"{before}*{after}" if name in found else name] = series
-    return found
-
-
-def long_series(output_names: Sequence[str]) -> dict[str, Series]:
-    """The series that are too long to show output by output."""
-    return {name: series for name, series in find_series(output_names).items() if len(series.positions) > FEW_OUTPUTS}
-
-
-def featured_outputs(output_names: Sequence[str]) -> list[int]:
+def featured_outputs(result: Values) -> list[int]:
     """The outputs that get a table of their own: those outside any long series, if they are few."""
-    in_series = {position for series in long_series(output_names).values() for position in series.positions}
-    alone = [position for position in range(len(output_names)) if position not in in_series]
-    return alone if len(alone) <= FEW_OUTPUTS else []
+    alone = loose_columns(result.layout, len(result.output_names))
+    return alone.tolist() if len(alone) <= FEW_OUTPUTS else []

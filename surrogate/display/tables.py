@@ -8,9 +8,10 @@ from rich.cells import cell_len
 
 from surrogate.display.advice import chance_sentences, quantile_line, what_depends, what_is_noise
 from surrogate.display.facts import chances
-from surrogate.display.summary import FEW_OUTPUTS, NEAR_ZERO, Panel, Summary
+from surrogate.display.summary import NEAR_ZERO, Panel, Summary
 from surrogate.display.values import Values
 from surrogate.display.wording import causes, counted, joined, panel_facts, printable, verdict, what_is_unseen
+from surrogate.runs.layout import FEW_OUTPUTS
 
 _INTERVAL = "95% interval"
 _OVERVIEW_ROWS = 12
@@ -67,15 +68,29 @@ def folded_line(panel: Panel, most: int = 12) -> str:
 
 def overview_rows(summary: Summary) -> list[tuple[str, str]]:
     """The leading inputs at outputs spread over the whole, where there are too many for a table each."""
-    count = len(summary.totals)
-    if count <= FEW_OUTPUTS:
-        return []
-    rows, captions = [], summary.result.captions
-    for position in np.unique(np.linspace(0, count - 1, _OVERVIEW_ROWS).round().astype(int)):
-        leaders = summary.totals.iloc[position].dropna().nlargest(3)
-        text = ", ".join(f"{captions.label(str(name))} {_share(total)}" for name, total in leaders.items())
-        rows.append((captions.full(summary.totals.index[position]), text or "no indices"))
+    result, rows = summary.result, []
+    together = [panel.columns for panel in summary.panels if panel.position is None] if result.several else []
+    for columns in together:
+        count = max(_OVERVIEW_ROWS // len(together), 3)
+        for position in columns[np.unique(np.linspace(0, len(columns) - 1, count).round().astype(int))].tolist():
+            leaders = summary.totals.iloc[position].dropna().nlargest(3)
+            text = ", ".join(f"{result.captions.label(str(name))} {_share(total)}" for name, total in leaders.items())
+            rows.append(
+                (result.captions.full(result.output_names[position]) + _where(result, position), text or "no indices")
+            )
     return rows
+
+
+def _where(result: Values, position: int) -> str:
+    """A point's place on its series' axis, or in its field."""
+    for block in result.layout:
+        if block.step == 1 and 0 <= (k := position - block.start) < block.size:
+            if len(block.shape) > 1:
+                return f" at {tuple(map(int, np.unravel_index(k, block.shape)))}"
+            if block.axis is not None and result.output_names[position] == f"{block.name}[{k}]":
+                at = block.axis[k]
+                return f" at {at:.6g}" if block.axis.dtype.kind in "iuf" else f" at {pd.Index([at]).astype(str)[0]}"
+    return ""
 
 
 def failure_lines(failures: dict[int, str]) -> list[str]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from surrogate.checks import by_cause, listed
-from surrogate.display.summary import INDEX_NAMES, Panel, Summary, long_series
+from surrogate.display.summary import INDEX_NAMES, Panel, Summary
 from surrogate.display.values import Values
+from surrogate.runs.layout import loose_columns
 
 _MOST = 0.8
 _DETAIL = re.compile(r"(?<!status )(?<!code )(?<![-\d])-?\d[\d.e+-]*")  # any number but an exit status
@@ -37,9 +38,7 @@ def percent(share: float) -> str:
 
 def outputs_in_short(result: Values) -> str:
     names = result.output_names
-    series = long_series(names)
-    within = {position for each in series.values() for position in each.positions}
-    parts = [*(name for position, name in enumerate(names) if position not in within), *series]
+    parts = [*(names[k] for k in loose_columns(result.layout, len(names))), *filter(None, result.aggregates)]
     return joined(list(map(result.captions.label, parts))) if len(parts) <= 3 else counted(len(names), "output")
 
 
@@ -77,7 +76,7 @@ def causes(failures: dict[int, str]) -> list[tuple[str, list[int]]]:
 
 
 def what_matters(panel: Panel) -> list[str]:
-    subject = "the outputs together" if panel.position is None else panel.title
+    subject = panel.subject
     if not panel.defined:
         return [f"There are no indices for {subject}."]
     ranked = panel.ranked.rename(index=panel.captions.label)
@@ -118,7 +117,7 @@ def _interplay(panel: Panel) -> str:
 
 
 def how_far_to_trust(summary: Summary) -> str:
-    result, errors = summary.result, np.atleast_1d(summary.result.error)
+    result, errors = summary.result, np.array([panel.error for panel in summary.panels])
     opening = "The indices are reliable." if result.reliable else "The indices are not reliable."
     if not np.isfinite(errors).any():
         return f"{opening} They rest on {runs_line(result)}."
@@ -128,7 +127,7 @@ def how_far_to_trust(summary: Summary) -> str:
         f"{opening} They rest on {runs_line(result)}. On runs that it has not seen, the surrogate's error is "
         f"{percent(float(np.nanmax(errors)))} of the output's standard deviation{worst}{noise}."
     )
-    margin = np.nan_to_num((summary.totals_high - summary.totals).to_numpy()).max()
+    margin = np.nan_to_num((summary.totals_high - summary.totals).to_numpy())[result.reliable_outputs].max(initial=0)
     for panel in summary.panels:
         margin = max(margin, np.nan_to_num(panel.indices[panel.lead] - panel.indices[f"{panel.lead}_low"]).max())
     return text + (

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -11,21 +12,23 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assess import Assessment
 from surrogate.assessment.cross_validation import sd_factors
 from surrogate.assessment.folds import Split, folds
+from surrogate.assessment.representatives import Representatives
 from surrogate.checks import listed
 from surrogate.errors import ExtrapolationWarning, InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.empirical import empirical_inputs
 from surrogate.inputs.frames import as_frame, as_pandas, has_header
-from surrogate.inputs.limits import check_size
+from surrogate.inputs.limits import MOST_ASSESSED, check_size
 from surrogate.inputs.ranges import Ranges, covering
 from surrogate.methods.archive.files import save
 from surrogate.methods.noise import learn_noise
+from surrogate.posterior.components import ComponentPosterior
 from surrogate.posterior.continued import Continued
-from surrogate.posterior.stacked import Part, StackedPosterior
+from surrogate.posterior.stacked import Part, StackedPosterior, among
 from surrogate.runs.given import named_by_columns
 from surrogate.runs.runs import Runs
 from surrogate.runs.training import Scaling, Training
@@ -36,12 +39,17 @@ _MOST_IN_A_FOLD = 25_000  # rows; more would barely lower the error
 
 
 class Estimator(RegressorMixin, BaseEstimator):
-    """A method defines `__init__`, `check_options`, `_fit`, `_held_out` and `stand_ins`."""
+    """A method defines `__init__`, `check_options`, `_fit`, which also sets `stand_ins_`, and `_held_out`."""
 
     name: ClassVar[str]
     chooses_runs: ClassVar[bool] = False
     inputs: Any
     random_state: Any
+
+    @property
+    def reduces(self) -> bool:
+        """Whether many outputs are fitted through a few components."""
+        return False
 
     def check_options(self, inputs: Inputs) -> None:
         """Raise InputError for an option that cannot work. This is called before any run is spent."""
@@ -51,9 +59,6 @@ class Estimator(RegressorMixin, BaseEstimator):
 
     def _held_out(self, training: Training, splits: list[Split]) -> FloatArray:
         """As `_cross_predict` gives it."""
-        raise NotImplementedError
-
-    def stand_ins(self) -> list[tuple[np.ndarray, Expansion]]:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -78,7 +83,7 @@ class Estimator(RegressorMixin, BaseEstimator):
 
     def fit_runs(self, runs: Runs) -> Self:
         self.check_options(runs.inputs)
-        check_size(len(runs), len(runs.inputs), runs.y.shape[1])
+        check_size(len(runs), len(runs.inputs), runs.y.shape[1], self.reduces)
         self.inputs_, self.several_, self.n_features_in_ = runs.inputs, runs.several, len(runs.inputs)
         # The features are built for the basis, which is the inputs unless runs from elsewhere lie outside those.
         self.basis_ = covering(runs.inputs, runs.x[runs.foreign]) if runs.foreign.any() else runs.inputs
@@ -90,28 +95,71 @@ class Estimator(RegressorMixin, BaseEstimator):
         self.held_out_: FloatArray | None = None  # these two are found when they are first needed
         self.sd_factors_: FloatArray | None = None
         self.ranges_ = Ranges.of(runs.inputs)
+        self.parts_held_out_: list[FloatArray] = []  # in a reduced fit, for each part or its core
+        self.stand_ins_: list[tuple[IntArray, Expansion]] = []
         self.chosen_settings_: list[dict[str, Any]] = []  # by validation, for each part
         self.noise_: StackedPosterior | None = None  # the noise's variance over its mean, less 1
+        self._fit_posterior()
+        return self
+
+    def _fit_posterior(self) -> None:
+        runs = self.runs_
         self._misses: FloatArray | None = None
         if runs.stochastic and (training := self._training()).y.size and runs.inputs.varying:
             y = self.scaling_.standardise(runs.y)[:, training.columns]
             parts, self._misses = learn_noise(training, y, runs.repeats[1], self.seed_)
             self.noise_ = StackedPosterior(parts, runs.y.shape[1])
         self.posterior_ = StackedPosterior(self._fit(self._training()), runs.y.shape[1])
-        return self
 
     def _training(self) -> Training:
         return replace(self.scaling_.training(self.runs_), misses=self._misses)
 
-    def noise_shape(self, x: FloatArray) -> FloatArray:
+    def noise_shape(self, x: FloatArray, columns: IntArray | None = None) -> FloatArray:
         if self.noise_ is None:
-            return np.ones((len(x), len(self.scaling_.scale)))
-        return np.maximum(1 + self.noise_.mean(np.clip(x, *self.ranges_.ends)), _LEAST_NOISE)
+            return np.ones((len(x), len(self.scaling_.scale if columns is None else columns)))
+        noise = self.noise_ if columns is None else self.noise_.only(columns)
+        return np.maximum(1 + noise.mean(np.clip(x, *self.ranges_.ends)), _LEAST_NOISE)
+
+    def only(self, columns: IntArray) -> Self:
+        own, noise = copy(self), self.noise_
+        own.posterior_, own.noise_ = self.posterior_.only(columns), noise and noise.only(columns)
+        own.scaling_, own.assessment_ = (
+            self.scaling_.columns(columns),
+            self.assessment_ and self.assessment_.only(columns),
+        )
+        own.sd_factors_ = None if self.sd_factors_ is None else self.sd_factors_[columns]
+        if hasattr(self, "runs_"):
+            own.runs_, own.stand_ins_ = self.runs_.outputs(columns), among(self.stand_ins_, columns)
+            pairs = zip(self.posterior_.parts, self.parts_held_out_, strict=False)
+            own.parts_held_out_ = [held_out for (each, _), held_out in pairs if np.isin(each, columns).any()]
+            if not own.parts_held_out_:
+                own.held_out_ = (
+                    np.zeros((2, *own.runs_.y.shape)) if self.parts_held_out_ else self.held_out()[..., columns]
+                )
+        return own
+
+    @property
+    def reduced(self) -> bool:
+        return any(isinstance(part, ComponentPosterior) for _, part in self.posterior_.parts)
+
+    def representatives(self) -> Representatives | None:
+        if not self.reduced or self.posterior_.outputs <= MOST_ASSESSED:
+            return None
+        return Representatives.of(self.posterior_, self.scaling_)
+
+    def stand_ins(self) -> list[tuple[IntArray, Expansion]]:
+        reduced = [(columns, part) for columns, part in self.posterior_.parts if isinstance(part, ComponentPosterior)]
+        return [*self.stand_ins_, *((columns, part.expansion) for columns, part in reduced)]
 
     def fit_anew(self, runs: Runs) -> Self:
         return clone(self).fit_runs(runs)
 
     def held_out(self) -> FloatArray:
+        if self.parts_held_out_:  # what this gives is not kept, as it is twice the size of the runs
+            lifted = np.zeros((2, *self.runs_.y.shape))
+            for (columns, part), own in zip(self.posterior_.parts, self.parts_held_out_, strict=True):
+                lifted[..., columns] = part.lifted(*own) if isinstance(part, ComponentPosterior) else own
+            return lifted
         if self.held_out_ is None:
             training = self._training()
             found = np.zeros((2, len(training.x), self.posterior_.outputs))
@@ -129,7 +177,8 @@ class Estimator(RegressorMixin, BaseEstimator):
 
     def sd_factors(self) -> FloatArray:
         if self.sd_factors_ is None:
-            self.sd_factors_ = sd_factors(self)
+            few = self.representatives()
+            self.sd_factors_ = sd_factors(self.only(few.chosen))[few.nearest()[0]] if few else sd_factors(self)
         return self.sd_factors_
 
     def _splits(self, training: Training) -> list[Split]:

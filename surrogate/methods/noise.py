@@ -14,8 +14,7 @@ from surrogate.assessment.folds import folds
 from surrogate.assessment.repeats import split_error
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
-from surrogate.methods.default.learning import Learned, dictionary_for, learn
-from surrogate.methods.default.sharing import shared_priors
+from surrogate.methods.process.learning import Learned, dictionary_for, kernel_sets, learn
 from surrogate.posterior.gaussian import GaussianPosterior
 from surrogate.posterior.stacked import Part, StackedPosterior
 from surrogate.posterior.warp import Warp
@@ -43,7 +42,7 @@ def learn_noise(training: Training, y: FloatArray, places: IntArray, seed: int) 
     some = replace(training, misses=1 / np.maximum(training.counts, 1)).rows(rows)
     y, places = y[used], np.searchsorted(rows, places[used])
     dictionary, parts, misses = dictionary_for(training), list[Part](), np.ones_like(training.y)
-    for members, blend in shared_priors(some.y, apart=False):
+    for members, blend in kernel_sets(some):
         own = some.outputs(some.columns[members])
         residuals = y[:, members] - _held_out(dictionary, own, blend, seed)[places]
         split = split_error(residuals, places, np.ones_like(residuals))

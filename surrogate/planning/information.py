@@ -3,14 +3,12 @@
 from itertools import islice
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
-from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.failures import failing_window
-from surrogate.inputs import Inputs
+from surrogate.arrays import FloatArray
 from surrogate.inputs.design import sobol_unit
+from surrogate.planning.working import worth_running
 from surrogate.posterior.protocol import Linearisation, Posterior
 from surrogate.runs.runs import Runs
 
@@ -28,7 +26,7 @@ def most_informative(
     inputs = runs.inputs.grouped({})  # groups are a way to report, and the same runs should serve any
     # The ends say most about a shape that is known. A rough fit would only spend its freedom on them.
     close = np.sqrt(posterior.traits.noise.mean()) < _CLOSE_FIT
-    candidates = _candidates(inputs, runs.x, ~runs.good, _STRETCH if close else 1.0, rng)
+    candidates = _candidates(runs, _STRETCH if close else 1.0, rng)
     if not len(candidates):
         return candidates
     # Runs of this batch that were planned some other way still count as known.
@@ -54,25 +52,13 @@ def most_informative(
     return pool[picks[len(taken) :]]
 
 
-def _candidates(
-    inputs: Inputs, x: FloatArray, failed: BoolArray, stretch: float, rng: np.random.Generator
-) -> FloatArray:
+def _candidates(runs: Runs, stretch: float, rng: np.random.Generator) -> FloatArray:
     """Fresh points, half of them stretched towards the ends, and none where runs fail."""
-    unit = sobol_unit(len(inputs), _CANDIDATES, rng)
+    unit = sobol_unit(len(runs.inputs), _CANDIDATES, rng)
     scores = ndtri(unit[::2]) * stretch
     unit[::2] = ndtr(np.where(np.abs(scores) < _FURTHEST, scores, scores / stretch))
-    points = inputs.from_unit(unit)
-    _, first = np.unique(np.vstack([x, points]), axis=0, return_index=True)
-    points = points[np.sort(first[first >= len(x)]) - len(x)]
-    if failed.any() and len(points):
-        places = [
-            np.column_stack([inputs.marginals[j].unit(each[:, j]) for j in inputs.varying]) for each in (x, points)
-        ]
-        safe = ~failed[KDTree(places[0]).query(places[1])[1]]
-        if (window := failing_window(inputs, x, failed)) is not None:
-            safe &= ~window.holds(points)
-        points = points[safe]
-    return points
+    points = runs.inputs.from_unit(unit)
+    return points[worth_running(runs, points)]
 
 
 class _Belief:

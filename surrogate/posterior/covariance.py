@@ -36,12 +36,16 @@ class Covariance:
         explained = (scaled @ self.seen.T) ** 2 @ (1 / (self.spectrum[:, None] + self.noise))
         return self.scale * (np.maximum((scaled**2).sum(axis=1)[:, None] - explained, 0) + self.noise)
 
+    @property
+    def doubt(self) -> FloatArray:
+        """(k,) the sum of the coefficients' variances."""
+        known = (self.seen**2).T @ (1 / (self.spectrum[:, None] + self.noise))
+        return self.scale * (self.root**2 @ np.clip(1 - known, 0, 1))
+
     def pruned(self, coefficients: FloatArray) -> FloatArray:
         """For orthonormal features: zero the smallest coefficients, whose sum is far below the posterior's doubt."""
-        known = (self.seen**2).T @ (1 / (self.spectrum[:, None] + self.noise))
-        doubt = self.scale * (self.root**2 @ np.clip(1 - known, 0, 1))
         order = np.argsort(coefficients**2, axis=0)
-        dropped = np.cumsum(np.take_along_axis(coefficients, order, 0) ** 2, axis=0) < _PRUNED_SHARE * doubt
+        dropped = np.cumsum(np.take_along_axis(coefficients, order, 0) ** 2, axis=0) < _PRUNED_SHARE * self.doubt
         return np.where(np.take_along_axis(dropped, np.argsort(order, axis=0), 0), 0, coefficients)
 
     def updated(self, values: FloatArray, residuals: FloatArray) -> tuple["Covariance", FloatArray]:
@@ -58,14 +62,18 @@ def regress(
     x: FloatArray,
     y: FloatArray,
     centre: FloatArray | float = 0,
+    weights: FloatArray | None = None,
 ) -> tuple[FloatArray, Covariance]:
     """The posterior mean (features, k) and covariance, for the features less `centre`.
 
     `noise` is a first guess. Each output of y (n, k) picks its own by marginal likelihood, from one factorisation.
+    weights (n,): what each row's noise is divided by.
     """
     n, root = len(x), np.sqrt(variances)
+    sure = np.sqrt(np.ones(n) if weights is None else weights)[:, None]
+    y = y * sure
     if n <= features.count:
-        matrix = (features.evaluate(x) - centre) * root
+        matrix = (features.evaluate(x) - centre) * root * sure
         spectrum, vectors = linalg.eigh(matrix @ matrix.T, driver="evd", check_finite=False)
         spectrum, seen, along = np.maximum(spectrum, 0), vectors.T @ matrix, vectors.T @ y
         beyond = np.zeros(y.shape[1])
@@ -73,6 +81,7 @@ def regress(
         gram, moment = np.zeros((features.count,) * 2), np.zeros((features.count, y.shape[1]))
         for rows, values in features.blocks(x):
             values -= centre
+            values *= sure[rows]
             gram += values.T @ values
             moment += values.T @ y[rows]
         spectrum, vectors = linalg.eigh(root[:, None] * gram * root, driver="evd", check_finite=False)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.errors import InputError
 from surrogate.features.embedding import EmbeddedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
@@ -27,6 +27,9 @@ class PointEstimate(Posterior):
     """A mean and its indices, with no error bars: all that a surrogate saved in format version 1 holds."""
 
     expansion: Expansion
+
+    def only(self, positions: IntArray) -> Self:
+        return replace(self, expansion=self.expansion.only(positions))
 
     def mean(self, x: FloatArray) -> FloatArray:
         return self.expansion.predict(x)
@@ -58,6 +61,10 @@ class PointEstimate(Posterior):
 class GaussianPosterior(PointEstimate):
     covariance: Covariance
     centre: FloatArray | float = 0.0  # taken from the features, where the intercept is fitted apart
+
+    def only(self, positions: IntArray) -> Self:
+        own = replace(self.covariance, noise=self.covariance.noise[positions], scale=self.covariance.scale[positions])
+        return replace(super().only(positions), covariance=own)
 
     def _values(self, x: FloatArray) -> FloatArray:
         return self.expansion.features.evaluate(x) - self.centre

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.inputs import Inputs
 from surrogate.posterior.covariance import Covariance
 from surrogate.runs.runs import Runs
@@ -43,6 +43,10 @@ class Traits(NamedTuple):
 
 class Posterior(ABC):
     """A distribution over functions from encoded inputs (n, d) to k standardised outputs."""
+
+    def only(self, positions: IntArray) -> "Posterior":
+        """Of these outputs. A posterior that can have several defines this."""
+        return self
 
     @abstractmethod
     def mean(self, x: FloatArray) -> FloatArray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,8 +11,20 @@ from surrogate.arrays import FloatArray, IntArray
 from surrogate.inputs import Inputs
 from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
+from surrogate.sensitivity.expansion import Expansion
 
 Part = tuple[IntArray, Posterior]  # which outputs, and their posterior
+T = TypeVar("T", Posterior, Expansion)
+
+
+def among(parts: Sequence[tuple[IntArray, T]], columns: IntArray) -> list[tuple[IntArray, T]]:
+    """The parts that hold any of these distinct outputs, cut down to them and numbered by their places among them."""
+    found = []
+    for own, part in parts:
+        _, kept, places = np.intersect1d(own, columns, assume_unique=True, return_indices=True)
+        if len(kept):
+            found.append((places, part if len(kept) == len(own) else part.only(kept)))
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +33,9 @@ class StackedPosterior(Posterior):
 
     parts: Sequence[Part]
     outputs: int
+
+    def only(self, positions: IntArray) -> "StackedPosterior":
+        return StackedPosterior(among(self.parts, positions), len(positions))
 
     def _gather(self, whole: Any, of_part: Callable[[Posterior], Any]) -> Any:
         """Fill the arrays of `whole`, whose first axis is the outputs'."""
@@ -83,3 +98,46 @@ class StackedPosterior(Posterior):
     @property
     def traits(self) -> Traits:
         return self._gather(Traits(*np.zeros((len(Traits._fields), self.outputs))), lambda part: part.traits)
+
+
+@dataclass(frozen=True, eq=False)
+class Repeated(Posterior):
+    """One output's posterior for several, as the shape of the noise is along a stretch of a series."""
+
+    one: Posterior
+    count: int
+
+    def only(self, positions: IntArray) -> "Repeated":
+        return Repeated(self.one, len(positions))
+
+    def mean(self, x: FloatArray) -> FloatArray:
+        return self.one.mean(x).repeat(self.count, 1)
+
+    def variance(self, x: FloatArray) -> FloatArray:
+        return self.one.variance(x).repeat(self.count, 1)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draws:
+        draws = self.one.draw(count, rng)
+        return lambda x: draws(x).repeat(self.count, 1)
+
+    def condition(self, x: FloatArray, y: FloatArray) -> "Repeated":
+        return Repeated(self.one.condition(x, y.mean(axis=1, keepdims=True)), self.count)
+
+    def decompose(self, inputs: Inputs) -> Decomposition:
+        return self.one.decompose(inputs).only(np.zeros(self.count, int))
+
+    def set_variances(self, inputs: Inputs, output: int) -> Sets:
+        return self.one.set_variances(inputs, 0)
+
+    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
+        return (each.repeat(self.count, 0) for each in self.one.main_effects(inputs, grids))
+
+    def index_spread(self, inputs: Inputs, seed: int) -> Indices:
+        return self.one.index_spread(inputs, seed).map(lambda each: each.repeat(self.count, -1))
+
+    def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
+        return self.one.linearise(inputs, points, rng)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(*(each.repeat(self.count) for each in self.one.traits))

@@ -1,25 +1,26 @@
 """Put a fitted method's indices and their assessment together as a Result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
-from surrogate.assessment.reading import read_under
-from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED, sentences
+from surrogate.arrays import IntArray
+from surrogate.assessment.verdict import sentences
+from surrogate.checks import listed
 from surrogate.display.captions import Captions
-from surrogate.display.values import Interactions, index_fields
 from surrogate.inputs import Inputs
-from surrogate.methods.estimator import Estimator
+from surrogate.results.aggregates import aggregate_fields, holds_as_a_whole, output_fields
 from surrogate.results.decisions import Decisions
 from surrogate.results.noise import of_noise
 from surrogate.results.result import Result
+from surrogate.runs.layout import FEW_OUTPUTS, Block, loose_columns, with_named_series
 from surrogate.runs.runs import Runs
-from surrogate.sensitivity.decomposition import Indices, Sets
 
-_NEGLIGIBLE_WEIGHT = 0.01  # of the variance; doubted outputs that hold less do not spoil the aggregate
+_INDICES, _OF_EACH_OUTPUT = ("first_order", "total_order", "shapley"), ("mean", "variance", "error", "reliable_outputs")
+_KEPT = ("reused", "checks", "provenance", "limits", "captions", "shown_quantiles", "fixable_share")
 
 
 def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -> Result:
@@ -27,18 +28,12 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
     fitted, inputs, assessment = decisions.fitted, decisions.inputs, decisions.assessment
     parts, scaling, doubted, names = assessment.parts, fitted.scaling_, assessment.doubted, assessment.output_names
     runs = getattr(fitted, "runs_", None) or Runs.of(inputs, np.empty((0, len(inputs))), np.empty((0, len(names))))
-    held_out = np.full(runs.y.shape, np.nan) if assessment.held_out is None else assessment.held_out
-    varies = np.array([bool(set(members) & {*inputs.varying, inputs.seed}) for members in inputs.groups.values()])[None]
-    open_ = Indices(varies, varies, varies[..., None] & varies[:, None])
-    below, above = (margins.map(np.multiply, open_) for margins in (assessment.below, assessment.above))
-    indices, shapley, defined = parts.indices(), np.clip(parts.share(parts.shapley.T).T, 0, 1), parts.variance > 0
     with np.errstate(over="ignore"):  # outputs near 1e200 have indices, though no float holds their variance
         variance = scaling.scale**2 * parts.variance + 0 * scaling.offset
 
     def shaped(values: np.ndarray) -> Any:
         return values if fitted.several_ else values[0] if values.ndim > 1 else float(values[0])
 
-    doubts, scales = [*sentences(assessment.findings, names), *warnings], np.nan_to_num(parts.share(1.0 * defined))
     shared: dict[str, Any] = {
         "names": list(inputs.groups),
         "runs": assessment.runs,
@@ -47,7 +42,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         "unseen": assessment.unseen,
         "x": inputs.decode(runs.seeded_x),
         "y": shaped(runs.y.T).T,
-        "held_out": shaped(held_out.T).T,
+        "_held_out": decisions.held_out,
         "chosen": runs.adaptive,
         "route": "qmc" if (parts.sampled > assessment.above.largest() / 10).any() else "analytic",
         "method": fitted.name,
@@ -56,50 +51,74 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         "surrogate": decisions.original,
         **facts,
     }
-    aggregated, limits = None, shared.pop("limits", ())
-    if fitted.several_:
-        size = np.where(defined, (scaling.scale / (scaling.scale.max() or 1)) ** 2 * parts.variance, 0)
-        weights = size / size.sum() if size.any() else np.full(len(size), np.nan)
-        # Margins are averaged as if the outputs erred together, which along a series they do.
-        mean, down, up = (
-            each.map(lambda kind: np.nan_to_num(kind) @ weights[:, None]) for each in (indices, below, above)
+    limits, notes = shared.pop("limits", ()), shared.pop("notes", [])
+    layout = with_named_series(assessment.blocks, names)
+
+    def aggregate(columns: IntArray) -> Result:
+        own = aggregate_fields(decisions, columns)
+        findings = [] if own["reliable"] else [each for each in assessment.findings if each.outputs[columns].any()]
+        return Result(
+            **shared, **own, notes=notes, warnings=[*sentences(findings, names), *warnings] if findings else []
         )
-        error = float(np.sqrt(weights @ np.nan_to_num(assessment.error) ** 2))
-        narrow = down.map(np.add, up).largest()[0] <= 2 * WIDEST_TRUSTED
-        reliable = bool(weights @ doubted < _NEGLIGIBLE_WEIGHT and narrow and error <= LARGEST_ERROR)
-        aggregated = Result(
-            **shared,
-            **index_fields(mean, weights[None] @ np.nan_to_num(shapley), down, up, inputs, lambda values: values[0]),
-            output_names=["aggregated"],
-            several=False,
-            mean=np.nan,
-            variance=float(np.nansum(variance)),
-            error=error,
-            reliable=reliable,
-            reliable_outputs=np.array([reliable]),
-            warnings=[] if reliable else doubts,
-            _interactions=partial(_interactions, fitted, inputs, np.nan_to_num(weights * scales)[None]),
-            _main_effects=None,
-        )
+
+    sets = {block.name: block.columns for block in layout if block.long}
+    sets |= {"": loose} if len(loose := loose_columns(layout, len(names))) > FEW_OUTPUTS else {}
+    aggregates = {name: aggregate(columns) for name, columns in sets.items()}
+    whole = [aggregates[name] for name, columns in sets.items() if len(columns) == len(names)]
+    excused, remarks = np.zeros(len(names), bool), []
+    for name, columns in sets.items():
+        if name and doubted[columns].any() and holds_as_a_whole(doubted[columns], aggregates[name].reliable):
+            excused[columns], few = doubted[columns], columns[doubted[columns]]
+            remarks.append(
+                f"{name!r} is reliable as a whole, but not at {len(few):,} of its {len(columns):,} points: "
+                f"{listed((names[k] for k in few), 3)}. reliable_outputs marks them."
+            )
+    findings = [each._replace(outputs=each.outputs & ~excused) for each in assessment.findings]
     return Result(
         **shared,
-        **index_fields(indices, shapley, below, above, inputs, shaped),
+        notes=[*notes, *remarks],
+        **output_fields(decisions, shaped),
         output_names=names,
         several=fitted.several_,
+        layout=layout,
         mean=shaped(scaling.restore(parts.mean)),
         variance=shaped(variance),
         error=shaped(assessment.error),
-        reliable=not doubted.any(),
-        reliable_outputs=defined & ~doubted,
-        warnings=doubts,
-        aggregated=aggregated,
+        reliable=not (doubted & ~excused).any(),
+        reliable_outputs=(parts.variance > 0) & ~doubted,
+        warnings=[*sentences([each for each in findings if each.outputs.any()], names), *warnings],
+        aggregated=(whole[0] if whole else aggregate(np.arange(len(names)))) if fitted.several_ else None,
+        aggregates={**aggregates},
         limits=limits,
-        _interactions=partial(_interactions, fitted, inputs, scales),
         _main_effects=decisions.main_effects,
         _decisions=decisions,
         _noise=partial(_noise, decisions),
         _what_if=partial(_what_if, decisions),
+        _part=partial(_part, decisions, warnings, notes),
     )
+
+
+def _part(decisions: Decisions, warnings: Sequence[str], notes: list[str], result: Result, part: int | Block) -> Result:
+    """The result for one output, or for one series or field."""
+    single = isinstance(part, int)
+    own = decisions.only(np.array([part]) if isinstance(part, int) else part.columns)
+    own.fitted.several_ = not single
+    if isinstance(part, Block):
+        own.assessment = replace(own.assessment, blocks=(replace(part, start=0, step=1),))
+    limits = tuple(each for each in result.limits if each[0] in own.assessment.output_names)
+    flat = assemble(
+        own, warnings, notes=notes, **({name: getattr(result, name) for name in _KEPT} | {"limits": limits})
+    )
+    return flat if isinstance(part, int) or len(part.shape) == 1 else _in_shape(flat, part.shape)
+
+
+def _in_shape(flat: Result, shape: tuple[int, ...]) -> Result:
+    def shaped(values: np.ndarray) -> np.ndarray:
+        return values.reshape(*shape, *values.shape[1:])
+
+    changes: dict[str, Any] = {name: shaped(getattr(flat, name)) for name in (*_INDICES, *_OF_EACH_OUTPUT)}
+    changes |= {f"{name}_interval": tuple(map(shaped, getattr(flat, f"{name}_interval"))) for name in _INDICES}
+    return replace(flat, **changes, y=flat.y.reshape(len(flat.y), *shape), _flat=flat)
 
 
 def _noise(decisions: Decisions, result: Result) -> Result | None:
@@ -114,25 +133,11 @@ def _noise(decisions: Decisions, result: Result) -> Result | None:
 
 
 def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
-    kept = ("reused", "checks", "provenance", "limits", "captions", "shown_quantiles", "fixable_share")
     changes = [
         f"{name} were {new.description}"
         for (name, new), old in zip(inputs.items(), decisions.fitted.inputs_.marginals, strict=True)
         if new is not old
     ]
     notes = [f"This is what would be if {', and '.join(changes)}. No run was added."] if changes else []
-    return assemble(decisions.under(inputs), notes=notes, **{name: getattr(result, name) for name in kept})
-
-
-def _interactions(fitted: Estimator, inputs: Inputs, scales: FloatArray, position: int) -> Interactions:
-    """scales: (m,), what turns each output's partial variances into shares; or (1, m), to add up all outputs."""
-    names, weights = (
-        list(inputs.groups),
-        scales[0] if scales.ndim > 1 else scales * (np.arange(len(scales)) == position),
-    )
-    shares: Sets = {}
-    for output in np.flatnonzero(weights).tolist():
-        for members, variance in read_under(fitted, inputs).posterior_.set_variances(inputs, output).items():
-            shares[members] = shares.get(members, 0) + weights[output] * variance
-    ranked = sorted(shares.items(), key=lambda item: -item[1])
-    return [(tuple(names[g] for g in members), float(share)) for members, share in ranked]
+    flat = assemble(decisions.under(inputs), notes=notes, **{name: getattr(result, name) for name in _KEPT})
+    return _in_shape(flat, result.shape) if len(result.shape) > 1 else flat

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assess import Assessment, held_out_predictions
 from surrogate.assessment.changed import NO_RUNS, assess_change, unchecked
 from surrogate.assessment.reading import read_under
 from surrogate.checks import check_count, check_number, check_seed
@@ -32,6 +32,7 @@ _CURVE_POINTS = 81
 _HALVED, _LEAST_HALVED = 5, 0.02  # the most leading inputs, and the least total index of one
 _RAREST_QUANTILE = 1e-9
 _MOST_APART = 12  # outputs that each get a sample of their own
+_MOST_TOGETHER = 2000
 
 
 class Decisions:
@@ -59,6 +60,20 @@ class Decisions:
         other.original = self.original
         return other
 
+    def only(self, columns: IntArray) -> "Decisions":
+        """Of these outputs."""
+        own = Decisions(self.fitted.only(columns), self.inputs, self.assessment.only(columns))
+        own.original = self.original
+        return own
+
+    def held_out(self, columns: IntArray) -> FloatArray:
+        """(runs, k) in the user's units."""
+        return (
+            held_out_predictions(self.fitted.only(columns))
+            if hasattr(self.fitted, "runs_")
+            else np.empty((0, len(columns)))
+        )
+
     @property
     def available(self) -> bool:
         return self.assessment.extremes is not None
@@ -76,7 +91,9 @@ class Decisions:
             runs = getattr(self.fitted, "runs_", None)
             fair: FloatArray = np.empty((0, len(columns)))
             if runs is not None and self.inputs.same_as(self.fitted.inputs_):
-                fair = self.fitted.scaling_.standardise(runs.y[~runs.adaptive])[:, columns]
+                fair = self.fitted.scaling_.columns(np.array(columns)).standardise(
+                    runs.y[np.ix_(~runs.adaptive, columns)]
+                )
             return Distribution(self.response(columns), fair)
 
         return self.once(("distribution", *columns), find)
@@ -85,7 +102,8 @@ class Decisions:
         return self.once(("event", limit, *columns), lambda: self.distribution(columns).event(limit))
 
     def _sets(self, columns: Sequence[int]) -> list[Sequence[int]]:
-        return [[column] for column in columns] if len(columns) <= _MOST_APART else [columns]
+        step = 1 if len(columns) <= _MOST_APART else _MOST_TOGETHER
+        return [columns[start : start + step] for start in range(0, len(columns), step)]
 
     def quantile(self, q: FloatArray, columns: Sequence[int]) -> Estimate:
         """Arrays (columns, *q.shape)."""
@@ -104,6 +122,8 @@ class Decisions:
     def _fixing(self) -> Fixing | None:
         """None where no bound can be believed: with very few runs, a wrong fit may pass every check of its own."""
         assessment, columns = self.assessment, np.flatnonzero(self.assessment.parts.variance > 0)
+        if (standing := assessment.representatives) and len(columns) > len(standing.chosen):
+            columns = columns[standing.only(columns).typical()]
         belief = self.response(columns).belief if len(columns) else None
         few = assessment.doubted.any() and assessment.runs - assessment.failed <= 2 * len(self.inputs.varying) + 8
         return None if belief is None or assessment.unsound or few else Fixing(belief, assessment)
@@ -139,7 +159,8 @@ class Decisions:
         def find() -> dict[str, Curve]:
             fitted, inputs, grids = self.fitted, self.inputs, effect_grids(self.inputs)
             belief = self.response([column]).belief if self.available else None
-            curves = [curve[column] for curve in read_under(fitted, inputs).posterior_.main_effects(inputs, grids)]
+            posterior = read_under(fitted.only(np.array([column])), inputs).posterior_
+            curves = [curve[0] for curve in posterior.main_effects(inputs, grids)]
             scaling, found = fitted.scaling_.columns(np.array([column])), {}
             for j, (grid, curve) in enumerate(zip(grids, curves, strict=True)):
                 band = np.nan if belief is None else effect_bands(belief, self.assessment, j, grid)

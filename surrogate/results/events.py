@@ -31,7 +31,7 @@ def event_fields(result: Values, decisions: Decisions, limit: Limit, column: int
     widest = float(widths.largest()[0])
     wide = f"Some index of the event is known only to ±{widest:.2g}. Add runs, with this limit under limits."
     warnings = [*chance.warnings, *([_NEVER] if found is None else [wide] * (widest > _WIDEST))]
-    y, held_out = (as_columns(each)[:, column] for each in (result.y, result.held_out))
+    y, held_out = as_columns(result.y)[:, column], result._held_out(np.array([column]))[:, 0]
     y, held_out = (np.where(np.isnan(each), np.nan, limit.margin(each) > 0) for each in (y, held_out))
     return {
         **index_fields(indices, shapley, widths, widths, result.inputs, lambda values: values[0]),
@@ -44,7 +44,10 @@ def event_fields(result: Values, decisions: Decisions, limit: Limit, column: int
         "reliable_outputs": np.array([not warnings]),
         "warnings": warnings,
         "y": y,
-        "held_out": held_out,
+        "_held_out": partial(np.take, held_out[:, None], axis=1),
+        "_pairs": partial(np.take, np.array([indices.second, widths.second, widths.second]), axis=1),
+        "layout": (),
+        "aggregates": {},
         "route": "qmc",
         "aggregated": None,
         "limits": (),

@@ -41,6 +41,7 @@ def of_noise(decisions: Decisions) -> Decisions | None:
         output_names=known.output_names,
         noise=None,
         extremes=None,
-        held_out=None,
+        representatives=None,
+        represented=None,
     )
     return Decisions(fitted, inputs, assessment)

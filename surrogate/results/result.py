@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,17 @@ from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
 from surrogate.display.facts import decision_facts
 from surrogate.display.presentation import output_position, plot, summarize
-from surrogate.display.summary import find_series
+from surrogate.display.summary import featured_outputs
 from surrogate.display.tables import result_text
 from surrogate.display.values import Values
 from surrogate.errors import InputError, UnreliableResultWarning
 from surrogate.inputs import Inputs
 from surrogate.inputs.changes import changed_inputs
+from surrogate.inputs.limits import MAX_APART
 from surrogate.results.decisions import Decisions, read_quantiles
 from surrogate.results.events import event_fields
 from surrogate.results.for_salib import as_salib
+from surrogate.runs.layout import Block
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,18 +34,13 @@ if TYPE_CHECKING:
 JSON_FORMAT = 1
 _CURVE_COLUMNS = ("value", "mean", "low", "high")
 _MOST_AT_ONCE = 12  # outputs whose main effects come unasked
+_OF_EACH_OUTPUT = (
+    *("output_names", "first_order", "total_order", "shapley", "second_order"),
+    *("first_order_interval", "total_order_interval", "second_order_interval", "shapley_interval"),
+    *("mean", "variance", "error", "reliable_outputs"),
+)
 _JSON_KEYS = (
-    *("names", "output_names", "first_order", "total_order", "shapley", "second_order"),
-    *(
-        "first_order_interval",
-        "total_order_interval",
-        "second_order_interval",
-        "shapley_interval",
-        "mean",
-        "variance",
-        "error",
-    ),
-    *("reliable", "reliable_outputs", "warnings", "notes", "runs", "failed", "reused", "checks", "failures"),
+    *("names", "reliable", "warnings", "notes", "runs", "failed", "reused", "checks", "failures"),
     *("unseen", "route", "method", "seed", "provenance", "labels", "units"),
 )
 
@@ -55,8 +52,25 @@ class Result(Values):
     aggregated: "Result | None" = None
     _decisions: Decisions | None = None
     _what_if: Callable[["Result", Inputs], "Result"] | None = None
-
     _noise: Callable[["Result"], "Result | None"] | None = None
+    _part: Callable[["Result", int | Block], "Result"] | None = None
+    _flat: "Result | None" = None  # where this one has a field's shape, the same with its values in a row
+
+    __iter__ = None  # or Python would take it for a sequence of its outputs
+
+    def __getitem__(self, output: str | int) -> "Result":
+        """The result for one output, series or field."""
+        if self._part is None:
+            raise InputError("this is the result of an event or of outputs together; ask the full result")
+        is_series = output in self.series and output not in self.output_names
+        return self._part(self, self.series[str(output)] if is_series else output_position(self, output))
+
+    @property
+    def axis(self) -> np.ndarray | None:
+        """The points of a series that is this result's only output: its times or dates, or else 0, 1, 2 and so on."""
+        if [block.shape for block in self.layout] != [(len(self.output_names),)]:
+            return None
+        return np.arange(len(self.output_names)) if self.layout[0].axis is None else self.layout[0].axis
 
     @cached_property
     def noise(self) -> "Result | None":
@@ -67,7 +81,7 @@ class Result(Values):
         """The output's value that is not exceeded with probability q, which may be an array. Along a series, a band."""
         levels, (columns, single) = read_quantiles(q), self._columns(output)
         found = self._deciding.quantile(levels, columns)
-        return found[0] if single else found
+        return self._shaped(found, output, single)
 
     def probability(
         self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
@@ -75,7 +89,11 @@ class Result(Values):
         """Of the output lying above a limit, below one, or between both. Along a series, at each point."""
         limit, (columns, single) = Limit.of(above, below), self._columns(output)
         found = self._deciding.probability(limit, columns)
-        return found[0] if single else found
+        return self._shaped(found, output, single)
+
+    def _shaped(self, found: Estimate, output: str | int | None, single: bool) -> Estimate:
+        shape = self.series[str(output)].shape if output in self.series else self.shape
+        return found[0] if single else found.map(lambda each: each.reshape(*shape, *each.shape[1:]))
 
     def drivers(
         self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
@@ -87,9 +105,9 @@ class Result(Values):
         decisions = self._deciding
         found = decisions.once(
             ("drivers", limit, position, self.captions.full(self.output_names[position])),
-            lambda: event_fields(self, decisions, limit, position),
+            lambda: event_fields(self._flat or self, decisions, limit, position),
         )
-        return replace(self, **found, _what_if=None, _noise=None)
+        return replace(self, **found, _what_if=None, _noise=None, _part=None, _flat=None)
 
     def what_if(self, changes: Mapping[str, Any]) -> "Result":
         """The result with these inputs under other distributions, or fixed at a value, from the same runs."""
@@ -136,8 +154,8 @@ class Result(Values):
             if len(bases := {name.partition("[")[0] for name in names}) > 1:
                 raise InputError(f"there are several outputs; name one with output=, from {listed(sorted(bases), 10)}")
             return list(range(len(names))), False
-        if isinstance(output, str) and output not in names and output in (series := find_series(names)):
-            return series[output].positions, False
+        if isinstance(output, str) and output not in names and output in self.series:
+            return self.series[output].columns.tolist(), False
         return [output_position(self, 0 if output is None else output)], True
 
     def _column(self, output: str | int | None) -> int:
@@ -158,19 +176,34 @@ class Result(Values):
         return {name: self._interactions(position) for position, name in enumerate(self.output_names)}
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes as strict JSON types, with None for NaN, and without the runs or the surrogate."""
-        aggregated = None if self.aggregated is None else self.aggregated.to_dict()
-        attributes = {key: plain(getattr(self, key)) for key in _JSON_KEYS}
+        """The attributes as strict JSON types, with None for NaN, and without the runs or the surrogate.
+
+        Past 20,000 outputs, the arrays over all outputs are None, and `aggregates` and `outputs` stand in for them.
+        """
+        if self._flat:
+            return self._flat.to_dict()
+        large = len(self.output_names) > MAX_APART
+        left_out = _OF_EACH_OUTPUT if large else ()
+        series = {
+            block.name: {"start": block.start, "step": block.step, "shape": block.shape, "axis": _axis(block)}
+            for block in self.layout
+        }
+        single = {self.output_names[k]: self[k].to_dict() for k in featured_outputs(self)} if large else None
         return {
             "format_version": JSON_FORMAT,
-            **attributes,
-            **plain(decision_facts(self)),
-            "aggregated": aggregated,
-        } | {"dependence": self.inputs.dependence, "noise": self.noise and self.noise.to_dict()}
+            **{key: None if key in left_out else plain(getattr(self, key)) for key in (*_OF_EACH_OUTPUT, *_JSON_KEYS)},
+            **plain(decision_facts(self, of_each=not large)),
+            "aggregated": self.aggregated and self.aggregated.to_dict(),
+            "series": plain(series),
+            "aggregates": {name: cast(Result, each).to_dict() for name, each in self.aggregates.items()},
+            "outputs": single,
+            "dependence": self.inputs.dependence,
+            "noise": None if large else self.noise and self.noise.to_dict(),
+        }
 
     def to_salib(self) -> Any:
         """SALib's result, with the keys S1, ST, S2 and their _conf; with several outputs, a dict of them."""
-        return as_salib(self)
+        return as_salib(self._flat or self)
 
     def plot(
         self,
@@ -179,31 +212,33 @@ class Result(Values):
         output: str | int | None = None,
         top: int | None = None,
         time: Sequence[Any] | np.ndarray | pd.Series | None = None,
+        points: Any = None,
     ) -> "Figure":
-        """Draw the "indices", "interactions", main "effects", "distribution", "fit", over "time", or all "outputs".
+        """Draw the "indices", "interactions", main "effects", "distribution", "fit", "time", "field" or all "outputs".
 
-        output: one output by name or position; for "time", the name of a series.
+        output: one output by name or position; for "time" and "field", the name of a series or a field.
         top: how many inputs to show. time: the axis of a series, one value for each of its points.
+        points: (values, 2), where the values of a field on a mesh lie.
         """
-        return plot(self, kind, output=output, top=top, time=time)
+        return plot(self._flat or self, kind, output=output, top=top, time=time, points=points)
 
     def report(self, path: str | Path, *, time: Sequence[Any] | np.ndarray | pd.Series | None = None) -> Path:
         """Write one self-contained HTML file, and return its path. time: as for `plot`."""
         from surrogate.display.reporting import report_page
 
-        page = report_page(self, time)
+        page = report_page(self._flat or self, time)
         path = Path(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, encoding="utf-8")
         return path
 
     def __repr__(self) -> str:
-        return result_text(summarize(self))
+        return result_text(summarize(self._flat or self))
 
     def _repr_html_(self) -> str:
         from surrogate.display.pages import notebook_html
 
-        return notebook_html(summarize(self))
+        return notebook_html(summarize(self._flat or self))
 
 
 def announce(result: Result) -> Result:
@@ -214,6 +249,10 @@ def announce(result: Result) -> Result:
             level, frame = level + 1, frame.f_back
         warnings.warn(" ".join(["The indices are not reliable.", *result.warnings]), UnreliableResultWarning, level)
     return result
+
+
+def _axis(block: Block) -> np.ndarray | None:
+    return block.axis if block.axis is None or block.axis.dtype.kind in "iuf" else block.axis.astype(str)
 
 
 def plain(value: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.checks import is_code
 from surrogate.errors import InputError
+from surrogate.inputs.limits import MOST_ASSESSED
 from surrogate.runs.runs import Runs
 
 _NINES = 10.0 ** np.arange(1, 13) - 1
@@ -34,7 +35,11 @@ def without_failure_codes(runs: Runs, missing: Sequence[float] | None) -> Runs:
 
 
 def refuse_usual_codes(y: FloatArray, names: Sequence[str], missing: Sequence[float] | None) -> None:
-    """Beside the user's own codes, -1 is data."""
+    """Beside the user's own codes, -1 is data. In a large field, only a point's extremes are looked at."""
+    if y.shape[1] > MOST_ASSESSED:
+        odd = [_among(each, _USUAL) | (np.abs(each) >= _LARGE.min()) for each in (np.fmin.reduce(y), np.fmax.reduce(y))]
+        kept = np.flatnonzero(odd[0] | odd[1])[:MOST_ASSESSED]
+        y, names = y[:, kept], [names[k] for k in kept]
     ordered = np.sort(y, axis=0)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     usual = _among(repeated, _USUAL) | _among(np.abs(repeated), _LARGE) | (np.abs(repeated) > 1e30)

@@ -9,7 +9,7 @@ import numpy as np
 
 from surrogate.arrays import IntArray
 
-LONGEST_SHORT = 12  # values; up to this many are fitted and judged one by one
+FEW_OUTPUTS = 6  # up to this many are shown one by one
 _NUMBERED = re.compile(r"(.*?)((?:(?<!\w)-)?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)(\D*)", re.DOTALL)
 
 
@@ -38,7 +38,7 @@ class Block:
 
     @property
     def long(self) -> bool:
-        return self.size > LONGEST_SHORT
+        return self.size > FEW_OUTPUTS
 
 
 def with_named_series(blocks: Sequence[Block], names: Sequence[str]) -> tuple[Block, ...]:
@@ -57,7 +57,14 @@ def with_named_series(blocks: Sequence[Block], names: Sequence[str]) -> tuple[Bl
             name = before.rstrip("[(_=@ ") or "y"
             name = f"{before}*{after}" if name in found else name
             axis = None if np.array_equal(numbers, np.arange(len(numbers))) else numbers
-            found[name] = Block(name, int(columns[0]), (len(members),), axis, step=int(columns[1] - columns[0]))
+            found[name] = Block(
+                name,
+                int(columns[0]),
+                (len(members),),
+                axis,
+                "the number in the output's name",
+                step=int(columns[1] - columns[0]),
+            )
     return tuple(sorted(found.values(), key=lambda block: block.start))
 
 

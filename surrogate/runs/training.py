@@ -11,6 +11,7 @@ from surrogate.runs.runs import Runs
 
 _CONSTANT_ULPS = 32
 _WIDE_SPAN = 10
+_CELLS = 250_000  # at a time, so that they stay in the processor's cache
 _LOW_MEDIAN = 0.35  # of the range: an output that is spread evenly down to 0 may well cross it
 
 
@@ -25,6 +26,7 @@ class Training:
     zero: FloatArray  # (k,) where the user's zero lies on y's scale
     counts: FloatArray  # (n, k) the runs that each value is the mean of
     misses: FloatArray | None = None  # (n, k) the variance of each value's noise, up to a factor; None if all are alike
+    blend: FloatArray | None = None  # (k,) given where the outputs are principal components, which share a kernel
 
     def rows(self, kept: BoolArray | IntArray) -> "Training":
         misses = None if self.misses is None else self.misses[kept]
@@ -71,14 +73,18 @@ class Scaling:
     @classmethod
     def of(cls, y: FloatArray) -> "Scaling":
         (offset, least), scale = np.full((2, y.shape[1]), np.nan), np.zeros(y.shape[1])
-        for k, column in enumerate(y.T):
-            seen = column[np.isfinite(column)]
-            if len(seen):
-                offset[k], width = seen[0] + np.mean(seen - seen[0]), np.ptp(seen)
-                if width > _CONSTANT_ULPS * np.spacing(np.abs(seen).max()):
-                    scale[k] = width * np.std((seen - offset[k]) / width)  # squares of 1e-200 would underflow
-                if 0 < _WIDE_SPAN * seen.min() < seen.max() and np.median(seen) < seen.min() + _LOW_MEDIAN * width:
-                    least[k] = seen.min()
+        for start in range(0, y.shape[1] if len(y) else 0, step := 1 + _CELLS // max(len(y), 1)):
+            own = slice(start, start + step)
+            values = np.ascontiguousarray(y[:, own].T)
+            low, high, known = np.fmin.reduce(values, 1), np.fmax.reduce(values, 1), np.isfinite(values)
+            counts, width = known.sum(axis=1).clip(1), high - low
+            offset[own] = low + np.nansum(values - low[:, None], axis=1) / counts
+            varies = width > _CONSTANT_ULPS * np.spacing(np.maximum(np.abs(low), np.abs(high)))
+            # Squares of 1e-200 would underflow.
+            relative = (values - offset[own, None]) / np.where(varies, width, 1)[:, None]
+            scale[own] = np.where(varies, width * np.sqrt(np.nansum(relative**2, axis=1) / counts), 0)
+            mostly_low = np.sum(values < (low + _LOW_MEDIAN * width)[:, None], axis=1) > counts / 2
+            least[own] = np.where((low > 0) & (low < high / _WIDE_SPAN) & mostly_low, low, np.nan)
         return cls(offset, scale, least)
 
     def standardise(self, y: FloatArray) -> FloatArray:

@@ -1,12 +1,12 @@
 """The variance of k outputs, shared out among g inputs or groups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 
 Sets = dict[tuple[int, ...], float]  # positions of groups, to the variance that this set alone explains
 
@@ -54,10 +54,13 @@ class Decomposition:
     def zeros(cls, k: int, g: int) -> "Decomposition":
         return cls(*(np.zeros(shape) for shape in (k, k, (k, g), (k, g), (k, g), (k, g, g), k, k)))
 
-    def plus(self, other: "Decomposition", scale: float = 1.0) -> "Decomposition":
+    def plus(self, other: "Decomposition", scale: FloatArray | float = 1.0) -> "Decomposition":
         """With `scale` times the partial variances of something orthogonal added."""
         names = ("variance", "first", "total", "shapley", "second")
-        return replace(self, **{name: getattr(self, name) + scale * getattr(other, name) for name in names})
+        return replace(self, **{name: getattr(self, name) + (scale * getattr(other, name).T).T for name in names})
+
+    def only(self, columns: IntArray) -> "Decomposition":
+        return Decomposition(*(getattr(self, each.name)[columns] for each in fields(self)))
 
     def share(self, partial: FloatArray) -> FloatArray:
         """partial (..., k) over the variance; NaN where there is none."""

@@ -7,7 +7,7 @@ from types import ModuleType
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.base import Features, ProductFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
@@ -28,6 +28,9 @@ class Expansion:
     @cached_property
     def _quickest(self) -> tuple[Features, FloatArray]:
         return self.features.quickest(self.coefficients)
+
+    def only(self, positions: IntArray) -> "Expansion":
+        return Expansion(self.features, self.coefficients[:, positions], self.intercept[positions])
 
     def predict(self, x: FloatArray) -> FloatArray:
         (features, coefficients), predicted = self._quickest, np.empty((len(x), len(self.intercept)))

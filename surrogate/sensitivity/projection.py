@@ -29,11 +29,11 @@ _REST_COST = 12_000  # in activations for a row; far above the true cost, as the
 
 @dataclass(frozen=True, eq=False)
 class Function(Features):
-    """Any function of encoded inputs to (n, 1), as a single feature."""
+    """Any function of encoded inputs to (n, count), as that many features."""
 
     function: Callable[[FloatArray], FloatArray]
     cost: float
-    count = 1
+    count: int = 1
 
     def evaluate(self, x: FloatArray) -> FloatArray:
         return self.function(x)
@@ -73,10 +73,10 @@ def project(function: Callable[[FloatArray], FloatArray], candidates: Orthonorma
         scores = np.abs(rest @ values) / np.sqrt(np.einsum("ij,ij->j", values, values) + 1e-300)
         best = np.argsort(-scores)[:count]
         kept = np.union1d(kept, best[scores[best] > _SIGNIFICANT * rest.std()])
-        rest = y[:_SCREENING_DRAWS] - values[:, kept] @ _least_squares(values[:, kept], y[:_SCREENING_DRAWS])
+        rest = y[:_SCREENING_DRAWS] - values[:, kept] @ least_squares(values[:, kept], y[:_SCREENING_DRAWS])
     features = candidates.subset(kept)
     values = features.evaluate(x)
-    expansion = Expansion(features, _least_squares(values, y)[:, None], np.zeros(1))
+    expansion = Expansion(features, least_squares(values, y)[:, None], np.zeros(1))
     left = np.sum((y - values @ expansion.coefficients[:, 0]) ** 2) / (len(y) - len(kept))
     difference = Function(candidates.marginals, partial(_difference, function, expansion), _REST_COST)
     return Projection(expansion, Expansion(difference, np.ones((1, 1)), np.zeros(1)), float(left))
@@ -86,7 +86,7 @@ def _difference(function: Callable[[FloatArray], FloatArray], expansion: Expansi
     return function(x) - expansion.predict(x)
 
 
-def _least_squares(values: FloatArray, y: FloatArray) -> FloatArray:
+def least_squares(values: FloatArray, y: FloatArray) -> FloatArray:
     """A feature's mean square is 1. Where the draws see less it lives in a tail, which needs a close fit."""
     gram, moments = values.T @ values, y @ values
 

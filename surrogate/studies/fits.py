@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.assessment.assess import held_out_predictions
 from surrogate.assessment.changed import assess_fit
 from surrogate.errors import InputError
-from surrogate.methods.components import telling_outputs
+from surrogate.methods.default.components import telling_outputs
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.registry import METHODS, as_estimator, load
 from surrogate.results.decisions import Decisions
@@ -59,7 +58,7 @@ class Fits:
         if self._last is None or not (fitted := self._last[1]).chooses_runs or self._last[0] == self._stored:
             return []
         inputs = fitted.basis_.independent
-        shares = [np.nan_to_num(each.decompose(inputs).indices().total).mean(axis=0) for _, each in fitted.stand_ins()]
+        shares = [np.nan_to_num(each.decompose(inputs).indices().total).mean(axis=0) for _, each in fitted.stand_ins_]
         totals = np.mean(shares, axis=0) if shares else np.zeros(0)
         return [list(inputs.groups)[g] for g in np.argsort(-totals)[:_LEADING] if totals[g] >= _LEAST_LEADING]
 
@@ -69,10 +68,11 @@ class Fits:
             return
         path, fitted = self._folder / f"{self._last[0]}.npz", self._last[1]
         with suppress(OSError, InputError):
-            if self._stored != self._last[0] and fitted.assessment_ and fitted.assessment_.held_out is not None:
+            if self._stored != self._last[0] and fitted.assessment_ and hasattr(fitted, "runs_"):
                 for old in self._folder.glob(f"{_PREFIX}*"):
                     old.unlink()
-                np.savez(path.with_suffix(".held-out.npz"), y=fitted.held_out())  # a zip has a checksum
+                held_out = fitted.parts_held_out_ or [fitted.held_out()]
+                np.savez(path.with_suffix(".held-out.npz"), *held_out)  # a zip has a checksum
                 fitted.save(path)
                 self._stored = self._last[0]
 
@@ -81,8 +81,8 @@ class Fits:
             if self._folder is not None and (fitted := load(self._folder / f"{key}.npz")).assessment_:
                 fitted.runs_ = replace(runs, inputs=fitted.basis_)
                 with np.load(self._folder / f"{key}.held-out.npz") as held_out:
-                    fitted.held_out_ = held_out["y"]
-                fitted.assessment_ = replace(fitted.assessment_, held_out=held_out_predictions(fitted))
+                    arrays = list(held_out.values())
+                fitted.parts_held_out_, fitted.held_out_ = (arrays, None) if fitted.reduced else ([], arrays[0])
                 self._stored = key
                 return fitted
         return None

@@ -15,7 +15,8 @@ from surrogate.checks import listed
 from surrogate.execution.pools import open_pool
 from surrogate.execution.tasks import Pool
 from surrogate.inputs import Inputs
-from surrogate.inputs.limits import check_size
+from surrogate.inputs.limits import MOST_ASSESSED, check_size
+from surrogate.methods.registry import as_estimator
 from surrogate.results.result import Result
 from surrogate.runs.runs import FEWEST_RUNS
 from surrogate.simulators.command_job import remove_folder
@@ -153,7 +154,13 @@ class Loop:
         self.simulator.run(to_do, on_end, schedule)
 
     def _check_size(self, total: int, outcomes: Sequence[Outcome | None]) -> None:
-        check_size(total, len(self.inputs), max((len(outcome.values) for outcome in outcomes if outcome), default=1))
+        size = max((len(outcome.values) for outcome in outcomes if outcome), default=1)
+        check_size(
+            total,
+            len(self.inputs),
+            size,
+            as_estimator(self.options.method, self.inputs, 0).reduces if size > MOST_ASSESSED else True,
+        )
 
     def _check_names(self, outcome: Outcome) -> None:
         """A function's outputs are known only once it has run."""

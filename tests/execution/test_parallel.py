@@ -43,7 +43,10 @@ def test_an_executor_gives_the_serial_result_and_stays_open(serial):
 
 
 def test_idle_workers_are_pointed_out():
-    with ThreadPoolExecutor(40) as executor, pytest.warns(UserWarning, match="of 40 workers idle.*batch_size"):
+    with (
+        ThreadPoolExecutor(40) as executor,
+        pytest.warns(UserWarning, match="many of 40 workers are often idle.*batch_size"),
+    ):
         surrogate.analyze(curved, INPUTS, runs=34, executor=executor)
 
 

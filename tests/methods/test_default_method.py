@@ -10,10 +10,10 @@ from surrogate import AdaptiveFeatures, Categorical
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
 from surrogate.inputs import as_inputs
-from surrogate.methods.default.evidence import _Newton, _Point
-from surrogate.methods.default.kernel import AnovaCovariance
-from surrogate.methods.default.prior import PRIOR, Hyperprior
-from surrogate.methods.default.selection import likeliest_features
+from surrogate.methods.process.evidence import _Newton, _Point
+from surrogate.methods.process.kernel import AnovaCovariance
+from surrogate.methods.process.prior import PRIOR, Hyperprior
+from surrogate.methods.process.selection import likeliest_features
 from surrogate.posterior.covariance import regress
 from surrogate.posterior.unwarp import multiplied
 from surrogate.posterior.warp import warped

@@ -1,4 +1,4 @@
-from dataclasses import replace
+import tempfile
 
 import numpy as np
 import pytest
@@ -6,22 +6,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from surrogate import AdaptiveFeatures, Categorical, analyze, analyze_data
+from surrogate import Categorical, Study, analyze, analyze_data
 from surrogate.inputs import as_inputs
 from surrogate.inputs.design import sobol_points
 from surrogate.planning.batches import batch_bounds
-from surrogate.planning.choice import next_runs
-from surrogate.runs.runs import Runs
 
 INPUTS = as_inputs([stats.uniform(), stats.norm(), stats.lognorm(0.5)])
 FIRST = sobol_points(INPUTS, 0, 0, 32)
 OUTPUTS = np.abs(np.sin(4 * FIRST[:, 0]) * FIRST[:, 1]) + FIRST[:, 2]
 
 
-def following(x, y, count, ended=True, chosen=()):
-    runs = replace(Runs.of(INPUTS, x, y), adaptive=np.append(np.zeros(32, bool), np.array(chosen, bool)))
-    fit = AdaptiveFeatures().fit_anew
-    return next_runs(runs, count, seed=0, batch_size=16, fit=lambda known: fit(known).posterior_, pending=not ended)
+def following(y, *counts):
+    """The runs that a study asks for next, in these portions, and which of them it chose."""
+    with tempfile.TemporaryDirectory() as directory:
+        study = Study(directory, INPUTS)
+        first = study.ask(32)
+        if y is not None:
+            study.tell(first.assign(y=y))
+        for count in counts:
+            asked = study.ask(count)
+            if y is not None:
+                study.tell(asked.assign(y=1.0))
+        frame = study.to_frame()[32:]
+    return frame[list(INPUTS.names)].to_numpy(), np.broadcast_to(frame.get("design", "") == "chosen", len(frame))
 
 
 @settings(max_examples=20)
@@ -39,20 +46,19 @@ def test_later_batches_fill_every_worker(position, batch_size):
 
 
 def test_a_batch_that_was_cut_short_goes_on_as_it_would_have():
-    whole, chosen = following(FIRST, OUTPUTS, 16)
-    rest, _ = following(np.vstack([FIRST, whole[:5]]), np.append(OUTPUTS, np.ones(5)), 11, chosen=chosen[:5])
-    np.testing.assert_array_equal(rest, whole[5:])
+    whole, chosen = following(OUTPUTS, 16)
+    np.testing.assert_array_equal(following(OUTPUTS, 5, 11)[0], whole)
     assert chosen.sum() == 8
 
 
 def test_while_runs_are_pending_the_sequence_goes_on():
-    more, chosen = following(FIRST, OUTPUTS, 16, ended=False)
+    more, chosen = following(None, 16)
     np.testing.assert_array_equal(more, sobol_points(INPUTS, 0, 32, 16))
     assert not chosen.any()
 
 
 def test_chosen_runs_keep_away_from_failures():
-    more, chosen = following(FIRST, np.where(FIRST[:, 0] > 0.7, np.nan, OUTPUTS), 16)
+    more, chosen = following(np.where(FIRST[:, 0] > 0.7, np.nan, OUTPUTS), 16)
     assert more[chosen, 0].max() < 0.75
 
 

@@ -122,7 +122,7 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, act
     estimator = method(**{name: unpack(packed) for name, packed in header["options"].items() if name in known})
     state = {"basis_": state["inputs_"], "noise_": None, "sd_factors_": np.ones(len(state["scaling_"].scale))} | state
     vars(estimator).update({name: state[name] for name in _STATE}, n_features_in_=len(state["inputs_"]))
-    estimator.ranges_ = Ranges.of(estimator.basis_)
+    estimator.ranges_, estimator.stand_ins_ = Ranges.of(estimator.basis_), []
     if "feature_names_in_" in state:
         estimator.feature_names_in_ = np.array(state["feature_names_in_"], dtype=object)
     # Parts that do not fit together should fail here, where the file can be named.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.assessment.assess import Assessment
+from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.verdict import Finding
 from surrogate.errors import InputError
 from surrogate.features import bases
@@ -17,14 +18,17 @@ from surrogate.features.networks import Embedding, Network
 from surrogate.features.neurons import Neurons, ProductNeurons
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs.copula import Copula
+from surrogate.posterior.components import ComponentPosterior, Core
 from surrogate.posterior.covariance import Covariance
 from surrogate.posterior.gaussian import GaussianPosterior, PointEstimate
 from surrogate.posterior.joined import JoinedPosterior
 from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.networks import Ensemble
-from surrogate.posterior.stacked import StackedPosterior
+from surrogate.posterior.stacked import Repeated, StackedPosterior
 from surrogate.posterior.warp import Warp
 from surrogate.posterior.warped import WarpedPosterior
+from surrogate.runs.layout import Block
 from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 from surrogate.sensitivity.expansion import Expansion
@@ -34,6 +38,8 @@ from surrogate.sensitivity.projection import sample
 CLASSES: dict[str, type] = {
     "inputs": Inputs,
     "marginal": Marginal,
+    "copula": Copula,
+    "block": Block,
     "scaling": Scaling,
     "expansion": Expansion,
     "neurons": Neurons,
@@ -51,6 +57,10 @@ CLASSES: dict[str, type] = {
     "warped-posterior": WarpedPosterior,
     "point-estimate": PointEstimate,
     "joined-posterior": JoinedPosterior,
+    "component-posterior": ComponentPosterior,
+    "core": Core,
+    "repeated-posterior": Repeated,
+    "representatives": Representatives,
     "ensemble": Ensemble,
     "kriging": Kriging,
     "network": Network,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from surrogate.arrays import FloatArray
@@ -12,16 +13,18 @@ from surrogate.checks import check_count
 from surrogate.errors import InputError
 from surrogate.features.structure import read_structure
 from surrogate.inputs import Inputs
+from surrogate.methods.default.components import groups_of
 from surrogate.methods.default.joining import join, warps_to_try, worth_joining
-from surrogate.methods.default.learning import Learned, dictionary_for, learn
-from surrogate.methods.default.sharing import shared_priors
+from surrogate.methods.default.series import fit_stretches
 from surrogate.methods.estimator import Estimator
+from surrogate.methods.process.learning import NOISY, Learned, dictionary_for, kernel_sets, learn
 from surrogate.posterior.gaussian import PointEstimate
-from surrogate.posterior.stacked import Part
+from surrogate.posterior.stacked import Part, StackedPosterior
+from surrogate.runs.runs import Runs
 from surrogate.runs.training import Training
-from surrogate.sensitivity.expansion import Expansion
 
 _MOST_FEATURES = 20_000
+_BLENDED = 8  # leading components, from which their kernel is learned
 _TRANSFORMS = ("auto", "log", "none")
 
 
@@ -36,6 +39,7 @@ class AdaptiveFeatures(Estimator):
     name = "auto"
     chooses_runs = True
     with_networks = True
+    _together = False  # the outputs are the principal components of a stretch
 
     def __init__(
         self,
@@ -69,9 +73,41 @@ class AdaptiveFeatures(Estimator):
         if self._transform == "log" and not structure.free:
             raise InputError("transform='log' makes all inputs interact; leave out it, or max_order and interactions")
 
+    @property
+    def reduces(self) -> bool:
+        return self._transform != "log" and not self._together
+
+    def _fit_posterior(self) -> None:
+        runs, varies = self.runs_, self.scaling_.scale > 0
+        apart, sets = groups_of(runs, varies) if self.reduces and runs.inputs.varying else (np.zeros(0, int), [])
+        if not sets:
+            return super()._fit_posterior()
+        with threadpool_limits(1):
+            found = fit_stretches(runs, self.scaling_, sets, self._fit_few)
+        parts: list[Part] = [(each.columns, each.posterior) for each in found]
+        noise = [(each.columns, each.noise) for each in found if each.noise]
+        self.parts_held_out_ = [each.held_out for each in found]
+        for column in apart[:, None]:
+            alone = self._fit_few(runs.outputs(column), False)
+            parts.append((column, alone.posterior_.parts[0][1]))
+            noise += [(column, part) for _, part in (alone.noise_.parts if alone.noise_ else ())]
+            self.stand_ins_.append((column, alone.stand_ins_[0][1]))
+            self.parts_held_out_.append(alone.held_out())
+        self.posterior_ = StackedPosterior(parts, len(varies))
+        self.noise_ = StackedPosterior(noise, len(varies)) if runs.stochastic else None
+
+    def _fit_few(self, runs: Runs, together: bool) -> Self:
+        own = clone(self).set_params(random_state=self.seed_)
+        own._together = together
+        return own.fit_runs(replace(runs, added=None))
+
+    def _training(self) -> Training:
+        training = super()._training()
+        sizes = self.scaling_.scale[training.columns] * (training.columns < _BLENDED)
+        return replace(training, blend=sizes / np.linalg.norm(sizes)) if self._together else training
+
     def _fit(self, training: Training) -> list[Part]:
         self.kernels_: list[Learned] = []
-        self.processes_: list[tuple[np.ndarray, Expansion]] = []
         self.validated_: dict[int, FloatArray] = {}  # by kernel, where joining needed the held-out predictions
         if not len(training.columns) or not training.inputs.varying:
             return []
@@ -81,7 +117,7 @@ class AdaptiveFeatures(Estimator):
         parts: list[Part] = []
         with threadpool_limits(1):  # threads only slow matrices this small, and would change the rounding
             dictionary = dictionary_for(training)
-            for members, blend in shared_priors(training.y, apart=self._transform == "log"):
+            for members, blend in kernel_sets(training):
                 own = training.outputs(training.columns[members])
                 parts += self._fit_outputs(
                     learn(dictionary, structure, own, own.columns, blend, self.seed_, self._transform), own
@@ -104,7 +140,7 @@ class AdaptiveFeatures(Estimator):
             kernel = replace(kernel, optimum=kernel.plain)
             parts = kernel.fit(training, self.n_features, exact=True)
         self.kernels_.append(kernel)
-        self.processes_ += [(columns, cast(PointEstimate, part).expansion) for columns, part in parts]
+        self.stand_ins_ += [(columns, cast(PointEstimate, part).expansion) for columns, part in parts]
         present = np.isfinite(training.y[:, 0])
         if not (self.with_networks and len(training.columns) == 1 and worth_joining(kernel, training.rows(present))):
             return parts
@@ -113,6 +149,7 @@ class AdaptiveFeatures(Estimator):
         if len(splits) > 1 and np.isfinite(held_out[:, present]).all():
             splits = [(kept[present], held[present]) for kept, held in splits]
             free = self._transform == "auto" and kernel.structure.free  # a warp makes interactions of its own
+            free &= training.misses is None or kernel.optimum.error < NOISY
             warps = warps_to_try(warp, training.y[present, 0]) if free else [warp]
             joined, held_out[:, present, 0] = join(
                 kernel, parts[0][1], held_out[:, present, 0], training.rows(present), splits, warps
@@ -133,9 +170,6 @@ class AdaptiveFeatures(Estimator):
                 own = self._validate(kernel, training.outputs(kernel.columns), splits) if known is None else known
                 found[..., np.isin(training.columns, kernel.columns)] = own
         return found
-
-    def stand_ins(self) -> list[tuple[np.ndarray, Expansion]]:
-        return self.processes_
 
 
 class ProductsAlone(AdaptiveFeatures):

@@ -15,6 +15,7 @@ from surrogate.methods.default.training import Trainer
 from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.warp import Warp
+from surrogate.runs.training import Training
 
 # The hidden layers' widths and activations. Unlike networks err in unlike ways, so their mean is better.
 _SHAPES: tuple[tuple[tuple[int, ...], tuple[str, ...]], ...] = (
@@ -26,23 +27,24 @@ _SHAPES: tuple[tuple[tuple[int, ...], tuple[str, ...]], ...] = (
 )
 _FOLD_STEPS, _FINAL_STEPS = 39, 21
 MOST_ROWS = 1500  # a step costs that many times the square of the weights
-_NUGGETS = (0.001, 0.01, 0.1, 1.0)  # from interpolating the runs to smoothing over noise
+_NUGGETS = (0.001, 0.01, 0.1, 1.0, 30.0)  # from interpolating the runs to smoothing over noise
 _REACH = 0.5  # in sds beyond the runs, for a logarithm: a network left to itself would blow up an unseen corner
 
 
 class EnsembleTrainer:
-    """The networks of one ensemble while they learn one output y (n,)."""
+    """The networks of one ensemble while they learn one output."""
 
     def __init__(
         self,
         embeddings: Sequence[Embedding],
         sets: Sequence[Sequence[int]] | None,
-        x: FloatArray,
-        y: FloatArray,
+        training: Training,
         splits: list[Split],
         warp: Warp | None,
         seed: int,
     ) -> None:
+        x, y = training.x, training.y[:, 0]
+        self._weights = None if training.misses is None else training.weights
         self._embeddings, self._sets, self._x, self._splits, self._warp = embeddings, sets, x, splits, warp
         self._z, self._rng = warp.apply(y) if warp else y, np.random.default_rng([seed, bool(warp)])
         self._y, self._order = y, self._rng.permutation(len(x))
@@ -61,7 +63,7 @@ class EnsembleTrainer:
 
     def _train(self, trainer: Trainer, kept: BoolArray, steps: int) -> None:
         rows = self._rows(kept)
-        trainer.train(self._x[rows], self._z[rows], steps)
+        trainer.train(self._x[rows], self._z[rows], steps, None if self._weights is None else self._weights[rows])
 
     def add(self, count: int) -> None:
         """Train this many more networks for each fold, and let the held-out runs choose the kriging's nugget."""

@@ -12,16 +12,16 @@ from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.features.structure import Structure
 from surrogate.inputs import Inputs
 from surrogate.methods.default.ensembles import MOST_ROWS, EnsembleTrainer
-from surrogate.methods.default.learning import Learned
-from surrogate.methods.default.prior import Variances
-from surrogate.methods.default.selection import likeliest_features
+from surrogate.methods.process.learning import Learned
+from surrogate.methods.process.prior import Variances
+from surrogate.methods.process.selection import likeliest_features
 from surrogate.posterior.joined import JoinedPosterior, mixed
 from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.protocol import Posterior
 from surrogate.posterior.warp import Warp, warped
 from surrogate.runs.training import Training
 
-_EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
+EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
 _FEWEST_RUNS = 24
 _FEW_RUNS = 64  # such a fit mostly serves to choose runs, for which fewer networks do
 _UNLEARNED = 0.9  # of the sd; where no family has learned anything, more networks will not
@@ -46,7 +46,7 @@ def worth_joining(kernel: Learned, training: Training) -> bool:
         and 1 < len(training.inputs.varying) <= _MOST_INPUTS
         and kernel.structure.max_order != 1
     )
-    return enough and kernel.optimum.error > _EXACT_ENOUGH / 10
+    return enough and kernel.optimum.error > EXACT_ENOUGH / 10
 
 
 def warps_to_try(own: Warp | None, y: FloatArray) -> list[Warp | None]:
@@ -67,7 +67,7 @@ def join(
 ) -> tuple[Posterior, FloatArray]:
     """The joined posterior, and its held-out means and variances (2, n) in place of the process's."""
     inputs, x, y = training.inputs, training.x, training.y[:, 0]
-    if np.sqrt(np.mean((held_out[0] - y) ** 2)) < _EXACT_ENOUGH:
+    if np.sqrt(np.mean((held_out[0] - y) ** 2)) < EXACT_ENOUGH:
         return process, held_out
     single = inputs.grouped({})
     totals = process.decompose(single).total[0]
@@ -76,14 +76,14 @@ def join(
     used = sorted(ranked[rows <= max(_MOST_EMBEDDED, rows[1])].tolist())
     embeddings = [Embedding.of(inputs.marginals, used, eager_logs) for eager_logs in (True, False)]
     sets = None if kernel.structure.free else _allowed_sets(kernel.structure, process, single)
-    ensembles = [EnsembleTrainer(embeddings, sets, x, y, splits, warp, kernel.seed) for warp in warps]
+    ensembles = [EnsembleTrainer(embeddings, sets, training, splits, warp, kernel.seed) for warp in warps]
 
     def predictions() -> FloatArray:
         return np.array([[*held_out, 0 * y], *(each.held_out() for each in ensembles)])
 
     for each in ensembles:
         each.add(1)
-    row_weights = _row_weights(held_out[1])
+    row_weights = _row_weights(held_out[1]) * training.weights
     errors = np.sqrt(np.mean((predictions()[:, 0] - y) ** 2 * row_weights, axis=1))
     # Where the process has seen many more rows, networks are worth their time only if one alone beats it.
     limit = _HOPELESS * np.nanmin(errors) if len(x) <= 2 * MOST_ROWS else errors[0]
@@ -93,7 +93,7 @@ def join(
     for each in ensembles:
         each.add(_NETWORKS_FOR_A_FOLD - len(ensembles) - (len(x) < _FEW_RUNS))
     means, variances, excesses = predictions().swapaxes(0, 1)
-    weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)))
+    weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)) * training.weights)
     if weights[0] == 1:
         return process, held_out
     most = _FINAL_NETWORKS // int(np.count_nonzero(weights[1:]))

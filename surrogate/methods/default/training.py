@@ -10,6 +10,7 @@ so that neurons are not spent on what kriging of the residuals does better.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -78,14 +79,15 @@ class Trainer:
         weights = np.append(_START * np.sqrt(variances) * rng.standard_normal(len(links)), np.zeros(inputs))
         self.network, self.noise, self._steps = Network(embedding, widths, activations, links, weights), _FIRST_NOISE, 0
 
-    def train(self, x: FloatArray, y: FloatArray, steps: int) -> Network:
-        """Go on from where the last call ended, perhaps on other runs."""
+    def train(self, x: FloatArray, y: FloatArray, steps: int, weights: FloatArray | None = None) -> Network:
+        """Go on from where the last call ended, perhaps on other runs. weights: of runs whose noise is white."""
         # Training magnifies the last bits, which a change of units alters. Rounding makes the result the same in any.
         embedded, y, damping = np.round(self.network.embedding(x), _DECIMALS), np.round(y, _DECIMALS), 1.0
-        whiten: Whitening = np.asarray
+        whiten: Whitening = np.asarray if weights is None else partial(np.multiply, np.sqrt(weights))
         for own_step in range(steps):
             self._steps += 1
-            if self._steps >= _STEPS_BEFORE_CORRELATION and own_step % _STEPS_BETWEEN_CORRELATIONS == 0:
+            correlated = weights is None and self._steps >= _STEPS_BEFORE_CORRELATION
+            if correlated and own_step % _STEPS_BETWEEN_CORRELATIONS == 0:
                 whiten = _whitening(self.network.projections(embedded).T)
             fitted, jacobian = self.network.linearised(embedded)
             residuals, jacobian = whiten(y - fitted), whiten(jacobian)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from surrogate.arrays import FloatArray
 from surrogate.features.structure import Structure
-from surrogate.methods.default.prior import PRIOR, Hyperprior
+from surrogate.methods.process.prior import PRIOR, Hyperprior
 from surrogate.posterior.covariance import SMALLEST_NOISE
 
 _CACHED_CELLS = 2_000_000  # beyond the processor's cache, computing again is as fast
@@ -17,7 +17,15 @@ _CACHED_CELLS = 2_000_000  # beyond the processor's cache, computing again is as
 class AnovaCovariance:
     """Of the runs at which the functions take `values` (functions, n)."""
 
-    def __init__(self, prior: Hyperprior, structure: Structure, values: FloatArray, parameters: FloatArray) -> None:
+    def __init__(
+        self,
+        prior: Hyperprior,
+        structure: Structure,
+        values: FloatArray,
+        parameters: FloatArray,
+        misses: FloatArray | float = 1.0,
+    ) -> None:
+        self.misses = misses
         self._prior, self._parameters, self._variances = prior, parameters, prior.variances(parameters)
         variances, n = self._variances, values.shape[1]
         # Functions far below the noise change nothing, and most functions end up there.
@@ -50,9 +58,12 @@ class AnovaCovariance:
             derivatives.append(variances.interaction * root * ((root * alpha) @ others))
             others *= inverse
             traces.append(variances.interaction * np.einsum("ij,ij->i", root @ others, root))
+        noise = variances.noise * self.misses
         rows.append(prior.size + len(prior.interacting) + np.arange(2))
-        derivatives.append(np.array([variances.interaction * together @ alpha, variances.noise * alpha]))
-        traces.append(np.array([variances.interaction * np.vdot(inverse, together), variances.noise * inverse.trace()]))
+        derivatives.append(np.array([variances.interaction * together @ alpha, noise * alpha]))
+        traces.append(
+            np.array([variances.interaction * np.vdot(inverse, together), np.sum(noise * inverse.diagonal())])
+        )
         jacobian = prior.jacobian(self._parameters)[np.concatenate(rows)]
         return np.nan_to_num(np.vstack(derivatives), copy=False), np.nan_to_num(np.concatenate(traces)), jacobian
 

@@ -16,10 +16,11 @@ from surrogate.runs.runs import Runs
 from surrogate.runs.training import Scaling, same_gaps
 
 MOST_APART = 12  # outputs that are each fitted on their own
-_STRETCH_RUNS = 1300  # stretches times runs: a fit takes longer the more runs it has
-_FEWEST_STRETCHES, _MOST_STRETCHES = 2, 12
+_STRETCH_RUNS = 700  # stretches times runs: a fit takes longer the more runs it has
+_FEWEST_STRETCHES, _MOST_STRETCHES = 2, 6
+_CENTRES = 3  # of a stretch: its own, and one on either side
 _ALIKE = 1e-6  # of a point's variance, that its stretch's centre may leave unexplained without any loss
-_MOST_COMPONENTS, _NEGLIGIBLE = 40, 1e-10  # of the points' mean variance
+_MOST_COMPONENTS, _NEGLIGIBLE = 64, 1e-10  # of the points' mean variance
 _SAMPLED_POINTS, _SAMPLED_ROWS = 1500, 2000
 _FILLING_ROUNDS, _FILLING_RANK = 20, 8
 _TELLING = 2  # points of each series that stand for it while runs are chosen
@@ -27,7 +28,7 @@ _TELLING = 2  # points of each series that stand for it while runs are chosen
 
 class Stretch(NamedTuple):
     columns: IntArray
-    centre: int  # the column of its most typical point
+    centres: IntArray  # the columns of its most typical point, and of a few more in it or near it
 
 
 def groups_of(runs: Runs, varies: np.ndarray) -> tuple[IntArray, list[IntArray]]:
@@ -44,7 +45,7 @@ def groups_of(runs: Runs, varies: np.ndarray) -> tuple[IntArray, list[IntArray]]
 def stretches(runs: Runs, scaling: Scaling, sets: list[IntArray]) -> Iterator[Stretch]:
     count = int(np.clip(_STRETCH_RUNS / len(runs) / np.sqrt(len(sets)), _FEWEST_STRETCHES, _MOST_STRETCHES))
     for columns in sets:
-        rows, sample = _some_rows(runs), _some(columns)
+        rows, sample = some_rows(runs), _some(columns)
         centres = sample[_centres(_directions(runs, scaling, rows, sample), count)]
         targets = _directions(runs, scaling, rows, centres)
         blocks = (columns[part] for part in row_blocks(len(columns), len(rows)))
@@ -52,14 +53,21 @@ def stretches(runs: Runs, scaling: Scaling, sets: list[IntArray]) -> Iterator[St
             [np.abs(targets.T @ _directions(runs, scaling, rows, own)).argmax(axis=0) for own in blocks]
         )
         nearest[np.searchsorted(columns, centres)] = np.arange(len(centres))
-        yield from (Stretch(columns[nearest == k], int(centre)) for k, centre in enumerate(centres))
+        # A series' last value is often the one that matters, and no centre lies beyond it.
+        ends = [block.columns[-1] for block in runs.layout if len(block.shape) == 1 and block.columns[-1] in columns]
+        fitted = np.union1d(centres, np.array(ends, int))
+        likeness = np.abs(targets.T @ _directions(runs, scaling, rows, fitted))
+        for k, centre in enumerate(centres):
+            own = columns[nearest == k]
+            order = np.argsort(-likeness[k] - np.isin(fitted, own) - (fitted == centre), kind="stable")
+            yield Stretch(own, fitted[order[:_CENTRES]])
 
 
 def telling_outputs(runs: Runs) -> Runs:
     """With a few typical points in place of each long series or field."""
     if runs.y.shape[1] <= MOST_APART:
         return runs
-    rows, varies = _some_rows(runs), np.fmax.reduce(runs.y) > np.fmin.reduce(runs.y)
+    rows, varies = some_rows(runs), np.fmax.reduce(runs.y) > np.fmin.reduce(runs.y)
     apart, sets = groups_of(runs, varies)
     kept = apart.tolist()
     for sample in map(_some, sets):
@@ -68,22 +76,24 @@ def telling_outputs(runs: Runs) -> Runs:
     return runs.outputs(np.array(sorted(kept[:MOST_APART]) or [0]))
 
 
-def principal_components(runs: Runs, scaling: Scaling, columns: IntArray) -> FloatArray:
-    """(n, r) the leading ones of these standardised outputs; NaN for a run that has none of them."""
-    own = scaling.columns(sample := _some(columns))
-    z = own.standardise(runs.y[:, sample])
-    empty = np.isnan(z).all(axis=1)
+def principal_components(runs: Runs, scaling: Scaling, columns: IntArray, centres: IntArray) -> FloatArray:
+    """(n, r) the leading ones of these standardised outputs; NaN for a run that has none of the `columns`."""
+    sample = np.union1d(_some(columns), centres)
+    z = scaling.columns(sample).standardise(runs.y[:, sample])
+    empty = np.isnan(z[:, np.isin(sample, columns)]).all(axis=1)
     z = _filled(z[~empty])
+    z -= z.mean(axis=0)
     _, singular, axes = np.linalg.svd(z[:: 1 + len(z) // _SAMPLED_ROWS], full_matrices=False)
+    axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]  # whatever the runs' order
     left = np.cumsum(singular[::-1] ** 2)[::-1] / np.sum(singular**2)
-    found = np.full((len(runs), min(int(np.sum(left > _NEGLIGIBLE)), _MOST_COMPONENTS, max(len(z) // 2, 1))), np.nan)
+    found = np.full((len(runs), min(int(np.sum(left > _NEGLIGIBLE)), _MOST_COMPONENTS)), np.nan)
     found[~empty] = z @ axes[: found.shape[1]].T
     return found
 
 
 def loadings(runs: Runs, scaling: Scaling, columns: IntArray, components: FloatArray) -> tuple[FloatArray, FloatArray]:
     """(1 + r, k) each standardised output's constant and its weights of the components, and the variance left (k,)."""
-    rows = _some_rows(runs)
+    rows = some_rows(runs)
     rows = rows[np.isfinite(components[rows, 0])]
     design = np.column_stack([np.ones(len(rows)), components[rows]])
     weights, left = np.zeros((design.shape[1], len(columns))), np.zeros(len(columns))
@@ -103,7 +113,7 @@ def _some(columns: IntArray) -> IntArray:
     return np.sort(np.random.default_rng(0).permutation(columns)[:_SAMPLED_POINTS])
 
 
-def _some_rows(runs: Runs) -> IntArray:
+def some_rows(runs: Runs) -> IntArray:
     """Whatever their order."""
     return np.lexsort(runs.x.T)[:: 1 + len(runs) // _SAMPLED_ROWS]
 

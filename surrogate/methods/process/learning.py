@@ -8,12 +8,12 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
-from surrogate.methods.default.evidence import Optimum, maximise
-from surrogate.methods.default.kernel import AnovaCovariance
-from surrogate.methods.default.overlooked import with_overlooked_pair
-from surrogate.methods.default.prior import Hyperprior
-from surrogate.methods.default.refinement import refined
-from surrogate.methods.default.selection import likeliest_features
+from surrogate.methods.process.evidence import Optimum, maximise
+from surrogate.methods.process.kernel import AnovaCovariance
+from surrogate.methods.process.overlooked import with_overlooked_pair
+from surrogate.methods.process.prior import Hyperprior
+from surrogate.methods.process.refinement import refined
+from surrogate.methods.process.selection import likeliest_features
 from surrogate.posterior.covariance import regress
 from surrogate.posterior.gaussian import GaussianPosterior
 from surrogate.posterior.stacked import Part
@@ -26,6 +26,7 @@ _KERNEL_ROWS = 768  # the kernel costs the cube of this; further rows go into th
 _MOST_INTERACTING = 120
 _RESTARTS = 3
 _EXACT = 2e-5
+NOISY = 0.2  # an error from which on a transform of a stochastic output would give its median rather than its mean
 _EVIDENCE_FOR_A_WARP = 10  # in nats; with less, a transform mostly follows a few large residuals
 
 
@@ -49,9 +50,9 @@ class Learned:
 
     def again(self, training: Training) -> "Learned":
         """Learn the kernel again from other rows, starting from this one."""
-        x, y, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
+        x, y, misses, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
         y = self.warped(y, zero)[0] if self.logarithm else y
-        evidence = partial(AnovaCovariance, self.prior, self.structure, self.dictionary.evaluate(x))
+        evidence = partial(AnovaCovariance, self.prior, self.structure, self.dictionary.evaluate(x), misses=misses)
         optimum = maximise(evidence, y, self.optimum.parameters, self.optimum.warping, steps=8, tolerance=0.3)
         return replace(self, optimum=optimum)
 
@@ -65,17 +66,24 @@ class Learned:
         selection = likeliest_features(self.dictionary, prior, self.structure, count, floor)
         features, variances, noise = selection.features, selection.variances, noise + selection.left_out
         if len(self.columns) == 1:
-            x, y, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
-            variances, noise = refined(selection, noise, x, features.evaluate(x), self.warped(y, zero)[0])
+            x, y, misses, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
+            variances, noise = refined(selection, noise, features.evaluate(x), self.warped(y, zero)[0], misses)
         parts: list[Part] = []
         for part in training.outputs(self.columns).complete_parts():
             z, warp = self.warped(part.y, part.zero[0])
-            coefficients, covariance = regress(features, variances, noise, part.x, z)
+            coefficients, covariance = regress(features, variances, noise, part.x, z, weights=part.weights)
             latent = GaussianPosterior(
                 Expansion(features, covariance.pruned(coefficients), np.zeros(z.shape[1])), covariance
             )
             parts.append((part.columns, WarpedPosterior.of(latent, warp, part.x, self.seed, exact) if warp else latent))
         return parts
+
+
+def kernel_sets(training: Training) -> list[tuple[IntArray, FloatArray]]:
+    """The positions of the outputs that share a kernel, with the weights of the blend that it is learned from."""
+    if training.blend is not None:
+        return [(np.arange(len(training.columns)), training.blend)]
+    return [(np.array([k]), np.ones(1)) for k in range(len(training.columns))]
 
 
 def dictionary_for(training: Training) -> Dictionary:
@@ -92,14 +100,14 @@ def learn(
     seed: int,
     transform: str,
 ) -> Learned:
-    x, y, pole = _kernel_rows(training, columns, blend, seed)
+    x, y, misses, pole = _kernel_rows(training, columns, blend, seed)
     y = warped(y, warping_for_pole(y, pole) or 0)[0] if transform == "log" else y
     prior = Hyperprior(dictionary, _interacting(dictionary, structure, x, y))
-    search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y)
+    search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y, misses)
     best = plain = search(0)
     # A transform makes interactions of its own, so imposed structure rules it out.
     suitable = len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12
-    if transform == "auto" and suitable and plain.error > _EXACT:
+    if transform == "auto" and suitable and _EXACT < plain.error < (np.inf if training.misses is None else NOISY):
         warping = warping_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
         transformed = search(warping)
         if transformed.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(transformed.warping) > LEAST_WARPING:
@@ -108,12 +116,20 @@ def learn(
 
 
 def _search(
-    dictionary: Dictionary, prior: Hyperprior, structure: Structure, values: FloatArray, y: FloatArray, warping: float
+    dictionary: Dictionary,
+    prior: Hyperprior,
+    structure: Structure,
+    values: FloatArray,
+    y: FloatArray,
+    misses: FloatArray,
+    warping: float,
 ) -> Optimum:
-    climb = partial(maximise, partial(AnovaCovariance, prior, structure, values), y, steps=40, tolerance=0.1)
+    climb = partial(
+        maximise, partial(AnovaCovariance, prior, structure, values, misses=misses), y, steps=40, tolerance=0.1
+    )
     best = climb(np.zeros(prior.count), warping)
     for _ in range(_RESTARTS if not warping or abs(best.warping) > LEAST_WARPING else 0):
-        start = with_overlooked_pair(dictionary, prior, structure, values, warped(y, best.warping)[0], best)
+        start = with_overlooked_pair(dictionary, prior, structure, values, warped(y, best.warping)[0], misses, best)
         if start is None or (other := climb(start, best.warping)).loss > best.loss - 1:
             break
         best = other
@@ -122,15 +138,15 @@ def _search(
 
 def _kernel_rows(
     training: Training, columns: IntArray, blend: FloatArray, seed: int
-) -> tuple[FloatArray, FloatArray, float]:
-    """The rows that a kernel is learned from, their blended output, and where the user's zero lies on its scale."""
+) -> tuple[FloatArray, FloatArray, FloatArray, float]:
+    """The rows that a kernel is learned from, their blended output and noise, and the user's zero on its scale."""
     own = np.isin(training.columns, columns)
     y = training.y[:, own][:, blend != 0] @ blend[blend != 0]
     rows = np.flatnonzero(np.isfinite(y))
     if len(rows) > _KERNEL_ROWS:  # with the extremes, so that a transform of these rows suits all
         extremes = rows[[y[rows].argmin(), y[rows].argmax()]]
         rows = np.union1d(np.random.default_rng(seed).choice(rows, _KERNEL_ROWS, replace=False), extremes)
-    return training.x[rows], y[rows], float(training.zero[own] @ blend)
+    return training.x[rows], y[rows], 1 / training.outputs(columns).weights[rows], float(training.zero[own] @ blend)
 
 
 def _interacting(dictionary: Dictionary, structure: Structure, x: FloatArray, y: FloatArray) -> BoolArray:

@@ -10,15 +10,21 @@ from surrogate.arrays import FloatArray
 from surrogate.features.base import row_blocks
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
-from surrogate.methods.default.evidence import Optimum, factorise
-from surrogate.methods.default.kernel import AnovaCovariance
-from surrogate.methods.default.prior import Hyperprior
+from surrogate.methods.process.evidence import Optimum, factorise
+from surrogate.methods.process.kernel import AnovaCovariance
+from surrogate.methods.process.prior import Hyperprior
 
 _FUNCTIONS = 120
 
 
 def with_overlooked_pair(
-    dictionary: Dictionary, prior: Hyperprior, structure: Structure, values: FloatArray, z: FloatArray, optimum: Optimum
+    dictionary: Dictionary,
+    prior: Hyperprior,
+    structure: Structure,
+    values: FloatArray,
+    z: FloatArray,
+    misses: FloatArray,
+    optimum: Optimum,
 ) -> FloatArray | None:
     """Parameters that give room to the product of two functions which the residuals most ask for, if any does."""
     functions = prior.interacting[np.lexsort((dictionary.kind[prior.interacting], dictionary.step[prior.interacting]))]
@@ -29,7 +35,7 @@ def with_overlooked_pair(
     if not len(first) or structure.sets is not None or not np.isfinite(optimum.loss):
         return None
     root, _ = factorise(
-        AnovaCovariance(prior, structure, values, optimum.parameters)
+        AnovaCovariance(prior, structure, values, optimum.parameters, misses)
     )  # the loss is finite, so it works
     inverse_cholesky = linalg.lapack.dtrtri(root, lower=True)[0].T
     whitened, (projections, information) = z @ inverse_cholesky, np.empty((2, len(first)))

@@ -9,14 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.methods.default.evidence import maximise
-from surrogate.methods.default.prior import PRIOR, effect
-from surrogate.methods.default.selection import Selection
+from surrogate.methods.process.evidence import maximise
+from surrogate.methods.process.prior import PRIOR, effect
+from surrogate.methods.process.selection import Selection
 from surrogate.posterior.covariance import SMALLEST_NOISE
 
 
 def refined(
-    selection: Selection, noise: float, x: FloatArray, values: FloatArray, z: FloatArray
+    selection: Selection, noise: float, values: FloatArray, z: FloatArray, misses: FloatArray
 ) -> tuple[FloatArray, float]:
     """The features' variances and the noise, learned again. values: (n, features)."""
     variances = selection.variances
@@ -24,7 +24,7 @@ def refined(
     effects = _effects(selection.features.multi_indices[:free])
     root = values.T * np.sqrt(variances)[:, None]
     rest = root[free:].T @ root[free:]
-    covariance = partial(_Covariance, effects, root[:free], rest, noise)
+    covariance = partial(_Covariance, effects, root[:free], rest, noise, misses)
     best = maximise(covariance, z, np.zeros(effects.shape[1]), 0, steps=10, tolerance=0.3)
     factors = np.exp(effects @ best.parameters)
     return variances * np.append(factors[:free], np.full(len(variances) - free, factors[-2])), best.noise
@@ -53,15 +53,21 @@ def _effects(multi_indices: IntArray) -> sparse.csr_array:
 
 class _Covariance:
     def __init__(
-        self, effects: sparse.csr_array, root: FloatArray, rest: FloatArray, noise: float, parameters: FloatArray
+        self,
+        effects: sparse.csr_array,
+        root: FloatArray,
+        rest: FloatArray,
+        noise: float,
+        misses: FloatArray | float,
+        parameters: FloatArray,
     ) -> None:
-        factors = np.exp(effects @ parameters)
+        factors, self.misses = np.exp(effects @ parameters), misses
         self._effects, self._root, self._rest = effects, root * np.sqrt(factors[:-2, None]), rest * factors[-2]
         self.matrix, self._noise = self._root.T @ self._root + self._rest, noise * factors[-1]
         self.noise = self._noise + SMALLEST_NOISE + 1e-13 * self.matrix.diagonal().mean()
 
     def slopes(self, inverse: FloatArray, alpha: FloatArray) -> tuple[FloatArray, FloatArray, sparse.csr_array]:
-        root = self._root
-        derivatives = np.vstack([root * (root @ alpha)[:, None], self._rest @ alpha, self._noise * alpha])
-        others = [np.vdot(inverse, self._rest), self._noise * inverse.trace()]
+        root, noise = self._root, self._noise * self.misses
+        derivatives = np.vstack([root * (root @ alpha)[:, None], self._rest @ alpha, noise * alpha])
+        others = [np.vdot(inverse, self._rest), np.sum(noise * inverse.diagonal())]
         return derivatives, np.append(np.einsum("ij,ij->i", root @ inverse, root), others), self._effects

@@ -8,8 +8,8 @@ from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.features.structure import Structure
-from surrogate.methods.default.kernel import InteractionKernel
-from surrogate.methods.default.prior import PRIOR, Variances
+from surrogate.methods.process.kernel import InteractionKernel
+from surrogate.methods.process.prior import PRIOR, Variances
 
 
 class Selection(NamedTuple):

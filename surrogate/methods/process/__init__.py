@@ -1,0 +1,1 @@
+"""The Gaussian process of orthonormal features, whose kernel is learned from the runs."""
