@@ -1,6 +1,6 @@
 """Time and memory of the default method. Run it on an idle machine.
 
-python benchmarks/speed.py [peers] [sizes] [series] [largest] [predictions]
+python benchmarks/speed.py [peers] [sizes] [largest] [predictions]
 """
 
 import resource
@@ -74,21 +74,6 @@ def largest():
     print_costs(_tables((1_000_000, 10), (3_000, 1_000)))
 
 
-def series():
-    """A damped wave at 500 times, against the mean time of five of its points alone."""
-    x, times = np.random.default_rng(0).random((256, 8)), np.linspace(0, 5, 500)
-    a, b, c, d, e, f = x.T[:6, :, None]
-    y = (1 + a) * np.exp(-b * times) * np.cos((2 + c) * times) + 0.2 * d * times + 0.3 * e * f
-
-    def seconds(outputs):
-        start = time.perf_counter()
-        surrogate.analyze_data(x, outputs, cube(8))
-        return time.perf_counter() - start
-
-    one, whole = np.mean([seconds(column) for column in y.T[99::100]]), seconds(y)
-    print_table(["seconds, one output", "500 outputs", "ratio"], [[one, whole, whole / one]])
-
-
 def predictions():
     """After a fit to 256 runs."""
     rows = []
@@ -102,5 +87,5 @@ def predictions():
 
 
 if __name__ == "__main__":
-    for part in chosen_parts(__doc__, peers, sizes, series, largest, predictions):
+    for part in chosen_parts(__doc__, peers, sizes, largest, predictions):
         part()

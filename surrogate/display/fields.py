@@ -48,7 +48,7 @@ def field_plot(
     figure = canvas.new_figure(side * columns + 1.4, (side * aspect + 0.5) * rows + 0.7, on_screen)
     first, *cells = canvas.grid(figure, len(shown) + 1, columns, sharex=True, sharey=True)
     spread = _draw(first, np.sqrt(variance), points, aspect, cmap="Oranges", vmin=0)
-    figure.colorbar(spread, ax=first, fraction=0.05).ax.tick_params(labelsize=8)
+    figure.colorbar(spread, cax=first.inset_axes((1.03, 0, 0.04, 1))).ax.tick_params(labelsize=8)
     canvas.set_title(first, "standard deviation")
     for axes, j in zip(cells, shown, strict=True):
         image = _draw(
@@ -59,7 +59,7 @@ def field_plot(
             across, up = np.nonzero(doubted)[::-1] if points is None else points[doubted].T
             few = slice(None, None, 1 + len(up) // 1500)
             axes.plot(across[few], up[few], ".", color=canvas.RED, ms=1.5, rasterized=True)
-    bar = figure.colorbar(image, ax=[first, *cells], aspect=30)
+    bar = figure.colorbar(image, ax=[first, *cells], aspect=30, shrink=0.8)
     bar.set_label(meaning + ("; red dots are not reliable" if doubted.any() else ""), fontsize=9)
     bar.ax.tick_params(labelsize=8)
     if points is None:

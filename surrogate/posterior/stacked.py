@@ -19,7 +19,7 @@ T = TypeVar("T", Posterior, Expansion)
 
 def among(parts: Sequence[tuple[IntArray, T]], columns: IntArray) -> list[tuple[IntArray, T]]:
     """The parts that hold any of these distinct outputs, cut down to them and numbered by their places among them."""
-    found = []
+    found: list[tuple[IntArray, T]] = []
     for own, part in parts:
         _, kept, places = np.intersect1d(own, columns, assume_unique=True, return_indices=True)
         if len(kept):

@@ -32,7 +32,7 @@ _CURVE_POINTS = 81
 _HALVED, _LEAST_HALVED = 5, 0.02  # the most leading inputs, and the least total index of one
 _RAREST_QUANTILE = 1e-9
 _MOST_APART = 12  # outputs that each get a sample of their own
-_MOST_TOGETHER = 2000
+_MOST_TOGETHER = 500
 
 
 class Decisions:
@@ -83,7 +83,8 @@ class Decisions:
 
     def once(self, key: tuple[Any, ...], find: Any) -> Any:
         if key not in self._known:
-            self._known[key] = find()
+            found = find()
+            self._known[key] = found
         return self._known[key]
 
     def distribution(self, columns: Sequence[int]) -> Distribution:
@@ -96,7 +97,11 @@ class Decisions:
                 )
             return Distribution(self.response(columns), fair)
 
-        return self.once(("distribution", *columns), find)
+        key = ("distribution", *columns)
+        if len(columns) > 1 and key not in self._known:  # a sample of many outputs is too large to keep several
+            large = [each for each in self._known if each[0] in ("distribution", "event") and len(each) > 3]
+            self._known = {each: value for each, value in self._known.items() if each not in large}
+        return self.once(key, find)
 
     def event(self, limit: Limit, columns: Sequence[int]) -> Event:
         return self.once(("event", limit, *columns), lambda: self.distribution(columns).event(limit))
@@ -111,7 +116,8 @@ class Decisions:
         def at(each: float, own: Sequence[int]) -> Estimate:
             return self.once(("quantile", each, *own), lambda: self.distribution(own).quantile(each))
 
-        found = [Estimate.joined([at(each, own) for own in self._sets(columns)]) for each in q.ravel().tolist()]
+        by_set = [[at(each, own) for each in q.ravel().tolist()] for own in self._sets(columns)]
+        found = list(map(Estimate.joined, zip(*by_set, strict=True)))
         return Estimate.joined(found).map(lambda each: each.reshape(q.size, -1).T.reshape(-1, *q.shape))
 
     def probability(self, limit: Limit, columns: Sequence[int]) -> Estimate:

@@ -74,7 +74,9 @@ class Runs:
 
     def outputs(self, columns: IntArray) -> "Runs":
         """These, each on its own."""
-        return replace(self, y=self.y[:, columns], output_names=[self.output_names[k] for k in columns], blocks=())
+        adjacent = len(columns) > 1 and (np.diff(columns) == 1).all()  # then a field needs no copy
+        y = self.y[:, columns[0] : columns[-1] + 1] if adjacent else self.y[:, columns]
+        return replace(self, y=y, output_names=[self.output_names[k] for k in columns], blocks=())
 
     @cached_property
     def layout(self) -> tuple[Block, ...]:

@@ -1,5 +1,7 @@
 """Results with indices of the test's choosing, so that what is shown can be checked against them."""
 
+from functools import partial
+
 import matplotlib
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from scipy import stats
 from surrogate.display.values import Curve
 from surrogate.inputs import as_inputs
 from surrogate.results.result import Result
+from surrogate.runs.layout import FEW_OUTPUTS, loose_columns, with_named_series
 
 matplotlib.use("agg")
 
@@ -49,10 +52,9 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "first_order": first,
         "total_order": total,
         "shapley": (first + total) / 2,
-        "second_order": second,
+        "_pairs": lambda columns: np.array([pairs := second.reshape(-1, d, d)[columns], *[arm + 0 * pairs] * 2]),
         "first_order_interval": interval(first),
         "total_order_interval": interval(total),
-        "second_order_interval": interval(second),
         "shapley_interval": interval((first + total) / 2),
         "mean": slopes.sum(axis=-1) / 2,
         "variance": (slopes**2).sum(axis=-1) / 12,
@@ -64,7 +66,7 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "failed": 0,
         "x": x,
         "y": y,
-        "held_out": y + rng.normal(0, 0.01, y.shape),
+        "_held_out": partial(np.take, (y + rng.normal(0, 0.01, y.shape)).reshape(len(y), -1), axis=1),
         "chosen": np.zeros(len(x), bool),
         "unseen": 0.03,
         "route": "analytic",
@@ -76,7 +78,10 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "_interactions": interactions,
         "_main_effects": effects,
     }
-    return Result(**fields | changes)
+    layout = with_named_series((), fields["output_names"])
+    long = [block.name for block in layout if block.long]
+    long += [""] * (len(loose_columns(layout, len(fields["output_names"]))) > FEW_OUTPUTS)
+    return Result(**fields | changes, layout=layout, aggregates=dict.fromkeys(long, fields["aggregated"]))
 
 
 @pytest.fixture

@@ -21,10 +21,10 @@ def drawn_text(figure):
 
 
 def series(make_result, **options):
-    rising = np.linspace(0, 0.6, 500)
-    first = np.column_stack([rising, 0.7 - rising, *[np.full(500, 0.1)] * 3])
+    rising = np.linspace(0, 0.6, 200)
+    first = np.column_stack([rising, 0.7 - rising, *[np.full(200, 0.1)] * 3])
     first[0] = np.nan
-    return make_result(first, outputs=[f"y[{step}]" for step in range(500)], **options)
+    return make_result(first, outputs=[f"y[{step}]" for step in range(200)], **options)
 
 
 def test_bars_are_ranked_and_as_long_as_the_indices(make_result):
@@ -65,12 +65,12 @@ def test_the_map_puts_a_pair_at_its_names(make_result):
 
 def test_indices_run_along_the_users_time_axis(make_result):
     result = series(make_result)
-    hours = pd.Series(np.geomspace(1, 50, 500), name="hours")
+    hours = pd.Series(np.geomspace(1, 50, 200), name="hours")
     axes = result.plot("time", time=hours).axes[1]
     assert axes.get_xlabel() == "hours"
     np.testing.assert_array_equal(axes.lines[0].get_xdata(), hours)
     np.testing.assert_array_equal(axes.lines[0].get_ydata(), result.total_order[:, 1])
-    assert "time" in drawn_text(result.plot("time", time=pd.date_range("2025-01-01", periods=500)))
+    assert "time" in drawn_text(result.plot("time", time=pd.date_range("2025-01-01", periods=200)))
 
 
 def test_the_fit_plot_leaves_out_failed_runs(make_result):
@@ -93,7 +93,7 @@ def test_the_comparison_shows_negative_estimates(make_result):
         ({"kind": "pie"}, "choose from indices"),
         ({"top": 0}, "top must be"),
         ({"output": "y[500]"}, "no output"),
-        ({"kind": "time", "time": [1, 2]}, "each of the 500 points"),
+        ({"kind": "time", "time": [1, 2]}, "each of the 200 points"),
         ({"kind": "time", "output": "z"}, "no series named 'z'"),
     ],
 )

@@ -89,3 +89,31 @@ def test_an_rc_filter_matches_its_closed_form(tmp_path):
         [(high - low) ** 2 / (low * high * np.log(high / low) ** 2) - 1 for low, high in ((9, 11), (8, 12))]
     )
     np.testing.assert_allclose(result.first_order[0], spread / (np.prod(1 + spread) - 1), atol=1e-3)
+
+
+def test_the_cantilever_has_its_published_shapley_effects(tmp_path, capfd):
+    result = run("cantilever", tmp_path, capfd, "run")
+    np.testing.assert_allclose(result["shapley"][0], [0.1048, 0.0016, 0.0722, 0.2007, 0.3588, 0.2619], atol=0.005)
+    assert result["reliable"] and result["limits"][0]["reliable"]
+
+
+def test_the_gene_has_the_indices_of_its_moment_equations(tmp_path, capfd):
+    pytest.importorskip("roadrunner")
+    made, lost, read, decay = (stats.qmc.Sobol(4, rng=0).random(2**14) * [8, 2, 10, 0.1] + [4, 2, 10, 0.2]).T
+    mean = made * read / lost / decay * (1 - (lost * np.exp(-12 * decay) - decay * np.exp(-12 * lost)) / (lost - decay))
+    noise = np.mean(mean * (1 + read / (lost + decay)))  # as in the steady state, which 12 hours nearly reach
+    result = run("gene_expression", tmp_path, capfd, "run", "--runs", "256")
+    low, high = np.array(result["total_order_interval"])[:, 0, -1]
+    assert low < noise / (noise + mean.var()) < high < low + 0.2
+
+
+def test_the_plate_follows_its_rail_at_one_edge(tmp_path, capfd):
+    pytest.importorskip("skfem")
+    result = surrogate.analyze(
+        runpy.run_path(str(MODELS / "heat_sink/model.py"))["temperature"],
+        read_study(MODELS / "heat_sink/study.toml").inputs,
+        runs=48,
+    )
+    totals = result["T"].total_order
+    assert totals.shape == (25, 41, 7) and result.reliable
+    assert totals[:, 0, 3].min() > 0.99 and totals[:, -1, 3].max() < 0.1
