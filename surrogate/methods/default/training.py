@@ -28,6 +28,7 @@ _MOST_CHANGE = 2.0  # of a variance in one update
 _NOISE_OF_LEFT_OUT = 0.3  # the least noise, over the leave-one-out error; evidence alone would interpolate
 _WARPING_VARIANCE = 0.03  # to begin with: an input's slopes on its two sides then differ by a factor of about 2
 _STEPS_BEFORE_CORRELATION, _STEPS_BETWEEN_CORRELATIONS = 18, 6  # the directions must be found before they can measure
+_STEPS_BEFORE_WARPING = 18  # sooner, warping takes up what the neurons need to find their directions
 _WHITE_SHARE = 0.08  # of the residuals' variance, beside the correlated part
 _CORRELATED_ROWS = 384  # more are whitened in blocks, since a block costs its cube
 _TRIES = 8
@@ -88,6 +89,7 @@ class Trainer:
             if self._steps >= _STEPS_BEFORE_CORRELATION and own_step % _STEPS_BETWEEN_CORRELATIONS == 0:
                 whiten = _whitening(self.network.projections(embedded).T)
             fitted, jacobian = self.network.linearised(embedded)
+            jacobian[len(self.network.links) :] *= self._steps > _STEPS_BEFORE_WARPING
             residuals, jacobian = whiten(y - fitted), whiten(jacobian)
             if self._steps > _STEPS_BEFORE_EVIDENCE and self._steps % _STEPS_BETWEEN_EVIDENCE == 0:
                 self._learn_prior(jacobian, residuals)
