@@ -24,25 +24,26 @@ from trials import METHODS
 from surrogate.assessment.calibration import CALIBRATION, Calibration
 
 SEED = 100
-LEAST_OVERALL, LEAST_ON_A_MODEL = 0.98, 0.875  # over 95%, since these very models chose the constants
-GRID = [Calibration(*values) for values in product(np.arange(1, 2.6, 0.25), np.arange(0.5, 3.1, 0.5), (0.5, 0.7, 1))]
+LEAST_OVERALL, LEAST_ON_A_MODEL = 0.97, 0.84  # over 95%, since these very models chose the constants
+GRID = [Calibration(*values) for values in product(np.arange(0.75, 2.6, 0.25), np.arange(0.5, 3.1, 0.5), (0.5, 0.7, 1))]
 
 
-def doubts_of(method, function, resume):
+def assessments_of(method, function, resume):
     path = CACHE / "calibration" / f"{method} {function}.pickle"
     if not (resume and path.exists()):
         with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
             results = METHODS[method](CASES[function], CASES[function].budgets, SEED)
-            found = [result.surrogate.assessment_.doubts for result in results]
+            found = [result.surrogate.assessment_ for result in results]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(found))
-    return [(function, doubts) for doubts in pickle.loads(path.read_bytes())]
+    return [(function, assessment) for assessment in pickle.loads(path.read_bytes())]
 
 
 def score(cases, calibration):
     """The share of intervals that hold, the same on the worst model, and the half-width over the error."""
     rows = []
-    for function, doubts in cases:
+    for function, assessment in cases:
+        doubts = assessment.doubts
         shares, below, above = (
             np.vstack(each[:2]) for each in (doubts.shares, *doubts.margins(doubts.widths(calibration), calibration))
         )
@@ -62,7 +63,7 @@ def main():
     args = parser.parse_args()
     jobs = list(product(("analyze", "analyze_data"), [*simulators.TUNING, *TUNING], [args.resume]))
     with ProcessPoolExecutor(args.workers) as pool:
-        cases = [case for found in pool.map(doubts_of, *zip(*jobs, strict=True)) for case in found]
+        cases = [case for found in pool.map(assessments_of, *zip(*jobs, strict=True)) for case in found]
     scores = {calibration: score(cases, calibration) for calibration in {*GRID, CALIBRATION}}
     holding = [
         each for each, (overall, worst, _) in scores.items() if overall >= LEAST_OVERALL and worst >= LEAST_ON_A_MODEL

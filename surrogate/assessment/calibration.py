@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Calibration(NamedTuple):
     """What turns a posterior's doubts into 95% intervals. benchmarks/calibration.py derives these."""
 
-    spread: float = 1.25  # posterior sds, once held-out runs have set their scale
+    spread: float = 1.0  # posterior sds, once held-out runs have set their scale
     chance: float = 2.0  # sds by which residuals may line up with an effect, which no fit can know
     unexplained: float = 0.7  # of the folds' squared error, since the fit has more runs and networks than a fold
 
