@@ -18,6 +18,7 @@ from surrogate.sensitivity.lost import lost_variance
 from surrogate.sensitivity.projection import Function, Projection, project
 
 _DRAWS = 32
+_LOST_SHARE = 0.5  # all of it gains little more, and does harm where a few draws stray, as at a jump
 _ROUNDING = 1e-9  # in the sum of the weights, which must neither gain nor lose a draw
 _ROW_COST = 2000  # in activations, with the Gaussian process's features
 
@@ -52,7 +53,7 @@ class JoinedPosterior(Posterior):
     @cached_property
     def _lost(self) -> Expansion:
         draws = self.draw(_DRAWS, np.random.default_rng(0))
-        return lost_variance(lambda x: draws(x)[:, 0] - self.mean(x), self.candidates)
+        return lost_variance(self.mean, lambda x: draws(x)[:, 0], self.candidates)
 
     def _sampled(self) -> Expansion:
         """Under other distributions the features are not orthogonal to the rest, so the whole is sampled."""
@@ -60,7 +61,7 @@ class JoinedPosterior(Posterior):
 
     def decompose(self, inputs: Inputs) -> Decomposition:
         if inputs.marginals == self.candidates.marginals:
-            parts = self._projection.decompose(inputs).plus(self._lost.decompose(inputs))
+            parts = self._projection.decompose(inputs).plus(self._lost.decompose(inputs), _LOST_SHARE)
         else:
             parts = self._sampled().decompose(inputs)
         if self.together is None:

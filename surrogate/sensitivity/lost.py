@@ -17,16 +17,22 @@ _POINTS, _PAIRS = 2048, 512  # each is read in all draws, so few will do
 _SWEEPS = 4
 _LEAST_SHARE, _MOST_SHARE = 1e-9, 0.95  # an estimate that reaches 1 must not wipe out the other features
 
-Deviations = Callable[[FloatArray], FloatArray]  # encoded inputs (n, d) to (n, draws)
+Functions = Callable[[FloatArray], FloatArray]  # encoded inputs (n, d) to (n, functions)
 
 
-def lost_variance(deviations: Deviations, candidates: OrthonormalFeatures) -> Expansion:
-    """An expansion whose partial variances are about the mean ones of the deviations.
+def lost_variance(mean: Functions, draws: Functions, candidates: OrthonormalFeatures) -> Expansion:
+    """An expansion whose partial variances are about the mean ones of the draws' deviations.
 
     Each candidate gets the mean square of its coefficients. What is too fine for any shows in all of them alike, as
     sampling error, so proportional fitting then brings each input's total to that of the deviations.
     """
     x, involved = sample(candidates.marginals, _POINTS), candidates.multi_indices.T > 0
+    usual = mean(x)
+
+    def deviations(at: FloatArray) -> FloatArray:
+        """A draw that blows up in a corner, as one of a logarithm may, must not outweigh all the others."""
+        return np.clip(draws(at), usual.min(), usual.max()) - mean(at)
+
     values, centred = candidates.evaluate(x), deviations(x)
     centred = centred - centred.mean(axis=0)
     energies = np.mean((centred.T @ values) ** 2, axis=0) / (np.einsum("ij,ij->j", values, values) + 1e-300)
@@ -40,7 +46,7 @@ def lost_variance(deviations: Deviations, candidates: OrthonormalFeatures) -> Ex
     return Expansion(candidates, np.sqrt(variance * energies)[:, None], np.zeros(1))
 
 
-def _totals(deviations: Deviations, x: FloatArray) -> FloatArray:
+def _totals(deviations: Functions, x: FloatArray) -> FloatArray:
     """(d,) total variances by Jansen's estimator. Rows of a Sobol' sample are independent only once shuffled."""
     a, b = x[:_PAIRS], np.random.default_rng(0).permutation(x)[:_PAIRS]
     at_a = deviations(a)

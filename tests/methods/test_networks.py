@@ -94,7 +94,7 @@ def test_the_indices_are_those_of_the_predictions_and_their_intervals_hold_the_t
 
 def test_the_route_is_analytic_only_where_sampling_hardly_moved_an_index(result):
     joined = result.surrogate.posterior_.parts[0][1]
-    analytic = joined._projection.expansion.decompose(INPUTS).plus(joined._lost.decompose(INPUTS)).indices()
+    analytic = joined._projection.expansion.decompose(INPUTS).plus(joined._lost.decompose(INPUTS), 0.5).indices()
     moved = np.abs(np.vstack(analytic[:2]) - indices(result)).max()
     assert (result.route == "analytic") == (moved <= result.surrogate.assessment_.above.largest()[0] / 10)
 

@@ -21,24 +21,30 @@ def posterior():
 
 
 def test_deviations_with_known_partial_variances(posterior):
-    def deviations(x):
-        return np.column_stack([5 + x[:, 0], 3 * x[:, 1] * x[:, 2]])
+    def mean(x):
+        return 1000 * x[:, [3]]  # so wide that hardly a draw is clipped
 
-    parts = lost_variance(deviations, posterior.candidates).decompose(INPUTS)
+    def draws(x):
+        return mean(x) + np.column_stack([0.5 + x[:, 0], 3 * x[:, 1] * x[:, 2]])
+
+    parts = lost_variance(mean, draws, posterior.candidates).decompose(INPUTS)
     np.testing.assert_allclose(parts.first[0], [1 / 6, 0, 0, 0], atol=0.03)
     np.testing.assert_allclose(parts.total[0] / parts.variance, [1 / 4, 3 / 4, 3 / 4, 0], atol=0.1)
     assert parts.variance[0] == pytest.approx(2 / 3, rel=0.01)
 
 
-def test_the_totals_are_those_of_the_mean_plus_those_of_the_draws_deviations(posterior):
+def test_the_totals_are_those_of_the_mean_plus_half_those_of_the_draws_deviations(posterior):
     def totals(function):
         a, b = paired_samples(INPUTS, 2**13, 1)
         mixed = np.array([function(np.where(np.arange(4) == j, b, a)) for j in range(4)])
         return np.mean((mixed - function(a)) ** 2, axis=tuple(range(1, mixed.ndim))) / 2
 
     draws = posterior.draw(64, np.random.default_rng(1))
+    ends = np.quantile(posterior.mean(sobol_points(INPUTS, 1, 0, 2048)), [0, 1])
     added = posterior.decompose(INPUTS).total[0] - totals(posterior.mean)
-    np.testing.assert_allclose(added, totals(lambda x: draws(x)[:, 0] - posterior.mean(x)), rtol=0.5)
+    np.testing.assert_allclose(
+        2 * added, totals(lambda x: np.clip(draws(x)[:, 0], *ends) - posterior.mean(x)), rtol=0.5
+    )
 
 
 def test_the_indices_keep_their_order_and_an_unused_input_stays_near_zero(posterior):
