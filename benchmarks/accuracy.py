@@ -53,8 +53,8 @@ def trial(method, function, seed, resume):
     return json.loads(path.read_text())
 
 
-def measure(methods, functions, workers, resume):
-    jobs = [(method, function, seed, resume) for seed in range(SEEDS) for function in functions for method in methods]
+def measure(methods, functions, workers, resume, seeds=SEEDS):
+    jobs = [(method, function, seed, resume) for seed in range(seeds) for function in functions for method in methods]
     with ProcessPoolExecutor(workers) as pool:
         list(pool.map(reference, functions))
         records = pd.DataFrame([record for found in pool.map(trial, *zip(*jobs, strict=True)) for record in found])
@@ -143,11 +143,12 @@ def draw(errors, names, file, size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=SEEDS)
     parser.add_argument("--resume", action="store_true", help="reuse stored trials; only if the code is unchanged")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--functions", nargs="+", choices=CASES, default=list(CASES))
     args = parser.parse_args()
-    records = measure(args.methods, args.functions, args.workers, args.resume)
+    records = measure(args.methods, args.functions, args.workers, args.resume, args.seeds)
     errors = median_errors(records)
     print_errors(errors)
     print_trust(records)

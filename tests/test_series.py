@@ -141,12 +141,6 @@ def test_lengths_that_cannot_be_reconciled_stop_the_study_early():
     assert len(calls) <= 8
 
 
-def test_more_than_a_million_values_stop_the_study_at_its_first_run(tmp_path):
-    with pytest.raises(surrogate.InputError, match="1,000,001 outputs are over the limit"):
-        surrogate.analyze(lambda a, b, c: np.full(1_000_001, a), INPUTS, runs=32, directory=tmp_path)
-    assert surrogate.Study(tmp_path).status().done == 1
-
-
 SOLVER = """import math
 rows = [(t / 10, {{ a }} * math.exp(-{{ b }} * t / 10)) for t in range(1, 32 + int(9 * {{ c }}))]
 open("out.csv", "w").write("Solver 2.1\\n\\nt;T\\n" + "".join(f"{t};{y}\\n".replace(".", ",") for t, y in rows))

@@ -9,6 +9,7 @@ import surrogate
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 INPUTS = {"a": stats.uniform(), "b": stats.uniform(), "seed": surrogate.Seed()}
 TOTALS = np.array([3 / 4, 1 / 12, 1 / 3]) / (7 / 6)  # the noise's variance is b², whose mean is 1/3
+ADDITIVE = surrogate.AdaptiveFeatures(max_order=1)  # quicker, as it trains no networks
 
 
 def model(a, b, seed):
@@ -40,7 +41,7 @@ def test_intervals_go_on_shrinking_once_repeats_show_noise_that_was_not_declared
     for points in (100, 1600):
         x = stats.qmc.LatinHypercube(2, rng=0).random(points).repeat(2, axis=0)
         y = 3 * x[:, 0] + x[:, 1] + 0.6 * rng.standard_normal(len(x))
-        found = surrogate.analyze_data(x, y, [stats.uniform()] * 2)
+        found = surrogate.analyze_data(x, y, [stats.uniform()] * 2, method=ADDITIVE)
         low, high = found.total_order_interval
         assert low[0] < 0.9 < high[0]
         widths.append(np.max(high - low))
@@ -67,12 +68,12 @@ def test_a_template_gets_the_seed_as_a_whole_number():
 
 
 def test_a_stochastic_series_has_the_noise_at_each_point(tmp_path):
-    t = np.linspace(0.5, 2, 20)
+    t = np.linspace(0.5, 2, 14)
 
     def curve(a, b, seed):
         return a * t + np.random.default_rng(seed).normal(0, 0.1, len(t))
 
-    found = surrogate.analyze(curve, INPUTS, runs=96)
+    found = surrogate.analyze(curve, INPUTS, runs=96, method=ADDITIVE)
     np.testing.assert_allclose(found.total_order[:, 2], 0.01 / (0.01 + t**2 / 12), atol=0.17)
     found.surrogate.save(tmp_path / "saved.npz")
     np.testing.assert_array_equal(

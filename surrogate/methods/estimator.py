@@ -247,7 +247,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         return self.scaling_.predicted(standardised, lambda: self.posterior_.traits.noise)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write arrays and JSON that `surrogate.load` reads. The runs themselves are left out."""
+        """Write arrays and JSON that `surrogate.load` reads. It holds no table of runs."""
         check_is_fitted(self)
         self.sd_factors()
         save(self, path)

@@ -65,7 +65,8 @@ def group_members(inputs: Inputs) -> BoolArray:
 def linked_groups(inputs: Inputs) -> BoolArray:
     """(groups, groups) those that depend on each other."""
     members = group_members(inputs)
-    touched = np.array([members[:, copula.members].any(axis=1) for copula in inputs.copulas]).reshape(-1, len(members))
+    touched = np.array([members[:, copula.members].any(axis=1) for copula in inputs.copulas], bool)
+    touched = touched.reshape(-1, len(members))
     return (touched.T @ touched) & ~np.eye(len(members), dtype=bool)
 
 

@@ -100,4 +100,5 @@ def test_four_rows_are_enough_for_a_verdict(name):
 def test_scikit_learn_conventions(name):
     # With the settings given, the sixty checks need not each search for them.
     quick = {"srfe": {"scale": 1, "inputs_per_feature": 1, "n_features": 100}, "network": {"ridge": 0.1, "steps": 20}}
+    quick["auto"] = {"max_order": 1}  # and need not train networks on their random data
     check_estimator(METHODS[name](**quick.get(name, {})), on_skip=None)

@@ -49,7 +49,7 @@ def test_a_study_that_lasts_has_said_where_its_runs_are_when_it_is_killed(tmp_pa
     assert Study(directory).status().done == 5
 
 
-@pytest.mark.parametrize(("outputs", "runs"), [(20_001, 128), (2_000, 100_000)])
+@pytest.mark.parametrize(("outputs", "runs"), [(1_000_001, 128), (2_000, 100_000)])
 def test_a_limit_is_met_at_the_first_run_which_is_kept(tmp_path, outputs, runs):
     calls = []
     for _ in range(2):
