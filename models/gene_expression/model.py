@@ -21,7 +21,7 @@ def _cell():
     cell = roadrunner.RoadRunner()
     cell.addCompartment("cell", 1, False)
     for species in ("messenger", "protein"):
-        cell.addSpecies(species, "cell", 0, True, False, "", False)
+        cell.addSpecies(species, "cell", initAmount=0, hasOnlySubstanceUnits=True, forceRegenerate=False)
     for name, (source, target, change) in REACTIONS.items():
         cell.addParameter(name, 1, False)
         reactants, products = ([], [target]) if change > 0 else ([target], [])

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from surrogate.assessment.assess import assess
 from surrogate.assessment.changed import assess_fit
 from surrogate.errors import InputError
 from surrogate.methods.default.components import telling_outputs
@@ -48,6 +50,11 @@ class Fits:
 
     def assessed(self, runs: Runs, rough: bool = False) -> Decisions:
         fitted = self.fitted(runs, rough)
+        if rough and fitted.inputs_.copulas:  # choosing needs the errors and the noise, and no costly Shapley effects
+            apart = copy(fitted)
+            apart.inputs_ = apart.basis_ = fitted.basis_.independent
+            apart.runs_ = replace(fitted.runs_, inputs=apart.basis_)
+            return Decisions(fitted, fitted.inputs_, assess(apart))
         if self._decisions is None or self._decisions.original is not fitted:
             fitted.assessment_ = fitted.assessment_ or assess_fit(fitted)
             self._decisions = Decisions(fitted, fitted.inputs_, fitted.assessment_)

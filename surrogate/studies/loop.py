@@ -45,7 +45,8 @@ class Loop:
         self.notes: list[str] = []
         self.budget, self.reused = study.budget, 0
         self._place_told = self.options.directory is not None
-        self._seconds_run = 0.0
+        self._seconds_run = 0.0  # without the time in which all waited for a choice
+        self._since: float | None = None
         self._idleness_told = self._names_checked = False
         self._writers: dict[str, int] = {}  # a file, to the first worker that wrote it
         self._clashes: list[str] = []
@@ -83,6 +84,7 @@ class Loop:
         if self.reporter.shows_leading:
             self.reporter.leading([self.options.wishes.captions.label(name) for name in self.study.fits.leading()])
         if all_wait:
+            self._since = None
             self._show("choosing runs")
 
     def result(self, warnings: Sequence[str] = (), **provenance: str) -> Result:
@@ -136,7 +138,7 @@ class Loop:
     ) -> None:
         """others: those that have ended."""
         ended, failed = len(others), sum(not run.usable for run in others)
-        began = time.monotonic() - self._seconds_run
+        self._since = time.monotonic()
 
         def on_end(run: Run, outcome: Outcome) -> None:
             nonlocal ended, failed
@@ -144,7 +146,8 @@ class Loop:
             self.reporter.progress(label, ended, total, failed)
             self._check_size(total, [outcome])
             self._check_names(outcome)
-            self._seconds_run = time.monotonic() - began
+            self._seconds_run += (now := time.monotonic()) - (self._since or now)
+            self._since = now
             self._tell_place()
             self._mind_shared_files(outcome)
             if schedule:
@@ -155,12 +158,8 @@ class Loop:
 
     def _check_size(self, total: int, outcomes: Sequence[Outcome | None]) -> None:
         size = max((len(outcome.values) for outcome in outcomes if outcome), default=1)
-        check_size(
-            total,
-            len(self.inputs),
-            size,
-            as_estimator(self.options.method, self.inputs, 0).reduces if size > MOST_ASSESSED else True,
-        )
+        reduces = size <= MOST_ASSESSED or as_estimator(self.options.method, self.inputs, 0).reduces
+        check_size(total, len(self.inputs), size, reduces)
 
     def _check_names(self, outcome: Outcome) -> None:
         """A function's outputs are known only once it has run."""

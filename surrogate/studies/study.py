@@ -16,6 +16,7 @@ from surrogate.checks import check_count, listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
+from surrogate.methods.default.components import MOST_APART
 from surrogate.methods.registry import as_estimator
 from surrogate.planning.choice import Planner
 from surrogate.planning.near_limits import near_limits
@@ -252,7 +253,9 @@ class Study:
 
     def _near_limits(self, known: Runs, count: int) -> FloatArray:
         limits = self.options.wishes.named_limits(self.inputs, known.output_names)
-        decisions = self.fits.assessed(known)
+        if len(known.output_names) > MOST_APART:
+            known = known.outputs(np.unique([known.output_names.index(name) for name, _ in limits]))
+        decisions = self.fits.assessed(known, rough=len(known.output_names) <= MOST_APART)
         columns = [([known.output_names.index(name)], limit) for name, limit in limits]
         events = [(decisions.response(own), decisions.event(limit, own)) for own, limit in columns]
         return near_limits(events, known, count)

@@ -19,7 +19,8 @@ MOST_APART = 12  # outputs that are each fitted on their own
 _STRETCH_RUNS = 700  # stretches times runs: a fit takes longer the more runs it has
 _FEWEST_STRETCHES, _MOST_STRETCHES = 2, 6
 _CENTRES = 3  # of a stretch: its own, and one on either side
-_ALIKE = 1e-6  # of a point's variance, that its stretch's centre may leave unexplained without any loss
+_NEAR, _SMOOTHEST = 0.01, 0.001  # shares of a point's variance, under which less counts for little
+_ALIKE = 1e-4  # a distance at which one centre serves both points without any loss
 _MOST_COMPONENTS, _NEGLIGIBLE = 64, 1e-10  # of the points' mean variance
 _SAMPLED_POINTS, _SAMPLED_ROWS = 1500, 2000
 _FILLING_ROUNDS, _FILLING_RANK = 20, 8
@@ -45,21 +46,19 @@ def groups_of(runs: Runs, varies: np.ndarray) -> tuple[IntArray, list[IntArray]]
 def stretches(runs: Runs, scaling: Scaling, sets: list[IntArray]) -> Iterator[Stretch]:
     count = int(np.clip(_STRETCH_RUNS / len(runs) / np.sqrt(len(sets)), _FEWEST_STRETCHES, _MOST_STRETCHES))
     for columns in sets:
-        rows, sample = some_rows(runs), _some(columns)
-        centres = sample[_centres(_directions(runs, scaling, rows, sample), count)]
-        targets = _directions(runs, scaling, rows, centres)
-        blocks = (columns[part] for part in row_blocks(len(columns), len(rows)))
-        nearest = np.concatenate(
-            [np.abs(targets.T @ _directions(runs, scaling, rows, own)).argmax(axis=0) for own in blocks]
-        )
+        sample = _some(columns)
+        centres = sample[_centres(_Points.of(runs, scaling, sample), count)]
+        targets = _Points.of(runs, scaling, centres)
+        blocks = (_Points.of(runs, scaling, columns[part]) for part in row_blocks(len(columns), min(len(runs), _SAMPLED_ROWS)))
+        nearest = np.concatenate([targets.distances(own).argmin(axis=0) for own in blocks])
         nearest[np.searchsorted(columns, centres)] = np.arange(len(centres))
         # A series' last value is often the one that matters, and no centre lies beyond it.
         ends = [block.columns[-1] for block in runs.layout if len(block.shape) == 1 and block.columns[-1] in columns]
         fitted = np.union1d(centres, np.array(ends, int))
-        likeness = np.abs(targets.T @ _directions(runs, scaling, rows, fitted))
+        distances = targets.distances(_Points.of(runs, scaling, fitted))
         for k, centre in enumerate(centres):
             own = columns[nearest == k]
-            order = np.argsort(-likeness[k] - np.isin(fitted, own) - (fitted == centre), kind="stable")
+            order = np.lexsort([distances[k], ~np.isin(fitted, own), fitted != centre])
             yield Stretch(own, fitted[order[:_CENTRES]])
 
 
@@ -67,12 +66,12 @@ def telling_outputs(runs: Runs) -> Runs:
     """With a few typical points in place of each long series or field."""
     if runs.y.shape[1] <= MOST_APART:
         return runs
-    rows, varies = some_rows(runs), np.fmax.reduce(runs.y) > np.fmin.reduce(runs.y)
+    varies = np.fmax.reduce(runs.y) > np.fmin.reduce(runs.y)
     apart, sets = groups_of(runs, varies)
     kept = apart.tolist()
     for sample in map(_some, sets):
         own = runs.outputs(sample)
-        kept += sample[_centres(_directions(own, Scaling.of(own.y), rows, np.arange(len(sample))), _TELLING)].tolist()
+        kept += sample[_centres(_Points.of(own, Scaling.of(own.y), np.arange(len(sample))), _TELLING)].tolist()
     return runs.outputs(np.array(sorted(kept[:MOST_APART]) or [0]))
 
 
@@ -118,18 +117,32 @@ def some_rows(runs: Runs) -> IntArray:
     return np.lexsort(runs.x.T)[:: 1 + len(runs) // _SAMPLED_ROWS]
 
 
-def _directions(runs: Runs, scaling: Scaling, rows: IntArray, columns: IntArray) -> FloatArray:
-    """(rows, columns), whose products are correlations. A point that many runs lack is near to none."""
-    z = np.nan_to_num(scaling.columns(columns).standardise(runs.y[np.ix_(rows, columns)]))
-    return z / np.maximum(np.linalg.norm(z, axis=0), 1e-300)
+class _Points(NamedTuple):
+    directions: FloatArray  # (rows, k), whose products are correlations. A point that many runs lack is near to none
+    roughness: FloatArray  # (k,) the logarithm of what a plane leaves unexplained
+
+    @classmethod
+    def of(cls, runs: Runs, scaling: Scaling, columns: IntArray) -> "_Points":
+        rows = some_rows(runs)
+        z = np.nan_to_num(scaling.columns(columns).standardise(runs.y[np.ix_(rows, columns)]))
+        z /= np.maximum(np.linalg.norm(z, axis=0), 1e-300)
+        plane = np.linalg.qr(np.column_stack([np.ones(len(rows)), runs.x[rows] - runs.x.mean(axis=0)]))[0]
+        return cls(z, np.log(np.maximum(1 - np.sum((plane.T @ z) ** 2, axis=0), _SMOOTHEST)))
+
+    def distances(self, other: "_Points") -> FloatArray:
+        """By logarithms, since a fit's error counts against its point's own, however small.
+
+        A smooth point may go with a rough one, a period later, whose kernel would not suit it.
+        """
+        unexplained = np.maximum(1 - (self.directions.T @ other.directions) ** 2, 0)
+        return np.log1p(unexplained / _NEAR) + np.abs(self.roughness[:, None] - other.roughness)
 
 
-def _centres(directions: FloatArray, count: int) -> list[int]:
+def _centres(points: _Points, count: int) -> list[int]:
     """Points that are each near many others: greedily, and then each moved to the middle of its own."""
-    # By the logarithm, since a fit's error counts against its point's own, however small.
-    distance = np.log(np.maximum(1 - (directions.T @ directions) ** 2, 0) + 0.01)
+    distance = points.distances(points)
     centres, nearest = list[int](), np.full(len(distance), np.inf)
-    while len(centres) < count and np.exp(nearest.max()) > 0.01 + _ALIKE:
+    while len(centres) < count and nearest.max() > _ALIKE:
         centres.append(int(np.minimum(distance, nearest).sum(axis=1).argmin()))
         nearest = np.minimum(nearest, distance[centres[-1]])
     for _ in range(3):
