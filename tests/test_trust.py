@@ -232,4 +232,4 @@ def test_failure_codes_on_the_command_line(outside, capsys, files, declared, cod
 
 def test_repeats_at_a_few_levels_show_little_noise(outside, capsys):
     assert main(["fit", str(outside("data/tables/replicated_levels.csv"))]) == 0
-    assert float(capsys.readouterr().err.split("About ")[1].split("%")[0]) == pytest.approx(0.2, abs=0.05)
+    assert float(capsys.readouterr().err.split("About ")[1].split("%")[0]) == pytest.approx(0.23, abs=0.05)

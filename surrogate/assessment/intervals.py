@@ -71,12 +71,14 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
     # Shares are those of the mean response, and noise that repeats have shown only blurs it, ever less with more runs.
     shown, response = np.isfinite(validation.shown_noise), np.maximum(1 - np.nan_to_num(validation.shown_noise), 0.01)
     missed = np.where(shown, validation.net_error**2, error**2 * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)))
+    random = np.minimum(np.nan_to_num(validation.shown_noise) / (error**2 + 1e-300), 1)
+    chance = (1 + GUARDS.random * random) * error / np.sqrt(counts * response)
     return Doubts(
         shares,
         posterior.index_spread(runs.inputs, fitted.seed_).map(
             lambda sd: sd * np.maximum(validation.standardised_error, 1)
         ),
-        levers.map(lambda lever: error * lever / np.sqrt(counts * response)),
+        levers.map(lambda lever: chance * lever),
         shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)),
         np.minimum(missed, 1),
         ~shown * np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),

@@ -10,6 +10,7 @@ from surrogate.arrays import FloatArray, IntArray
 FEWEST_REPEATS = 8  # with fewer, the noise is not known to a factor of two
 _LEVELS = 6  # of the noise, into which the points are sorted
 _GRID = 48
+_MOSTLY = (0.5, 0.8)  # the noise's share of the squared error, over which the plain estimate takes over
 _FEWEST_TERMS = 4  # that a fit has, each of which follows the noise by one run's worth
 
 
@@ -58,4 +59,7 @@ def _split(residuals: FloatArray, places: IntArray, shape: FloatArray) -> tuple[
     mean = of_noise @ noise[:, 0]
     # The shape is learned from the same runs, so the mean over the inputs is no surer than that of the squares.
     unsure = max(of_noise @ (noise[:, 0] - mean) ** 2, mean**2 * np.mean(shape**2) * 2 / telling / len(places))
-    return mean, np.sqrt(unsure), *np.exp(np.interp([0.5, 0.95], of_lack, np.log(lack)))
+    typical, most = np.exp(np.interp([0.5, 0.95], of_lack, np.log(lack)))
+    # A shape that is wrong biases that estimate. Where noise is most of the error, the plain mean square does without.
+    plain = np.clip((1 - typical / whole - _MOSTLY[0]) / (_MOSTLY[1] - _MOSTLY[0]), 0, 1) * (np.ptp(shape) > 0)
+    return mean + plain * (whole - typical - mean), np.sqrt(unsure), typical, most

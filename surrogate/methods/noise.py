@@ -28,6 +28,7 @@ _CUSHION = 0.2  # of the mean square, under the first logarithm: a residual near
 _LARGEST_STEP = 12.0  # of a square over its expected value, lest one wild run throw the next round
 _SIGNIFICANT = 20.0  # a chi-square that the few terms which follow mere chance do not reach
 _LEAST_NOISE = 0.1  # of the mean, in a run's weight: a variance near 0 is never known to a factor
+_MOST_LEVERAGE = 0.5
 _FEATURES = 1000
 
 
@@ -48,8 +49,9 @@ def learn_noise(training: Training, y: FloatArray, places: IntArray, seed: int) 
         split = split_error(residuals, places, np.ones_like(residuals))
         lack = float(np.nan_to_num(np.median(split.lack / (split.noise + 1e-12)), nan=_MOST_LACK / 2))
         sizes = np.sqrt(np.nansum(residuals**2, axis=0)) + 1e-300
-        part = _variance_function(dictionary, own, *_squares(residuals / sizes, places, lack < _MOST_LACK), seed)
+        part, left_out = _variance_function(dictionary, own, *_squares(residuals / sizes, places, lack < _MOST_LACK), seed)
         shape = np.ones((len(training.x), 1)) if part is None else 1 + part.mean(training.x)
+        shape[rows, 0] *= left_out
         parts += [] if part is None else [(own.columns, part)]
         misses[:, members] = (np.maximum(shape, _LEAST_NOISE) / np.maximum(training.counts[:, members], 1) + lack) / (
             1 + lack
@@ -81,10 +83,15 @@ def _squares(residuals: FloatArray, places: IntArray, close_fit: bool) -> tuple[
 
 def _variance_function(
     dictionary: Dictionary, training: Training, squares: FloatArray, freedom: FloatArray, seed: int
-) -> WarpedPosterior | None:
-    x, squares, freedom = training.x[freedom > 0], squares[freedom > 0], freedom[freedom > 0]
+) -> tuple[WarpedPosterior | None, FloatArray]:
+    """Also the factor by which it would differ at each point without that point's runs.
+
+    A weight must not know its own run, or the long tail of a skewed noise would count for less, and bias the mean.
+    """
+    told, left_out = freedom > 0, np.ones(len(freedom))
+    x, squares, freedom = training.x[told], squares[told], freedom[told]
     if len(x) < _FEWEST_POINTS or not (mean := np.average(squares, weights=freedom)) > 0:
-        return None
+        return None, left_out
     squares, column = squares / mean, np.zeros(1, int)
     working, kernel = np.log(squares + _CUSHION), cast(Learned | None, None)
     for _ in range(_ROUNDS):
@@ -102,5 +109,8 @@ def _variance_function(
         ratios = squares * np.exp(-logs) / level
         working = logs + np.minimum(ratios, _LARGEST_STEP)
     if freedom @ (logs - logs.mean()) ** 2 < _SIGNIFICANT * np.mean(freedom * (ratios - 1) ** 2):
-        return None
-    return WarpedPosterior.of(latent, Warp(-1.0, 1 / np.average(np.exp(logs), weights=freedom), sd), x, seed)
+        return None, left_out
+    leverage = np.clip((latent.variance(x)[:, 0] / latent.traits.noise[0] - 1) * freedom, 0, _MOST_LEVERAGE)
+    left_out[told] = np.exp(-leverage / (1 - leverage) * (sd * z[:, 0] - logs))
+    warp = Warp(-1.0, 1 / np.average(np.exp(logs), weights=freedom), sd)
+    return WarpedPosterior.of(latent, warp, x, seed), left_out
