@@ -16,7 +16,7 @@ from parts import chosen_parts
 from reference import CACHE
 from reliability import PROBLEMS
 from scipy import stats
-from simulators import HELD_BACK, THIRD_PARTY, TUNING
+from simulators import HELD_BACK, THIRD_PARTY
 from threadpoolctl import threadpool_limits
 
 import surrogate
@@ -45,23 +45,19 @@ def holds(estimate, value):
 
 
 def distributions():
-    """With 192 runs and one seed. The widths of the intervals were set on the tuning simulators."""
-    records = []
-    for label, cases in (("held back", HELD_BACK), ("tuning", TUNING)):
-        for name, case in cases.items():
-            result, y = analyze(case, 192, 0), truth(name)
-            found, right = result.quantile(QUANTILES), np.quantile(y, QUANTILES)
-            mean, sd = result.surrogate.predict(case.design(2048, 7), return_std=True)
-            limits = np.quantile(y, 1 - np.array(CHANCES))
-            chances = [holds(result.probability(above=limit), np.mean(y > limit)) for limit in limits]
-            held = [holds(found, right), np.mean(chances), np.mean(np.abs(mean - y[:2048]) <= 1.96 * sd)]
-            records.append([label, *np.abs(found.value - right) / y.std(), *held])
-    rows = [
-        [label, *part.iloc[:, 1:4].median(), *(f"{share:.0%}" for share in part.iloc[:, 4:].mean())]
-        for label, part in pd.DataFrame(records).groupby(0)
-    ]
-    errors = [f"median error of the {q:.0%} quantile, in sds" for q in QUANTILES]
-    print_table(["simulators", *errors, "quantiles' intervals hold", "probabilities'", "predictions'"], rows)
+    """On the held-back simulators, with 192 runs and one seed. The intervals' widths were set on the others."""
+    errors, held = [], []
+    for name, case in HELD_BACK.items():
+        result, y = analyze(case, 192, 0), truth(name)
+        found, right = result.quantile(QUANTILES), np.quantile(y, QUANTILES)
+        mean, sd = result.surrogate.predict(case.design(2048, 7), return_std=True)
+        limits = np.quantile(y, 1 - np.array(CHANCES))
+        chances = [holds(result.probability(above=limit), np.mean(y > limit)) for limit in limits]
+        held.append([holds(found, right), np.mean(chances), np.mean(np.abs(mean - y[:2048]) <= 1.96 * sd)])
+        errors.append(np.abs(found.value - right) / y.std())
+    print_table([f"median error of the {q:.0%} quantile, in sds" for q in QUANTILES], [np.median(errors, axis=0)])
+    shares = [f"{share:.0%}" for share in np.mean(held, axis=0)]
+    print_table(["quantiles' intervals hold", "probabilities'", "predictions'"], [shares])
 
 
 def subset_sampling(problem, seed):

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from surrogate.display.advice import chance_sentences, quantile_line, what_depends, what_is_noise
 from surrogate.display.facts import chances
+from surrogate.display.series import evenly
 from surrogate.display.summary import NEAR_ZERO, Panel, Summary
 from surrogate.display.values import Values
 from surrogate.display.wording import causes, counted, joined, panel_facts, printable, verdict, what_is_unseen
@@ -72,7 +73,7 @@ def overview_rows(summary: Summary) -> list[tuple[str, str]]:
     together = [panel.columns for panel in summary.panels if panel.position is None] if result.several else []
     for columns in together:
         count = max(_OVERVIEW_ROWS // len(together), 3)
-        for position in columns[np.unique(np.linspace(0, len(columns) - 1, count).round().astype(int))].tolist():
+        for position in columns[evenly(len(columns), count)].tolist():
             leaders = summary.totals.iloc[position].dropna().nlargest(3)
             text = ", ".join(f"{result.captions.label(str(name))} {_share(total)}" for name, total in leaders.items())
             rows.append(

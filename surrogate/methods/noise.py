@@ -49,7 +49,9 @@ def learn_noise(training: Training, y: FloatArray, places: IntArray, seed: int) 
         split = split_error(residuals, places, np.ones_like(residuals))
         lack = float(np.nan_to_num(np.median(split.lack / (split.noise + 1e-12)), nan=_MOST_LACK / 2))
         sizes = np.sqrt(np.nansum(residuals**2, axis=0)) + 1e-300
-        part, left_out = _variance_function(dictionary, own, *_squares(residuals / sizes, places, lack < _MOST_LACK), seed)
+        part, left_out = _variance_function(
+            dictionary, own, *_squares(residuals / sizes, places, lack < _MOST_LACK), seed
+        )
         shape = np.ones((len(training.x), 1)) if part is None else 1 + part.mean(training.x)
         shape[rows, 0] *= left_out
         parts += [] if part is None else [(own.columns, part)]

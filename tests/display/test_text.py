@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from surrogate.display.summary import find_series
 from surrogate.display.tables import comparison_text
 from surrogate.errors import InputError
+from surrogate.runs.layout import with_named_series
 
 ODD = ["<b>", "$x_1", "=1+1", "Δp", "[red]a"]
 
@@ -77,8 +77,6 @@ def test_a_comparison_shows_both_run_counts_and_any_disagreement(make_result):
 
 
 def test_series_are_found_by_their_names():
-    found = find_series(["peak", "CO2[0]", "CO2[1]", "T_0.5", "T_1", "T_2.5"])
-    assert {name: (series.positions, series.numbers) for name, series in found.items()} == {
-        "CO2": ([1, 2], [0, 1]),
-        "T": ([3, 4, 5], [0.5, 1, 2.5]),
-    }
+    found = with_named_series((), ["peak", "CO2[0]", "CO2[1]", "T_0.5", "T_1", "T_2.5"])
+    assert [(block.name, block.columns.tolist()) for block in found] == [("CO2", [1, 2]), ("T", [3, 4, 5])]
+    assert found[0].axis is None and found[1].axis.tolist() == [0.5, 1, 2.5]

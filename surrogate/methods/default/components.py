@@ -49,7 +49,9 @@ def stretches(runs: Runs, scaling: Scaling, sets: list[IntArray]) -> Iterator[St
         sample = _some(columns)
         centres = sample[_centres(_Points.of(runs, scaling, sample), count)]
         targets = _Points.of(runs, scaling, centres)
-        blocks = (_Points.of(runs, scaling, columns[part]) for part in row_blocks(len(columns), min(len(runs), _SAMPLED_ROWS)))
+        blocks = (
+            _Points.of(runs, scaling, columns[part]) for part in row_blocks(len(columns), min(len(runs), _SAMPLED_ROWS))
+        )
         nearest = np.concatenate([targets.distances(own).argmin(axis=0) for own in blocks])
         nearest[np.searchsorted(columns, centres)] = np.arange(len(centres))
         # A series' last value is often the one that matters, and no centre lies beyond it.
