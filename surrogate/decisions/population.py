@@ -21,6 +21,7 @@ Focus = tuple[float, float]  # the level of a rare event, and the least probabil
 _ROWS, _KEPT = 32_768, 2048  # the mean is cheap, and picks the rows at which the draws are read
 _MOST_VALUES = 20_000_000
 _FEWEST_ROWS, _FEWEST_DRAWS = 512, 8
+_MOST_DRAWN = 2400  # draws times outputs; along a series, each point's chance evens out with its neighbours'
 _BLOCKS = 8
 _USUAL = 0.75  # as a quantile of the sds: a few points far out must not speak for a whole level
 RARE = 0.004  # below this, a plain sample leaves a probability unsure by more than a few percent
@@ -41,7 +42,7 @@ class Response:
                 "this surrogate was saved without the check of its fit that this needs. Run its study again, which "
                 "reuses the stored runs, or call sobol_indices on a fitted one before saving it"
             )
-        draws = int(np.clip(_MOST_VALUES // (_KEPT * len(columns)), _FEWEST_DRAWS, DRAWS))
+        draws = int(np.clip(_MOST_DRAWN // len(columns), _FEWEST_DRAWS, DRAWS))
         return cls(Belief(fitted, inputs, columns, draws), assessment)
 
     @property

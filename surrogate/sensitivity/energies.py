@@ -81,12 +81,13 @@ def index_slopes(features: OrthonormalFeatures, coefficients: FloatArray, inputs
 
 
 def set_variances(features: OrthonormalFeatures, coefficients: FloatArray, inputs: Inputs) -> Sets:
-    found: Sets = {}
-    for used, energy in zip(group_support(features, inputs), coefficients[:, 0] ** 2, strict=True):
-        if members := tuple(np.flatnonzero(used).tolist()):
-            found[members] = found.get(members, 0) + energy
-    floor = _SMALLEST_SHARE * sum(found.values())
-    return {members: variance for members, variance in found.items() if variance > floor}
+    used = coefficients[:, 0] != 0
+    support = group_support(features, inputs)[used]
+    keys = np.ascontiguousarray(np.packbits(support, axis=1))
+    _, firsts, places = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    variances = np.bincount(places, coefficients[used, 0] ** 2) * support[firsts].any(axis=1)
+    kept = np.flatnonzero(variances > _SMALLEST_SHARE * variances.sum())
+    return {tuple(np.flatnonzero(support[firsts[k]]).tolist()): float(variances[k]) for k in kept}
 
 
 def main_effects(
