@@ -103,6 +103,8 @@ def one_percent():
     for name, case in HELD_BACK.items():
         y = truth(name)
         limit = {"above": float(np.quantile(y, 0.99))}
+        if limit["above"] == y.max():  # as for a wind farm at its rating
+            continue
         found, right = analyze(case, 160, 0, limits={"y": limit}).probability(**limit), np.mean(y > limit["above"])
         rows.append([name, abs(found.value / right - 1), bool(holds(found, right)), found.reliable])
     errors = [row[1] for row in rows]

@@ -47,6 +47,16 @@ def test_every_point_of_a_series_has_its_closed_form():
     assert result.reliable and ((low <= decay_totals(t)) & (decay_totals(t) <= high)).mean() > 0.95
 
 
+@pytest.mark.parametrize("runs", [5, 32])
+def test_a_series_of_one_shape_has_the_indices_of_its_size(runs):
+    size = np.exp(2 * X[:runs, 0] + 3 * X[:runs, 1] + X[:runs, 2])
+    whole, alone = (surrogate.analyze_data(X[:runs], y, INPUTS) for y in (np.outer(size, np.arange(20)), size))
+    np.testing.assert_allclose(
+        whole.total_order[1:], np.tile(alone.total_order, (19, 1)), atol=0.1 if runs < 8 else 1e-3
+    )
+    assert np.isnan(whole.total_order[0]).all() and whole.reliable == alone.reliable
+
+
 def test_a_rough_series_ends_as_well_as_its_last_point_alone():
     def model(x):
         return np.maximum(x[:, :1] * np.exp(-x[:, 1:2] * np.linspace(2.5, 3, 14)), x[:, 2:] * 0.7)

@@ -34,7 +34,7 @@ EXPECTED = {
     "4": ["NaN", "reliable as a whole: False", "Reliable. 128 runs"],
     "5": ["sw-elm"],
     "6": ["below 1250 kWh/kW is 0.0", "most by loss to dirt", "contract: 0.001", "panel: 0.02", "more runs are needed"],
-    "7": ["Dependent inputs: width", "Reliable. 96 runs", "over 66 mm: 0.015"],
+    "7": ["Dependent inputs: width", "Reliable. 96 runs", "over 66 mm: 0.01"],
     "8": ["share that is noise", "Reliable. 1,024 runs"],
 }
 

@@ -14,6 +14,7 @@ from surrogate.display.presentation import as_columns, plot, summarize
 from surrogate.display.summary import Panel
 from surrogate.display.values import Interactions, Values
 from surrogate.errors import InputError
+from surrogate.inputs.limits import MOST_ASSESSED
 from surrogate.runs.layout import FEW_OUTPUTS
 
 _VISIBLE_SHARE = 0.001
@@ -45,8 +46,9 @@ def report_page(result: Values, time: Any = None) -> str:
         )
         events = [chance.drivers for chance in chances(result) if np.isfinite(chance.drivers.total_order).any()]
         figures["drivers"] = [plot(event, "indices", on_screen=False) for event in events]
-    if result.noise is not None and np.isfinite(result.noise.total_order).any():
-        figures["noise"] = [plot(result.noise, "indices", on_screen=False)]
+    noise = result.noise if len(result.output_names) <= MOST_ASSESSED else None
+    if noise is not None and np.isfinite(noise.total_order).any():
+        figures["noise"] = [plot(noise, "indices", on_screen=False)]
     if defined and result._main_effects:
         figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
     if defined and len(result.y):

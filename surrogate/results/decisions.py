@@ -56,7 +56,7 @@ class Decisions:
             if hasattr(fitted, "runs_")
             else unchecked(fitted, known, inputs, NO_RUNS)
         )
-        other = Decisions(fitted, inputs, changed)
+        other = Decisions(fitted, inputs, replace(changed, blocks=known.blocks))
         other.original = self.original
         return other
 

@@ -98,7 +98,8 @@ class AdaptiveFeatures(Estimator):
 
     def _fit_few(self, runs: Runs, together: bool) -> Self:
         own = clone(self).set_params(random_state=self.seed_)
-        own._together = together
+        if together:  # there may be only one, which would otherwise get the whole method
+            own._together, own._transform, own.with_networks = True, "none", False
         return own.fit_runs(replace(runs, added=None))
 
     def _training(self) -> Training:

@@ -60,7 +60,7 @@ def _fit(
     worth[0] |= runs.stochastic  # for the shape of the noise
     centres, of_centres, fits = centres[worth], of_centres[:, worth], [alone(each) for each in centres[worth].tolist()]
 
-    held_out = np.dstack([held_out, *(each.held_out() for each in fits)])
+    held_out = np.dstack([held_out, *map(_held_out, fits)])
     gained = held_out[0, :, len(names) :] - guessed[:, worth]
     gains, error = _gains(runs, scaling, columns, held_out[0, :, : len(names)], weights, gained)
     own = np.isin(columns, centres)
@@ -71,6 +71,14 @@ def _fit(
     noise = fits[0].noise_.parts if fits and fits[0].noise_ else []
     posterior = ComponentPosterior(core, weights[1:], weights[0], left, error)
     return FittedStretch(columns, posterior, held_out, Repeated(noise[0][1], len(columns)) if noise else None)
+
+
+def _held_out(alone: Estimator) -> FloatArray:
+    """Also at the runs that lack this point, which other points may have."""
+    found, lacking = alone.held_out().copy(), ~alone.runs_.good
+    if lacking.any():
+        found[:, lacking] = alone.posterior_.mean(x := alone.runs_.x[lacking]), alone.posterior_.variance(x)
+    return found
 
 
 def _pruned(shared: GaussianPosterior, weights: FloatArray, error: FloatArray) -> GaussianPosterior:
