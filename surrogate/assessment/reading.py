@@ -11,6 +11,7 @@ from surrogate.arrays import FloatArray
 from surrogate.assessment.belief import Belief, Calibrated
 from surrogate.features.base import ProductFeatures
 from surrogate.inputs import Inputs
+from surrogate.posterior.components import ComponentPosterior
 from surrogate.posterior.gaussian import PointEstimate
 from surrogate.posterior.protocol import Traits
 from surrogate.sensitivity import dependent, perturbation
@@ -59,13 +60,26 @@ class Reading:
     def decompose(self, inputs: Inputs) -> Decomposition:
         outputs = len(self.belief.columns)
         if inputs.copulas:
-            rows = min((each.sample_size for each in inputs.copulas if each.sample_size), default=np.inf)
-            precision = _FINEST + _OF_THE_ERROR * np.sqrt(self.traits.noise.min()) + _OF_THE_SAMPLE / np.sqrt(rows)
-            return self._with_analytic(dependent.decompose(self.mean, inputs, outputs, precision))
+            return self._with_analytic(self._sampled(inputs))
         if self._in_range:
             return self.belief.fitted.posterior_.decompose(inputs)
         features = Function(inputs.marginals, self.mean, _ROW_COST, outputs)
         return Expansion(features, np.eye(outputs), np.zeros(outputs)).decompose(inputs)
+
+    def _sampled(self, inputs: Inputs) -> Decomposition:
+        """A series can afford fewer points than a single output, so each gets its own."""
+        posterior, noise = self.belief.fitted.posterior_, self.traits.noise
+        rows = min((each.sample_size for each in inputs.copulas if each.sample_size), default=np.inf)
+        whole, reduced = Decomposition.zeros(len(noise), len(inputs.groups)), np.zeros(len(noise), bool)
+        for columns, part in posterior.parts:
+            reduced[columns] = isinstance(part, ComponentPosterior)
+        for own, typical in ((np.flatnonzero(~reduced), np.min), (np.flatnonzero(reduced), np.mean)):
+            if len(own):
+                precision = _FINEST + _OF_THE_ERROR * np.sqrt(typical(noise[own])) + _OF_THE_SAMPLE / np.sqrt(rows)
+                found = dependent.decompose(replace(self.belief, columns=own).mean, inputs, len(own), precision)
+                for name, values in vars(found).items():
+                    getattr(whole, name)[own] = values
+        return whole
 
     def _with_analytic(self, parts: Decomposition) -> Decomposition:
         """Where the features are products, the groups that depend on no other get their analytic indices."""

@@ -14,6 +14,7 @@ from surrogate.inputs import Inputs
 from surrogate.inputs.limits import MOST_ASSESSED
 from surrogate.results.decisions import Decisions
 from surrogate.sensitivity.decomposition import Indices, Sets
+from surrogate.sensitivity.dependent import linked_groups
 
 # Of the variance, what may lie in outputs that are doubted: for any cause, and for one that their margins do not show.
 _MOST_DOUBTED, _MOST_UNSOUND = 0.25, 0.01
@@ -103,7 +104,8 @@ def _pairs(assessment: Assessment, inputs: Inputs, columns: IntArray) -> FloatAr
 def _mean_pairs(
     assessment: Assessment, inputs: Inputs, columns: IntArray, weights: FloatArray, _: IntArray
 ) -> FloatArray:
-    return np.einsum("k,akij->aij", weights, np.nan_to_num(_pairs(assessment, inputs, columns)))[:, None]
+    found = np.einsum("k,akij->aij", weights, np.nan_to_num(_pairs(assessment, inputs, columns)))
+    return np.where(linked_groups(inputs), np.nan, found)[:, None]
 
 
 def _interactions_of_one(decisions: Decisions, position: int) -> Interactions:

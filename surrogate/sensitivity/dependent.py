@@ -27,6 +27,7 @@ _READINGS, _ENUMERATED_READINGS = 450_000, 1_400_000
 _FIRST_ROWS, _MOST_ROWS = 256, 16_384
 _ORDERS, _LINEAR_ORDERS = 64, 512
 _SPREAD_READINGS = 6000
+_OUTPUTS_FOR_A_READING = 220  # that cost as much again as reading the function does
 
 
 def decompose(function: Function, inputs: Inputs, outputs: int, precision: float) -> Decomposition:
@@ -35,7 +36,9 @@ def decompose(function: Function, inputs: Inputs, outputs: int, precision: float
     groups = len(sampler.members)
     readings = 3 * groups + (2**groups if groups <= _MOST_ENUMERATED else groups)
     affordable = (_ENUMERATED_READINGS if groups <= _MOST_ENUMERATED else _READINGS) / readings / _SCRAMBLES
-    most = _power_of_two(max(affordable, min(1024, 64_000 / groups)) / (1 + outputs / 50), _MOST_ROWS)
+    most = _power_of_two(
+        max(affordable, min(1024, 64_000 / groups)) / (1 + outputs / _OUTPUTS_FOR_A_READING), _MOST_ROWS
+    )
     parts = sampler.decompose(rows := min(_FIRST_ROWS, most))
     shortfall = np.nan_to_num(parts.share(parts.imprecision)).max() / precision
     needed = _power_of_two(2 * rows * shortfall**1.5, most)  # such errors fall a little faster than by the root
