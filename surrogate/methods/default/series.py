@@ -19,7 +19,6 @@ from surrogate.posterior.stacked import Repeated
 from surrogate.runs.runs import Runs, default_output_names
 from surrogate.runs.training import Scaling
 
-_CHECKED_POINTS, _PRUNED_SHARE = 1000, 0.02  # of any point's squared error, that dropped features may hold
 _GAIN_PENALTY = 2.0  # in runs' worth of squared error: a gain of 1 must save that much
 
 
@@ -66,7 +65,6 @@ def _fit(
     own = np.isin(columns, centres)
     gains[:, own], left[own] = centres[:, None] == columns[own], 0
     weights = np.vstack([weights - of_centres @ gains, gains])
-    shared = _pruned(shared, weights[1 : 1 + len(names)], error)
     core = Core(shared, tuple(each.posterior_.parts[0][1] for each in fits))
     noise = fits[0].noise_.parts if fits and fits[0].noise_ else []
     posterior = ComponentPosterior(core, weights[1:], weights[0], left, error)
@@ -79,15 +77,6 @@ def _held_out(alone: Estimator) -> FloatArray:
     if lacking.any():
         found[:, lacking] = alone.posterior_.mean(x := alone.runs_.x[lacking]), alone.posterior_.variance(x)
     return found
-
-
-def _pruned(shared: GaussianPosterior, weights: FloatArray, error: FloatArray) -> GaussianPosterior:
-    """Without the features that only minor components use, which slow every reading and move no point."""
-    coefficients = shared.expansion.coefficients
-    some = slice(None, None, 1 + len(error) // _CHECKED_POINTS)
-    shares = np.max((coefficients @ weights[:, some] / (error[some] + 1e-12)) ** 2, axis=1)
-    kept = np.cumsum(np.sort(shares))[np.argsort(np.argsort(shares))] > _PRUNED_SHARE
-    return replace(shared, expansion=replace(shared.expansion, coefficients=coefficients * kept[:, None]))
 
 
 def _gains(
