@@ -34,7 +34,7 @@ def test_doubts_failures_and_reuse_are_shown(make_result):
 def test_a_long_series_is_summed_up_and_a_number_beside_it_keeps_its_table(make_result):
     outputs = ["peak", *(f"y[{step}]" for step in range(500))]
     text = str(make_result([[0.1, 0.9]] + [[0.7, 0.3]] * 500, outputs=outputs))
-    assert "all 501 outputs, weighted by variance" in text
+    assert "y, its 500 points weighted by variance" in text
     assert "peak: mean" in text
     assert len(text.splitlines()) < 30
 
