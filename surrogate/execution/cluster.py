@@ -80,6 +80,7 @@ class DaskPool:
             if not future.cancelled() and future.exception() is None and future.result() is not None:
                 seat, outcomes = future.result()
                 self._proven.add(seat)
+                self._fleet.glimpse(seat)
                 self._cuts_in_a_row.clear()
                 ended.append((self._flying.pop(future)[0], outcomes))
             elif ended:  # it may raise, so hand over the good runs first
@@ -118,7 +119,7 @@ class DaskPool:
         self._next_look = time.monotonic() + LOOK_EVERY
         with _asking_the_scheduler():
             self._fleet.take_roll()
-            if self._departures != self._fleet.departures:
+            if self._departures != self._fleet.departures or self._fleet.deserted:
                 self._withdraw_stranded()
             self._widest = max(self._widest, self.width())
             verdicts = {task: self._fleet.crashed(seat) for task, seat in self._stranded.items()}
@@ -144,6 +145,7 @@ class DaskPool:
             if attempt in begun and not self._fleet.has(seat := Seat(*begun[attempt])) and future.cancel():
                 del self._flying[future]
                 self._stranded[task] = seat
+                self._fleet.glimpse(seat)
 
     def _do_again(self, task: Task, seat: Seat) -> None:
         # A worker that has finished runs gave this one only the rest of its time, which says nothing of the run.

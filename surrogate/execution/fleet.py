@@ -55,6 +55,7 @@ class Fleet:
         self._deserted_since: float | None = None
         self._warned = False
         self._served: set[Any] = set()  # the jobs that have given a worker
+        self._glimpsed: set[str] = set()  # workers' names, since the jobs were last looked at
         self._absent: dict[Any, float] = {}  # since when each job has been without one
         self._ended: set[Any] = set()
         self._asked = -math.inf
@@ -73,6 +74,15 @@ class Fleet:
             self.departures += len(missing)
             self._left.update(dict.fromkeys(missing, time.monotonic()))
             self._seats = {address: Seat(address, str(one["name"]), one["nanny"]) for address, one in workers.items()}
+
+    def glimpse(self, seat: Seat) -> None:
+        """A worker that took a run, and may have come and gone between two roll calls."""
+        self._glimpsed.add(seat.name)
+        self._had_workers = True
+
+    @property
+    def deserted(self) -> bool:
+        return not self._seats
 
     def has(self, seat: Seat) -> bool:
         return seat.address in self._seats
@@ -110,9 +120,13 @@ class Fleet:
 
     def _find_ended_jobs(self, cluster: Any) -> None:
         now, jobs, specs = time.monotonic(), dict(cluster.workers), dict(cluster.worker_spec)
-        names = {seat.name for seat in self._seats.values()}
-        present = {job for job, spec in specs.items() if names & {f"{job}{end}" for end in spec.get("group", [""])}}
-        self._served |= present
+
+        def jobs_of(names: set[str]) -> set[Any]:
+            return {job for job, spec in specs.items() if names & {f"{job}{end}" for end in spec.get("group", [""])}}
+
+        present = jobs_of({seat.name for seat in self._seats.values()})
+        self._served |= present | jobs_of(self._glimpsed)
+        self._glimpsed.clear()
         self._absent = {job: self._absent.get(job, now) for job in specs.keys() - present}
         self._ended &= self._absent.keys()
         on_slurm = {name for name in self._absent if _is_on_slurm(jobs.get(name))}

@@ -123,7 +123,9 @@ def stored(tmp_path):
     return good, len(ended) - good
 
 
-def test_a_run_that_is_cut_off_twice_is_done_on_a_third_job(batch, tmp_path):
+@pytest.mark.parametrize("seconds", [0.05, 5], ids=["seen", "gone between two looks"])
+def test_a_run_that_is_cut_off_twice_is_done_on_a_third_job(batch, tmp_path, monkeypatch, seconds):
+    monkeypatch.setattr(pools, "LOOK_EVERY", seconds)
     with batch.start(adapt=True) as client, pytest.warns(UserWarning, match="was cut off"):
         batch.study(client, cuts=2)
     assert stored(tmp_path) == (8, 0)
