@@ -1,3 +1,4 @@
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,13 @@ from surrogate.studies.reporter import Reporter
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture

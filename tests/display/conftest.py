@@ -5,7 +5,6 @@ from functools import partial
 import matplotlib
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from scipy import stats
 
 from surrogate.display.values import Curve
@@ -86,5 +85,4 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
 
 @pytest.fixture
 def make_result():
-    yield build_result
-    pyplot.close("all")
+    return build_result
