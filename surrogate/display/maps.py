@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from surrogate.arrays import FloatArray
 from surrogate.display import canvas
+from surrogate.display.series import evenly
 from surrogate.display.summary import Panel
 
 _MOST_INPUTS = 15
@@ -57,7 +58,7 @@ def _heat_map(
     values: FloatArray, rows: Sequence[str], columns: Sequence[str], meaning: str, on_screen: bool
 ) -> tuple[Figure, Axes]:
     most = max(_MOST_LABELLED_OUTPUTS, len(columns))
-    labelled = np.unique(np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)).tolist()
+    labelled = evenly(len(rows), most).tolist()
     down = [canvas.wrapped(rows[row], 36, 2) for row in labelled]
     across = [canvas.wrapped(name, 36, 2) for name in columns]
     left, below = canvas.label_inches(down)[0], canvas.label_inches(across)[0]

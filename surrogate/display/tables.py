@@ -129,7 +129,7 @@ def by_output(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
         return [("", frame)]
     defined = frame.dropna(subset="total_order")
     outputs = (defined if len(defined) else frame).index.get_level_values(0).unique()
-    picks = np.unique(np.linspace(0, len(outputs) - 1, FEW_OUTPUTS).round().astype(int))
+    picks = evenly(len(outputs), FEW_OUTPUTS)
     return [(str(output), frame.xs(output)) for output in outputs[picks]]
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.inputs.limits import check_size
 from surrogate.planning.batches import batch_bounds
 from surrogate.planning.choice import Planner
@@ -36,10 +36,7 @@ class Plan:
         """Store more runs as pending. choosing: of how many of the first a place may be open."""
         stored = self.store.runs()
         check_size(len(stored) + count, len(self.planner.inputs))
-        filling = sum(run.design in (SOBOL, ADDED) for run in stored)
-        # Runs from before an edit have used points of the sequence, whose near copies would be wasted.
-        passed = filling + sum(run.design == KEPT for run in stored)
-        x, open_ = self.planner.lay_out(self._x(stored), filling, passed, count, choosing)
+        x, open_ = self._following(stored, count, choosing)
         return self.store.plan(MAIN, x.tolist(), np.where(open_, OPEN, SOBOL).tolist())
 
     def next_choice(self, most: int | None = None, lag: int = 0) -> Choice | None:
@@ -63,9 +60,8 @@ class Plan:
         # A budget that ends within the batch must not change its first runs, so what would follow counts too.
         end = batch_bounds(choice.batch[0].number - 1, self.planner.inputs, self.planner.batch_size)[1]
         before = [*choice.known, *choice.unknown, *choice.batch]
-        filling = sum(run.design in (SOBOL, ADDED) for run in before)
-        passed, more = filling + sum(run.design == KEPT for run in before), max(end - len(before), 0)
-        rest, open_ = self.planner.lay_out(self._x(before), filling, passed, more, more)
+        more = max(end - len(before), 0)
+        rest, open_ = self._following(before, more, more)
         own = self._x([run for run in choice.batch if run.design in (SOBOL, ADDED, KEPT)])
         others = self._x(choice.unknown), self._x(taken), np.vstack([own, self._unseeded(rest[~open_])])
         return partial(self.planner.choose, known, *others, len(choice.places))
@@ -96,6 +92,12 @@ class Plan:
             elif places:
                 self.settle(places, self.prepare(Choice(places, stored[:start], [], [*stored[start:], *new]))())
         return self.store.runs()[len(stored) :]
+
+    def _following(self, runs: Sequence[Run], count: int, choosing: int) -> tuple[FloatArray, BoolArray]:
+        filling = sum(run.design in (SOBOL, ADDED) for run in runs)
+        # Runs from before an edit have used points of the sequence, whose near copies would be wasted.
+        passed = filling + sum(run.design == KEPT for run in runs)
+        return self.planner.lay_out(self._x(runs), filling, passed, count, choosing)
 
     def _x(self, runs: Sequence[Run]) -> FloatArray:
         return self._unseeded(np.array([run.x for run in runs], float).reshape(len(runs), len(self.planner.inputs)))
