@@ -11,9 +11,12 @@ from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.inputs.correlations import Pair, gaussian_copulas
 from surrogate.inputs.joint import Joint
+from surrogate.inputs.nataf import Measure
 from surrogate.inputs.special import Measured
 from surrogate.runs.tables import read_table
 from surrogate.runs.tables.columns import bookkeeping, checked_column
+
+_MEASURES = {"value": Measure.SCORES, "rank": Measure.RANKS, "pearson": Measure.VALUES}
 
 
 def measured(name: str, entry: dict[str, Any], folder: Path) -> Measured:
@@ -41,10 +44,13 @@ def correlated(inputs: Inputs, entries: Any) -> Inputs:
 
 
 def _pair(entry: Any) -> Pair:
-    kinds = entry.keys() - {"inputs"} if isinstance(entry, dict) else set()
-    if kinds not in ({"value"}, {"rank"}) or not isinstance(names := entry.get("inputs"), list) or len(names) != 2:
-        raise InputError(f'a [[correlation]] takes inputs = ["a", "b"], and either value or rank; got {entry!r}')
-    return names[0], names[1], entry[kinds.pop()], "rank" in entry
+    keys = entry.keys() - {"inputs"} if isinstance(entry, dict) else set()
+    key = keys.pop() if len(keys) == 1 else None
+    if key not in _MEASURES or not isinstance(names := entry.get("inputs"), list) or len(names) != 2:
+        raise InputError(
+            f'a [[correlation]] takes inputs = ["a", "b"], and one of value, rank and pearson; got {entry!r}'
+        )
+    return names[0], names[1], entry[key], _MEASURES[key]
 
 
 def _table(entry: dict[str, Any], keys: set[str], folder: Path) -> pd.DataFrame:

@@ -11,16 +11,17 @@ from scipy.sparse.csgraph import connected_components
 
 from surrogate.arrays import FloatArray
 from surrogate.checks import listed
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs.copula import Copula
 from surrogate.inputs.frames import as_pandas
+from surrogate.inputs.nataf import Measure, NatafSolver
 from surrogate.inputs.space import Inputs
 
-Pair = tuple[Any, Any, Any, bool]  # two inputs, their correlation, and whether that is Spearman's
+Pair = tuple[Any, Any, Any, Measure]  # two inputs, their correlation, and what that is a correlation of
 _LEAST_EIGENVALUE = 1e-10
 
 
-def pairs_of(given: Any, inputs: Inputs, rank: bool) -> Iterator[Pair]:
+def pairs_of(given: Any, inputs: Inputs, measure: Measure) -> Iterator[Pair]:
     given = as_pandas(given)
     if given is None:
         return
@@ -28,7 +29,7 @@ def pairs_of(given: Any, inputs: Inputs, rank: bool) -> Iterator[Pair]:
         for key, value in given.items():
             if not isinstance(key, tuple) or len(key) != 2:
                 raise InputError(f"a correlation is given for a pair of inputs, as in {{('a', 'b'): 0.5}}, got {key!r}")
-            yield key[0], key[1], value, rank
+            yield key[0], key[1], value, measure
         return
     matrix = _labelled(given, inputs)
     for one, other in combinations(matrix.columns, 2):
@@ -36,7 +37,7 @@ def pairs_of(given: Any, inputs: Inputs, rank: bool) -> Iterator[Pair]:
         if values and np.ptp(list(values)) > 1e-9:
             raise InputError(f"the matrix is not symmetric: it has {listed(values)} for {one!r} and {other!r}")
         if any(values):  # one triangle may be left empty, and a whole matrix has zeros for categories
-            yield one, other, max(values), rank
+            yield one, other, max(values), measure
 
 
 def _labelled(given: Any, inputs: Inputs) -> pd.DataFrame:
@@ -66,7 +67,8 @@ def _labelled(given: Any, inputs: Inputs) -> pd.DataFrame:
 def gaussian_copulas(inputs: Inputs, pairs: Iterable[Pair]) -> tuple[Copula, ...]:
     """One for each set of inputs that these pairs link."""
     matrix, seen = np.eye(len(inputs)), set()
-    for one, other, value, rank in pairs:
+    solver = NatafSolver(inputs.marginals)
+    for one, other, value, measure in pairs:
         i, j = _position(one, inputs), _position(other, inputs)
         pair = f"the correlation of {inputs.names[i]!r} and {inputs.names[j]!r}"
         if i == j or frozenset((i, j)) in seen:
@@ -76,7 +78,8 @@ def gaussian_copulas(inputs: Inputs, pairs: Iterable[Pair]) -> tuple[Copula, ...
         for k in (i, j):
             _check_member(pair, inputs, k)
         seen.add(frozenset((i, j)))
-        matrix[i, j] = matrix[j, i] = 2 * np.sin(np.pi * float(value) / 6) if rank else value
+        with located(f"{pair}: "):
+            matrix[i, j] = matrix[j, i] = solver.score_correlation(i, j, float(value), measure)
     _check_definite(matrix, inputs)
     return split_gaussian(matrix)
 

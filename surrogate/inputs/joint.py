@@ -14,6 +14,7 @@ from surrogate.inputs.forms import Declared, Member, as_inputs
 from surrogate.inputs.frames import as_frame, has_header
 from surrogate.inputs.learned import learn_copula
 from surrogate.inputs.limits import check_size
+from surrogate.inputs.nataf import Measure
 from surrogate.inputs.special import as_measured
 
 _FEWEST_DRAWS = 20
@@ -23,13 +24,20 @@ class Joint(Declared, Mapping[str, Member]):
     """Any inputs under a Gaussian copula. The model is called as it would be for `inputs`.
 
     correlation: of the normal scores, as {("a", "b"): -0.7} or a DataFrame with the inputs' names along both sides.
-    rank_correlation: Spearman's, in the same forms. A pair that is in neither is uncorrelated.
+    rank_correlation: Spearman's, in the same forms.
+    pearson_correlation: Pearson's, of the inputs in their own units. A pair that is in none of these is uncorrelated.
     It is a mapping from the names, so `{**joint, "c": stats.norm()}` puts further inputs beside it.
     """
 
-    def __init__(self, inputs: Any, correlation: Any = None, *, rank_correlation: Any = None) -> None:
+    def __init__(
+        self, inputs: Any, correlation: Any = None, *, rank_correlation: Any = None, pearson_correlation: Any = None
+    ) -> None:
         own = as_inputs(inputs)
-        pairs = chain(pairs_of(correlation, own, rank=False), pairs_of(rank_correlation, own, rank=True))
+        pairs = chain(
+            pairs_of(correlation, own, Measure.SCORES),
+            pairs_of(rank_correlation, own, Measure.RANKS),
+            pairs_of(pearson_correlation, own, Measure.VALUES),
+        )
         self.inputs = replace(own, copulas=own.copulas + gaussian_copulas(own, pairs))
 
     @classmethod
