@@ -6,7 +6,7 @@ from typing import Any
 
 from surrogate.errors import InputError, located
 from surrogate.inputs.copula import Copula
-from surrogate.inputs.libraries import is_joint, split_joint
+from surrogate.inputs.libraries import is_joint, own_names, split_joint
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.salib_problem import is_problem, read_problem
 from surrogate.inputs.space import Inputs, default_names
@@ -43,7 +43,9 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
         entries = spec if isinstance(spec, list | tuple) else [spec]
         check_size(0, len(entries))
         declared = [member for entry in _with_shared_randomness(list(entries)) for member in _members(entry)]
-        names = default_names(len(declared))
+        names = [name for entry in entries for name in own_names(entry)]
+        named = len(set(names)) == len(names) == len(declared)
+        names = names if named else default_names(len(declared))
     else:
         raise InputError(
             "inputs must be a dict or list of distributions, a joint distribution or a SALib problem, "
@@ -55,13 +57,18 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
         for name, each in zip(names, declared, strict=True)
     )
     inputs = Inputs(tuple(names), marginals, by_name=by_name, named=named, copulas=_copulas(names, declared))
+    if not inputs.varying and inputs.seed is not None:
+        raise InputError(
+            f"only the seed {inputs.names[inputs.seed]!r} varies, so all of the variance would be its noise; "
+            "give at least one other input a distribution"
+        )
     if not inputs.varying:
         raise InputError("no input varies; give at least one a distribution")
     return inputs.grouped(own_groups if groups is None else groups)
 
 
 def _by_names(spec: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
-    """A tuple of names takes a joint distribution of as many."""
+    """A tuple of names takes a joint distribution of as many: by position, unless its variables have those names."""
     names: list[str] = []
     declared: list[Any] = []
     for key, entry in zip(spec, _with_shared_randomness(list(spec.values())), strict=True):
@@ -72,6 +79,9 @@ def _by_names(spec: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
                 raise InputError(
                     f"the distribution has {len(members)} variables; name them all, as in {{('a', 'b'): joint}}"
                 )
+        theirs = list(entry.inputs.names) if isinstance(entry, Declared) and entry.inputs.named else own_names(entry)
+        if set(theirs) == set(own):
+            members = [members[theirs.index(name)] for name in own]
         names, declared = names + own, declared + members
     return names, declared
 

@@ -1,5 +1,6 @@
 """Other libraries' joint distributions, as marginals and copulas."""
 
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
+from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
 from surrogate.arrays import FloatArray
@@ -23,12 +25,19 @@ Transform = Callable[[FloatArray], FloatArray]  # Rosenblatt's inverse, from uni
 Split = tuple[list[Marginal], tuple[Copula, ...]]
 _DRAWS = 16_384  # of a joint that has no Gaussian copula, to learn a mixture from
 _AGREEMENT = 1e-5
+_MADE_UP_NAME = re.compile(r"[Xvy]\d+|")  # by OpenTURNS: for a distribution, a sample and a function's output
 
 
 def is_joint(dist: Any) -> bool:
     if is_chaospy(dist):
         return len(dist) > 1 or dist.stochastic_dependent
     return dist.getDimension() > 1 if is_openturns(dist) else isinstance(dist, type(stats.multivariate_normal([0])))
+
+
+def own_names(dist: Any) -> list[str]:
+    """What the user called an OpenTURNS distribution's variables. Empty if the library made all the names up."""
+    names = list(dist.getDescription()) if is_openturns(dist) else []
+    return [] if all(map(_MADE_UP_NAME.fullmatch, names)) else names
 
 
 def split_joint(joint: Any) -> Split:
@@ -78,17 +87,35 @@ def _from_openturns(joint: Any) -> Split:
 
     count = joint.getDimension()
     marginals = [from_library(joint.getMarginal(j)) for j in range(count)]
-    if joint.hasIndependentCopula():
-        return marginals, ()
-    copula = joint.getCopula().getImplementation()
-    if copula.getClassName() == "NormalCopula":
-        return marginals, split_gaussian(np.array(copula.getShapeMatrix()))
+    correlation = _known_correlation(joint)
+    unknown = np.flatnonzero(np.isnan(correlation.diagonal()))
+    copulas = split_gaussian(np.nan_to_num(correlation))
+    if not len(unknown):
+        return marginals, copulas
     state = openturns.RandomGenerator.GetState()  # it has only a global generator, which is the user's
     try:
         openturns.RandomGenerator.SetSeed(0)
-        return marginals, _learned(np.array(joint.getSample(_DRAWS)))
+        x = np.array(joint.getSample(_DRAWS))
     finally:
         openturns.RandomGenerator.SetState(state)
+    positions = dict(enumerate(unknown.tolist()))
+    return marginals, copulas + tuple(copula.placed(positions) for copula in _learned(x[:, unknown]))
+
+
+def _known_correlation(joint: Any) -> FloatArray:
+    """(d, d) of an OpenTURNS distribution's normal scores. It is NaN within a block whose copula is not Gaussian."""
+    count = joint.getDimension()
+    if count == 1 or joint.hasIndependentCopula():
+        return np.eye(count)
+    joint = joint.getImplementation() if joint.getClassName() == "Distribution" else joint
+    if joint.getClassName() == "BlockIndependentDistribution":
+        return block_diag(*map(_known_correlation, joint.getDistributionCollection()))
+    copula = joint.getCopula().getImplementation()
+    if copula.getClassName() == "BlockIndependentCopula":
+        return block_diag(*map(_known_correlation, copula.getCopulaCollection()))
+    if copula.getClassName() == "NormalCopula":
+        return np.array(copula.getShapeMatrix())
+    return np.full((count, count), np.nan)
 
 
 def _gaussian_root(transform: Transform, count: int) -> FloatArray | None:

@@ -182,9 +182,13 @@ class Inputs:
         """An array or a DataFrame as encoded inputs. An empty cell gives NaN."""
         return encode(self.names, self.marginals, self.named, table)
 
+    def lines_up_with(self, other: "Inputs") -> bool:
+        """Whether the other's inputs are these, one for one. Those that came without names may gain some."""
+        return self.names == other.names or (len(self) == len(other) and not self.named and not other.by_name)
+
     def differences(self, other: "Inputs") -> list[str]:
         """How `other` differs from these inputs, groups aside."""
-        if self.names != other.names:
+        if not self.lines_up_with(other):
             return [f"the inputs were {', '.join(self.names)} and are now {', '.join(other.names)}"]
         changes = [
             f"input {name!r} was {old.description} and is now {new.description}"

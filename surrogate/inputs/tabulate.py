@@ -1,6 +1,7 @@
 """Turn a library's distribution, a category or a number into a Marginal."""
 
 import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
@@ -93,7 +94,7 @@ def from_quantiles(quantile: Quantile, text: str, low: float | None = None, high
 
 
 def _from_scipy(dist: Any) -> Marginal:
-    lower, upper = (dist.ppf, dist.isf) if hasattr(dist, "ppf") else (dist.icdf, dist.iccdf)
+    lower, upper = (dist.ppf, dist.isf) if hasattr(dist, "ppf") else map(_with_far_tails, (dist.icdf, dist.iccdf))
     text = _describe(dist)
     try:
         median = np.asarray(lower(0.5), float)
@@ -122,6 +123,18 @@ def _from_scipy(dist: Any) -> Marginal:
 
     low, high = map(float, dist.support())
     return _continuous(at_score(SCORES), at_score, low, high, lower, whole, text)
+
+
+def _with_far_tails(inverse: Callable[..., FloatArray]) -> Quantile:
+    """SciPy 1.17 raises a TypeError far out in the tail that a family has no formula for, unless told to invert."""
+
+    def quantile(unit: FloatArray) -> FloatArray:
+        try:
+            return inverse(unit)
+        except TypeError:
+            return inverse(unit, method="inversion")
+
+    return quantile
 
 
 def _whole_numbers(dist: Any, median: float, lower: Quantile, upper: Quantile, text: str) -> Marginal | None:

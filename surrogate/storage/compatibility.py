@@ -138,7 +138,7 @@ def note_kept(store: RunStore, changes: list[str]) -> None:
 
 def _obstacle(old: Inputs, new: Inputs) -> str:
     """Why the stored runs cannot be read as points of the new inputs, if they cannot."""
-    if old.names != new.names:
+    if not old.lines_up_with(new):
         return "the stored runs have other inputs"
     if old.seed != new.seed:
         return "the stored runs have another seed among their inputs"
