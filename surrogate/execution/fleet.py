@@ -5,16 +5,13 @@ it counts the job as one that waits in the queue, so not even an adaptive cluste
 """
 
 import math
-import os
-import subprocess
 import time
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
-
 from surrogate.errors import StudyError
+from surrogate.execution import slurm
 
 RESUME = "The finished runs are stored; start workers, and then the study again"
 _QUIET = 4  # seconds without workers that go unremarked, as a crashed one is back by then
@@ -23,7 +20,6 @@ _UNSEEN_RESTART = 300  # the same for a bare scheduler, whose workers someone mu
 _SLOW_RESTART = 30  # seconds that a nanny may need to bring a crashed worker back, on a busy machine
 _SILENT_JOB = 60  # seconds without its workers after which a job counts as ended, if no queue says otherwise
 _ASK_EVERY = 15  # seconds between questions to Slurm, whose controller serves everyone
-_SLOW_ANSWER = 15  # seconds after which such a question is given up
 _MOST_FALSE_STARTS = 3  # rounds of jobs that end without giving a worker, as they do with a wrong environment
 _OVER = ("created", "closing", "closed", "failed")  # a job stays "created" if its submission is refused
 _NO_START = (
@@ -129,11 +125,14 @@ class Fleet:
         self._glimpsed.clear()
         self._absent = {job: self._absent.get(job, now) for job in specs.keys() - present}
         self._ended &= self._absent.keys()
-        on_slurm = {name for name in self._absent if _is_on_slurm(jobs.get(name))}
+        on_slurm = {name for name in self._absent if slurm.is_submitted(jobs.get(name))}
         if on_slurm and now - self._asked >= _ASK_EVERY:
             self._asked = now
-            if (queue := _slurm_queue()) is not None:
-                self._ended = {name for name in on_slurm if jobs[name].job_id not in queue}
+            for name, is_queued in slurm.still_queued({name: jobs[name] for name in on_slurm}).items():
+                if is_queued:
+                    self._ended.discard(name)
+                else:
+                    self._ended.add(name)
         for name in self._absent.keys() - on_slurm:
             is_silent = now - self._absent[name] > _SILENT_JOB
             if name not in jobs:  # Dask is still submitting it, or has given it up
@@ -166,20 +165,3 @@ class Fleet:
             "runs are stored; start the study again to do the rest. With cluster.adapt(...) in place of "
             "cluster.scale(...), jobs that end are replaced"
         )
-
-
-def _is_on_slurm(job: Any) -> bool:
-    return getattr(job, "submit_command", None) == "sbatch" and job.job_id is not None
-
-
-def _slurm_queue() -> set[str] | None:
-    """The ids of this user's jobs that wait or run, or None if Slurm does not answer."""
-    unfiltered = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
-    command = ["squeue", "--all", "--noheader", "--format=%F", f"--user={psutil.Process().uids().real}"]
-    try:
-        answer = subprocess.run(
-            command, env=unfiltered, capture_output=True, text=True, timeout=_SLOW_ANSWER, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return set(answer.stdout.split())

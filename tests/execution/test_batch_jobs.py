@@ -181,6 +181,33 @@ def test_slurm_is_asked_about_jobs_that_never_gave_a_worker(tmp_path, monkeypatc
     assert len(jobs) == submitted
 
 
+@pytest.mark.parametrize(
+    ("command", "directives", "variable"),
+    [
+        ("sbatch", "#SBATCH -J dask\n#SBATCH --clusters=far", None),
+        ("sbatch", "#SBATCH -p short -M far  # not -M near\nmpirun -M near", None),
+        ("sbatch", "#SBATCH --cluster near,far\n#SBATCH --cluster-constraint=near", None),
+        ("sbatch", "#SBATCH -M near", "far"),
+        ("/usr/bin/sbatch -Mfar", "", "near"),
+    ],
+)
+def test_a_job_is_looked_for_on_the_cluster_that_it_was_sent_to(tmp_path, monkeypatch, command, directives, variable):
+    squeue = f'#!/bin/sh\ncase "$*" in *"-M "*far) echo "CLUSTER: far"; cat {tmp_path}/queue;; esac'
+    (tmp_path / "squeue").write_text(squeue)
+    (tmp_path / "squeue").chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("SBATCH_CLUSTERS", variable or "")
+    monkeypatch.setattr(fleet, "_ASK_EVERY", 0)
+    monkeypatch.setattr(fleet, "_RESTART", -1)
+    job = SimpleNamespace(submit_command=command, job_id="7", job_script=lambda: f"#!/bin/sh\n{directives}\n")
+    watch = fleet.Fleet(SimpleNamespace(cluster=SimpleNamespace(workers={0: job}, worker_spec={0: {}})))
+    (tmp_path / "queue").write_text("7\n")
+    watch.mind(1)
+    (tmp_path / "queue").write_text("")
+    with pytest.raises(StudyError, match="See their logs"):
+        watch.mind(1)
+
+
 @pytest.mark.parametrize("status", [0, 3])
 def test_a_handed_out_job_that_is_cut_off_has_not_ended(tmp_path, wait_until, status):
     (tmp_path / "hold").touch()
