@@ -5,6 +5,8 @@ worker's job ended, the run was cut off through no fault of its inputs: it is do
 """
 
 import os
+import pickle
+import threading
 import time
 import warnings
 from collections import Counter
@@ -12,9 +14,11 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import astuple
-from functools import partial
+from functools import lru_cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
+
+import cloudpickle
 
 from surrogate.checks import listed
 from surrogate.errors import StudyError
@@ -28,6 +32,9 @@ from surrogate.simulators.outcome import Outcome, worker_died
 _MOST_CUTS = 3  # workers that may end over one run without finishing any, before it counts as too long for a job
 _PAUSE_SHARE = 0.01  # of a good run's time, for which its outcome is held back
 _LEAST_PAUSE, _LONGEST_PAUSE = 0.25, 2  # seconds; the least is for failures alone
+_MOST_JOBS = 4  # that a worker keeps, for studies that share a cluster
+
+_fetching = threading.Lock()  # so that a worker's threads fetch a job once between them
 
 Note = list[str]  # the path of keys under which the scheduler holds where an attempt began
 
@@ -42,6 +49,10 @@ class DaskPool:
         self._job = job
         self._fleet = Fleet(client)
         self._notes = f"surrogate-{os.urandom(8).hex()}"
+        # The scheduler holds the job, which may be large. Unlike scattered data, it then outlasts every worker.
+        self._job_key = f"{self._notes}-job"
+        with _asking_the_scheduler():
+            client.set_metadata([self._job_key], cloudpickle.dumps(job))
         self._flying: dict[Future, tuple[Task, Note]] = {}
         self._done: SimpleQueue[Future] = SimpleQueue()
         self._stranded: dict[Task, Seat] = {}  # their workers have left, and it is not yet known why
@@ -59,7 +70,7 @@ class DaskPool:
 
     def start(self, task: Task) -> None:
         note = [self._notes, os.urandom(8).hex()]
-        future = submit(self._executor, partial(_attempt, self._job, task, note))
+        future = submit(self._executor, partial(_attempt, self._job_key, task, note))
         self._flying[future] = task, note
         future.add_done_callback(self._done.put)
 
@@ -97,8 +108,9 @@ class DaskPool:
         if self._client.status == "running":
             with suppress(Exception):  # out of reach, subprocesses leave once they have been idle for a while
                 self._client.set_metadata([self._notes], {})
+                self._client.set_metadata([self._job_key], None)
                 if isinstance(self._job, IsolatedJob):
-                    self._client.run(dismiss_children, self._job.token, on_error="ignore")
+                    self._client.run(_release, self._job.token, on_error="ignore")
 
     def _trace(self, future: Future) -> None:
         """Find the worker that a task has lost."""
@@ -184,19 +196,34 @@ def _asking_the_scheduler() -> Iterator[None]:
         raise StudyError(f"the Dask scheduler no longer answers: {error}. {RESUME}") from error
 
 
-def _attempt(job: Job, task: Task, note: Note) -> tuple[Seat, list[Outcome]] | None:
+def _attempt(job_key: str, task: Task, note: Note) -> tuple[Seat, list[Outcome]] | None:
     """On a worker. None if it was begun before: Dask hands on the task of a worker that left, which is our choice."""
     from distributed import get_client, get_worker
 
     client, worker = get_client(), get_worker()
     if client.get_metadata(note, None) is not None:
         return None
+    with _fetching:
+        job = _fetch_job(job_key)
     seat = Seat(worker.address, str(worker.name), str(worker.nanny) if worker.nanny else None)
     client.set_metadata(note, astuple(seat))
     began = time.monotonic()
     outcomes = job.run(task.numbers, task.rows)
     time.sleep(_pause(outcomes, time.monotonic() - began))
     return seat, outcomes
+
+
+@lru_cache(_MOST_JOBS)
+def _fetch_job(key: str) -> Job:
+    from distributed import get_client
+
+    return pickle.loads(get_client().get_metadata([key]))
+
+
+def _release(token: bytes) -> None:
+    """On a worker, free the memory that a Python model took."""
+    dismiss_children(token)
+    _fetch_job.cache_clear()
 
 
 def _pause(outcomes: list[Outcome], seconds: float) -> float:

@@ -17,7 +17,7 @@ from surrogate.simulators.user_modules import is_users_file
 PLAIN = (bool, int, float, complex, str)
 _DEEPEST = 3  # names below a module, as in mp._prec_rounding[0]
 _LONGEST = 1000  # entries of a list or dict that is looked into; a longer one is a cache
-_LARGEST = 100_000  # entries of one value; more would weigh on every run that is sent to a cluster
+_LARGEST = 100_000  # entries of one value; more would weigh on every run that is sent to an executor
 # We load hundreds of their modules ourselves, and none holds a setting of a model.
 _OUR_OWN = ("numpy", "scipy", "pandas", "sklearn", "matplotlib", "dask", "distributed")
 

@@ -1,6 +1,7 @@
 import os
 import threading
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -52,3 +53,15 @@ def test_a_study_stops_when_no_worker_can_come(dask_client, tmp_path, wait_until
             surrogate.analyze(model, INPUTS, runs=16, executor=client, directory=tmp_path / "study")
         leave.join()
     assert len(raised.value.runs) == 4
+
+
+def test_a_large_model_is_sent_once_and_is_not_left_on_the_cluster(dask_client, monkeypatch):
+    table = np.random.default_rng(0).random(1_500_000)  # 12 MB
+    tcp, received = pytest.importorskip("distributed.comm.tcp"), []  # by the scheduler, which is in this process
+    read = tcp.read_bytes_rw
+    monkeypatch.setattr(tcp, "read_bytes_rw", lambda stream, count: received.append(count) or read(stream, count))
+    with dask_client(n_workers=1, threads_per_worker=1) as client:
+        result = surrogate.analyze(lambda a, b: a + table[7] * b, INPUTS, runs=16, method="elm", executor=client)
+        assert table.nbytes < sum(received) < 1.5 * table.nbytes
+        assert not any(client.cluster.scheduler.task_metadata.values())
+    np.testing.assert_allclose(result.y, result.x @ [1, table[7]])
