@@ -22,6 +22,7 @@ from surrogate.errors import InputError
 from surrogate.execution import unpacking
 from surrogate.execution.libraries import PLAIN, apply_settings, settings_of
 from surrogate.execution.survey import Namespace, Survey
+from surrogate.simulators.processes import mpi_rank_variables
 from surrogate.simulators.user_modules import is_users_file
 
 _CACHED_FUNCTION = type(functools.cache(abs))
@@ -62,6 +63,7 @@ def _variables(survey: Survey) -> dict[str, str]:
     inherited = psutil.Process().environ()
     named = {name for space in survey.namespaces.values() for name in space.named}
     named.update(value for _, value in survey.settings if type(value) is str)
+    named.difference_update(mpi_rank_variables())
     return {name: value for name, value in os.environ.items() if name in named and inherited.get(name) != value}
 
 

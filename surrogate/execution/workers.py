@@ -1,5 +1,6 @@
 """Doing runs on this machine: in this process, or in worker processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,11 +16,16 @@ from surrogate.errors import InputError
 from surrogate.execution.tasks import GRACE, Ended, Task, check_packed, run_packed
 from surrogate.simulators.model import Job
 from surrogate.simulators.outcome import Outcome, timed_out, worker_died
-from surrogate.simulators.processes import ProcessGroup, deadline_after
+from surrogate.simulators.processes import ProcessGroup, deadline_after, mpi_rank_variables
 
 _FILES_PER_WORKER = 10  # eight for its pipes, and two while it is replaced
 _SPARE_FILES = 32  # for the stored runs, imports and the start of a process
+_MOST_GROWTH = 300e6  # bytes since a worker's first run; more is taken for a leak, which a new worker ends
+# loky would replace a grown worker unseen, and loading the model again would count against the next run's timeout.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
+
 _packed = b""  # in a worker, the job that it serves
+_first_size: int | None = None  # in a worker, its memory after its first run
 
 
 class InProcess:
@@ -65,6 +71,7 @@ class LocalWorkers:
         return self.capacity
 
     def start(self, task: Task) -> None:
+        self._retire([worker for worker in self._workers if worker.leaks])
         for worker in [worker for worker in self._workers if worker.task is None]:
             try:
                 return worker.start(task)
@@ -90,17 +97,22 @@ class LocalWorkers:
         return ended
 
     def close(self) -> None:
-        leaving = [threading.Thread(target=w.pool.shutdown, daemon=True) for w in self._workers if w.task is None]
+        self._retire(list(self._workers))
+
+    def _retire(self, workers: list["_Worker"]) -> None:
+        """Idle workers get time to flush their files, and busy ones are killed."""
+        idle = [worker for worker in workers if worker.task is None]
+        leaving = [threading.Thread(target=worker.pool.shutdown, daemon=True) for worker in idle]
         for thread in leaving:
             thread.start()
-        for worker in [worker for worker in self._workers if worker.task is not None]:
+        for worker in [worker for worker in workers if worker.task is not None]:
             self._dismiss(worker)
         deadline = deadline_after(GRACE)
         for thread in leaving:
             thread.join(max(0, deadline - time.monotonic()))
-        for worker in self._workers:
+        for worker in idle:
             worker.group.close()
-        self._workers = []
+            self._workers.remove(worker)
 
     def _dismiss(self, worker: "_Worker") -> None:
         self._workers.remove(worker)
@@ -115,8 +127,12 @@ class _Worker:
 
         self.group = ProcessGroup(study)
         self.pool = ProcessPoolExecutor(
-            1, initializer=_begin, initargs=(packed, os.getpid(), self.group.id, divert_stdout), env=self.group.mark
+            1,
+            initializer=_begin,
+            initargs=(packed, os.getpid(), self.group.id, divert_stdout),
+            env=self.group.mark | _NO_RESTARTS,
         )
+        self.leaks = False
         self.task: Task | None = task
         self.timeout = timeout
         # The model is loaded first, so that its imports do not count against the timeout.
@@ -134,12 +150,13 @@ class _Worker:
             overdue = self.timeout is not None and time.monotonic() > self.deadline
             return [timed_out(self.timeout or 0)] if overdue else None
         try:
-            if (outcomes := self.future.result()) is None:
+            if (answer := self.future.result()) is None:  # the model is loaded
                 self.start(task)
-            else:
-                self.task = None
+                return None
         except BrokenExecutor as error:
             return [worker_died(str(error))]
+        outcomes, self.leaks = answer
+        self.task = None
         return outcomes
 
 
@@ -166,6 +183,8 @@ def allow_open_files(workers: int) -> None:
 def _begin(packed: bytes, owner: int, group: int | None, divert_stdout: bool) -> None:
     global _packed
     _packed = packed
+    for name in (*mpi_rank_variables(), *_NO_RESTARTS):
+        del os.environ[name]
     # Under loky's own start method, a model's `multiprocessing.Pool` would not find a script's functions, and hang.
     multiprocessing.set_start_method(multiprocessing.get_all_start_methods()[0], force=True)
     if group is not None:
@@ -193,5 +212,17 @@ def _check() -> None:
     check_packed(_packed)
 
 
-def _run(task: Task) -> list[Outcome]:
-    return run_packed(_packed, task)
+def _run(task: Task) -> tuple[list[Outcome], bool]:
+    return run_packed(_packed, task), _leaks()
+
+
+def _leaks() -> bool:
+    """Whether this worker has grown since its first run, which may load what all later ones need."""
+    global _first_size
+    process = psutil.Process()
+    size = process.memory_info().rss
+    _first_size = _first_size or size
+    if size - _first_size > _MOST_GROWTH:
+        gc.collect()
+        size = process.memory_info().rss
+    return size - _first_size > _MOST_GROWTH

@@ -1,6 +1,7 @@
 """Process groups that cannot outlive the process that made them."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +17,13 @@ CHECK_EVERY = 0.1  # seconds; soon enough for a timeout, and no load on the mach
 _MARK = "SURROGATE_GROUP_"
 _MOST_SWEEPS = 5  # a process may fork as it is killed, or be unkillable while it waits for a disk
 _GUARD = """trap '' HUP INT TERM; while read one; do started="$started $one"; done; "$@" $started; kill -s KILL 0"""
+_MPI_RANK = ("PMI_FD", "PMI_PORT", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")  # a launcher sets one at least
+# What ties a process to its launcher: the PMI and PMIx protocols, MPICH's Hydra, and Open MPI. The user's own tuning,
+# such as OMPI_MCA_btl or PMIX_MCA_gds, is not among it, and neither is a batch system's allocation.
+_FROM_MPI_LAUNCHER = re.compile(
+    r"PMI_|PMIX_(?!MCA_|INSTALL_PREFIX)|HYDI_|MPI_LOCAL|PRTE_LAUNCHED"
+    r"|OMPI_(COMM_WORLD_|UNIVERSE_SIZE|APP_CTX_|NUM_APP_CTX|FIRST_RANKS|PARENT_PORT|MCA_(orte_|ess|pmix$))"
+)
 
 
 class ProcessGroup:
@@ -44,7 +52,10 @@ class ProcessGroup:
 
     def start(self, arguments: Sequence[str], env: Mapping[str, str], **options: Any) -> subprocess.Popen:
         """Start a program in this group, with `env` added to its environment."""
-        process = subprocess.Popen(arguments, process_group=self.id, env={**os.environ, **env, **self.mark}, **options)
+        inherited = dict(os.environ)
+        for name in mpi_rank_variables():
+            del inherited[name]
+        process = subprocess.Popen(arguments, process_group=self.id, env={**inherited, **env, **self.mark}, **options)
         with suppress(psutil.Error, BrokenPipeError):  # noted, in case it clears its environment
             self._started.append(identity := _identity(psutil.Process(process.pid)))
             if self._guard and self._guard.stdin:
@@ -92,6 +103,16 @@ class ProcessGroup:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def mpi_rank_variables() -> list[str]:
+    """The environment variables that make this process a rank of an MPI job, if it is one.
+
+    A child that inherited them would claim the same rank, through a descriptor that it lacks. Without them it starts
+    MPI by itself, as a job of one process.
+    """
+    is_rank = any(name in os.environ for name in _MPI_RANK)
+    return [name for name in os.environ if _FROM_MPI_LAUNCHER.match(name)] if is_rank else []
 
 
 def kill_orphans(study: str) -> None:
