@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri, softmax
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.inputs.constraints import Constraints
 
 _TABLE = np.linspace(-9, 9, 1441)  # in sds, for a marginal of the mixture
 _NEWTON_STEPS, _CLOSE_ENOUGH = 30, 1e-4
@@ -24,6 +25,7 @@ class Copula:
     means: FloatArray  # (K, b)
     covariances: FloatArray  # (K, b, b)
     sample_size: int = 0  # rows that it was learned from; 0 for a declared one
+    constraints: Constraints | None = None  # on the members' values, which are projected onto them
 
     @classmethod
     def gaussian(cls, members: tuple[int, ...], correlation: FloatArray) -> "Copula":
@@ -36,7 +38,11 @@ class Copula:
         )
         members = tuple(positions[self.members[k]] for k in kept)
         return replace(
-            self, members=members, means=self.means[:, kept], covariances=self.covariances[:, kept][..., kept]
+            self,
+            members=members,
+            means=self.means[:, kept],
+            covariances=self.covariances[:, kept][..., kept],
+            constraints=self.constraints and self.constraints.among(kept),
         )
 
     @cached_property
@@ -106,18 +112,23 @@ class Copula:
 
     def same_dependence(self, other: "Copula") -> bool:
         pairs = [(self.weights, other.weights), (self.means, other.means), (self.covariances, other.covariances)]
-        return self.members == other.members and all(
-            a.shape == b.shape and np.allclose(a, b, 0, 1e-5) for a, b in pairs
+        ours, theirs = self.constraints, other.constraints
+        return (
+            self.members == other.members
+            and all(a.shape == b.shape and np.allclose(a, b, 0, 1e-5) for a, b in pairs)
+            and (ours.same_as(theirs) if ours and theirs else ours is theirs)
         )
 
     def to_json(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("weights", "means", "covariances")}
-        return {"members": list(self.members), **arrays, "sample_size": self.sample_size}
+        constraints = {"constraints": self.constraints.to_json()} if self.constraints else {}
+        return {"members": list(self.members), **arrays, "sample_size": self.sample_size} | constraints
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Copula":
         weights, means, covariances = (np.array(stored[name], float) for name in ("weights", "means", "covariances"))
-        return cls(tuple(stored["members"]), weights, means, covariances, stored["sample_size"])
+        constraints = Constraints.from_json(stored["constraints"]) if "constraints" in stored else None
+        return cls(tuple(stored["members"]), weights, means, covariances, stored["sample_size"], constraints)
 
 
 def _probit(standardised: FloatArray, weights: FloatArray) -> FloatArray:

@@ -15,6 +15,7 @@ from surrogate.inputs.frames import as_frame, has_header
 from surrogate.inputs.learned import learn_copula
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.nataf import Measure
+from surrogate.inputs.sampled_block import checked_relations, with_block
 from surrogate.inputs.special import as_measured
 
 _FEWEST_DRAWS = 20
@@ -42,7 +43,10 @@ class Joint(Declared, Mapping[str, Member]):
 
     @classmethod
     def from_sample(cls, frame: Any) -> "Joint":
-        """Marginals and dependence from draws, such as a calibration's posterior, with a column for each input."""
+        """Marginals and dependence from draws, such as a calibration's posterior, with a column for each input.
+
+        Linear constraints that all draws meet, as fractions that add up to 1 do, are kept exactly.
+        """
         frame = as_frame(frame, "the sample")
         check_size(*frame.shape)
         frame = frame.dropna(how="all")
@@ -58,8 +62,10 @@ class Joint(Declared, Mapping[str, Member]):
         own = replace(own, marginals=marginals, by_name=has_header(frame))
         if not np.isfinite(x := own.encode(frame)).all():
             raise InputError("the sample holds an infinite value; drop that row")
-        members = tuple(own.varying)
-        return cls(replace(own, copulas=(learn_copula(members, x[:, members]),) if len(members) > 1 else ()))
+        if len(members := tuple(own.varying)) < 2:
+            return cls(own)
+        relations = checked_relations(own, x)
+        return cls(with_block(own, learn_copula(members, x[:, members]), relations, x))
 
     def __getitem__(self, name: str) -> Member:
         if name not in self.inputs.names:

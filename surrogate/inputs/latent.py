@@ -27,6 +27,10 @@ def redrawn(inputs: Inputs, latent: FloatArray, fresh: FloatArray, moved: BoolAr
             rows = np.flatnonzero(which == k)[:, None] if len(sets) > 1 else np.arange(len(latent))[:, None]
             known = _within_steps(copula, [inputs.marginals[j] for j in own], latent[rows, own], members)
             found[rows, own] = copula.redrawn(known, fresh[rows, own], members)
+            for block in (each for each in inputs.constrained if each.copula is copula):
+                own_moved = np.isin(np.arange(len(inputs)), np.array(own)[members])
+                drawn = np.where(own_moved, found[rows[:, 0], : len(inputs)], latent[rows[:, 0], : len(inputs)])
+                found[rows, block.members] = block.on_plane(drawn, own_moved)
     return found
 
 
@@ -54,5 +58,8 @@ def _within_steps(copula: Copula, marginals: list[Marginal], latent: FloatArray,
 def latent_of(inputs: Inputs, j: int, values: FloatArray) -> FloatArray:
     """Of input j's values; for a discrete one, at the middle of their steps."""
     scores = inputs.marginals[j].score(values)
+    for block in inputs.constrained:
+        if j in block.members:
+            return block.latent(block.members.tolist().index(j), values, scores)
     copula = inputs.copula_of(j)
     return scores if copula is None else copula.latent(copula.members.index(j), scores)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from surrogate.errors import InputError
 from surrogate.inputs.copula import Copula
 from surrogate.inputs.encoding import encode
 from surrogate.inputs.marginal import SEED, Marginal
+from surrogate.inputs.plane import ConstrainedBlock
 
 AS_IN_THE_DATA = "as in the data"
 _COMPARED_SCORES = 4.5  # further out, libraries' quantiles are too rough
@@ -92,6 +94,11 @@ class Inputs:
     def copula_of(self, j: int) -> Copula | None:
         return next((copula for copula in self.copulas if j in copula.members), None)
 
+    @cached_property
+    def constrained(self) -> list[ConstrainedBlock]:
+        """The sets of inputs among which linear constraints hold."""
+        return [ConstrainedBlock(copula, self.marginals) for copula in self.copulas if copula.constraints]
+
     @property
     def dependence(self) -> list[str]:
         """Each copula in words."""
@@ -138,9 +145,10 @@ class Inputs:
 
     def from_unit(self, unit: FloatArray) -> FloatArray:
         """Encoded inputs from independent uniform numbers (n, d)."""
-        if self.copulas:
-            unit = ndtr(self.scores(self.latent(ndtri(np.clip(unit, 1e-15, 1 - 1e-15)))))
-        return np.column_stack([each.quantile(column) for each, column in zip(self.marginals, unit.T, strict=True)])
+        if not self.copulas:
+            return np.column_stack([each.quantile(column) for each, column in zip(self.marginals, unit.T, strict=True)])
+        latent = self.latent(ndtri(np.clip(unit, 1e-15, 1 - 1e-15)))
+        return self._with_constrained(self.independent.from_unit(ndtr(self.scores(latent))), latent)
 
     def latent(self, fresh: FloatArray) -> FloatArray:
         """The copulas' latent numbers, from independent standard normal ones (n, d or more)."""
@@ -148,6 +156,8 @@ class Inputs:
         for copula in self.copulas:
             own = fresh[:, copula.members]
             latent[:, copula.members] = copula.redrawn(own, own, np.ones(len(copula.members), bool))
+        for block in self.constrained:
+            latent[:, block.members] = block.on_plane(latent, np.ones(len(self), bool))
         return latent
 
     def scores(self, latent: FloatArray) -> FloatArray:
@@ -160,7 +170,20 @@ class Inputs:
 
     def from_latent(self, latent: FloatArray) -> FloatArray:
         scores = np.ascontiguousarray(self.scores(latent).T)
-        return np.array([each.from_score(row) for each, row in zip(self.marginals, scores, strict=False)]).T
+        x = np.array([each.from_score(row) for each, row in zip(self.marginals, scores, strict=False)]).T
+        return self._with_constrained(x, latent)
+
+    def _with_constrained(self, x: FloatArray, latent: FloatArray) -> FloatArray:
+        for block in self.constrained:
+            x[:, block.members] = block.values(latent)
+        return x
+
+    def nearest_allowed(self, x: FloatArray) -> FloatArray:
+        """Encoded inputs that were moved one by one, put back on the constraints."""
+        x = x.copy()
+        for block in self.constrained:
+            x[:, block.members] = block.nearest(x)
+        return x
 
     def columns(self, x: FloatArray) -> list[np.ndarray]:
         """One fresh array for each input, in the user's units."""
@@ -221,7 +244,8 @@ class Inputs:
 def _describe(copula: Copula, names: Sequence[str]) -> str:
     own = [names[j] for j in copula.members]
     if copula.sample_size:
-        return f"{listed(own, 12)} as in {copula.sample_size:,} rows"
+        kept = f", with {listed(copula.constraints.describe(own), 5, ' and ')}" if copula.constraints else ""
+        return f"{listed(own, 12)} as in {copula.sample_size:,} rows{kept}"
     sds = np.sqrt(copula.covariances[0].diagonal())
     matrix = np.triu(copula.covariances[0] / np.outer(sds, sds), 1)
     return listed((f"{own[i]} with {own[j]} at {matrix[i, j]:.4g}" for i, j in np.argwhere(matrix).tolist()), 12)

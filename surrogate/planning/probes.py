@@ -34,4 +34,4 @@ def probes(runs: Runs, planned: FloatArray, rng: np.random.Generator) -> FloatAr
             points[:, j] = marginal.quantile(
                 ndtr(scores + np.sign(scores) * NEARBY * rng.uniform(0.1, 0.8, len(points)))
             )
-    return points
+    return runs.inputs.nearest_allowed(points)

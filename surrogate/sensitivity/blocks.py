@@ -61,12 +61,12 @@ class _Blocked(ProductFeatures):
         if j != copula.members[0]:
             terms = self.factors(j, marginal.nodes[:1]).shape[1]
             return Moments(np.ones(terms), np.zeros((1, terms)))
-        latent, weights = _rule(copula)
-        values: np.ndarray = np.ones(1)
-        for k, member in enumerate(copula.members):
-            values = values * self.factors(
-                member, self.inputs.marginals[member].from_score(copula.scores(k, latent[:, k]))
-            )
+        own, weights = _rule(copula)
+        latent = np.zeros((len(own), len(self.inputs)))
+        latent[:, copula.members] = own
+        x, values = self.inputs.from_latent(latent), np.ones(1)
+        for member in copula.members:
+            values = values * self.factors(member, x[:, member])
         # Many terms differ only in other inputs.
         _, distinct, place = np.unique(np.sin(np.arange(len(values))) @ values, return_index=True, return_inverse=True)
         mean, root = quadrature_moments(values[:, distinct], weights)

@@ -116,9 +116,8 @@ def _mark_for(store: RunStore, old: Inputs, new: Inputs) -> None:
 def _moved(x: list[float], old: Inputs, new: Inputs) -> list[float]:
     """A run that was never started, at the same quantiles of the new distributions."""
     pairs = zip(old.marginals, new.marginals, np.array(x)[:, None], strict=True)
-    return [
-        (value if was.same_distribution(now) else now.from_score(was.score(value))).item() for was, now, value in pairs
-    ]
+    moved = [value if was.same_distribution(now) else now.from_score(was.score(value)) for was, now, value in pairs]
+    return new.nearest_allowed(np.transpose(moved))[0].tolist()
 
 
 def stale_runs(store: RunStore, changes: list[str], obstacle: str = "") -> InputError:

@@ -18,6 +18,7 @@ from surrogate.features.networks import Embedding, Network
 from surrogate.features.neurons import Neurons, ProductNeurons
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs.constraints import Constraints
 from surrogate.inputs.copula import Copula
 from surrogate.posterior.components import ComponentPosterior, Core
 from surrogate.posterior.covariance import Covariance
@@ -39,6 +40,7 @@ CLASSES: dict[str, type] = {
     "inputs": Inputs,
     "marginal": Marginal,
     "copula": Copula,
+    "constraints": Constraints,
     "block": Block,
     "scaling": Scaling,
     "expansion": Expansion,
