@@ -14,6 +14,7 @@ from surrogate.results.result import Result, announce
 from surrogate.results.wishes import Wishes
 from surrogate.runs.given import read_runs
 from surrogate.simulators.function_model import as_model
+from surrogate.storage.records import line_up
 from surrogate.studies.loop import open_loop
 from surrogate.studies.options import Options
 from surrogate.studies.reporter import Reporter
@@ -86,13 +87,15 @@ def analyze_data(
     """Sobol indices from runs that you already have, in any order and from any design.
 
     x: (runs, inputs), an array or a DataFrame, whose columns are matched to `inputs` by name.
-    y: (runs,) or (runs, outputs), or a dict of those. NaN marks a failed run.
+    y: (runs,) or (runs, outputs), or a dict of those; or a list of what the model returned in each run.
+        NaN marks a failed run.
     Without `inputs`, each column's own distribution stands in, and the intervals include its sampling error.
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
     limits, labels, units: as in `analyze`.
     """
     wishes = Wishes.of(limits, labels, units)
-    runs, dropped = read_runs(x, y, getattr(method, "inputs", None) if inputs is None else inputs, groups)
+    declared = getattr(method, "inputs", None) if inputs is None else inputs
+    runs, dropped = read_runs(x, y, declared, groups, line_up)
     return announce(table_result(runs, method, seed, check_missing(missing), dropped, wishes))
 
 

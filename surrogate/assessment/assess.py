@@ -16,6 +16,7 @@ from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.reading import read_under
 from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.seed import with_seed
+from surrogate.assessment.series import interpolation_error, judge_interpolation
 from surrogate.assessment.tails import judge_tails, rare_shares
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined
 from surrogate.runs.layout import Block
@@ -49,6 +50,9 @@ class Assessment:
     extremes: FloatArray | None = None  # (2, m) the least and the greatest run
     ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
     blocks: tuple[Block, ...] = ()
+    # (m,) each: as the function and the property of `Runs` with these names give them. None in older saved surrogates.
+    interpolation_error: FloatArray | None = None
+    ended_share: FloatArray | None = None
     # Of a large field, whose second-order indices are found from these two when they are asked for.
     representatives: Representatives | None = None
     represented: "Assessment | None" = None
@@ -59,7 +63,8 @@ class Assessment:
             return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
 
         changes: dict[str, Any] = {name: own(getattr(self, name)) for name in ("findings", "faults", "gaps")}
-        for name in ("error", "noise", "noise_quantiles", "shown_noise", "most_noise", "extremes"):
+        of_series = "interpolation_error", "ended_share"
+        for name in ("error", "noise", "noise_quantiles", "shown_noise", "most_noise", "extremes", *of_series):
             changes[name] = None if (values := getattr(self, name)) is None else values[..., columns]
         return replace(
             self,
@@ -137,6 +142,7 @@ def assess(fitted: Calibrated, dependence: Dependence | None = None) -> Assessme
         *faults,
         *coverage,
         *judge_tails(fitted, rare[0], varies * widest > WIDEST_TRUSTED / 2),
+        judge_interpolation(interpolation_error(runs, scaling), parts),
         *fit,
         *judge_noisy(validation, inputs, np.any([each.outputs for each in fit], axis=0)),
         *undefined,
@@ -154,6 +160,8 @@ def assess(fitted: Calibrated, dependence: Dependence | None = None) -> Assessme
         unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
         doubts=doubts,
         blocks=runs.blocks,
+        interpolation_error=interpolation_error(runs, scaling),
+        ended_share=runs.ended_share,
         faults=[finding for finding in (*faults, *undefined) if finding.fatal and finding.outputs.any()],
         gaps=coverage,
         shown_noise=validation.shown_noise,

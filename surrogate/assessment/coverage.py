@@ -6,9 +6,11 @@ from scipy.special import ndtr
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.failures import failing_region
 from surrogate.assessment.folds import FEW_LEVELS, related_rows
+from surrogate.assessment.series import judge_ended
 from surrogate.assessment.verdict import Finding
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.space import decode_column
+from surrogate.runs.endings import FEW_ENDED
 from surrogate.runs.runs import Runs, distinct_rows
 from surrogate.runs.training import same_gaps
 
@@ -22,18 +24,22 @@ _MOST_UNSEEN_VALUES = 0.002
 
 
 def judge_coverage(runs: Runs, varies: BoolArray) -> list[Finding]:
-    patterns = [np.flatnonzero(varies)[members].tolist() for members in same_gaps(runs.present[:, varies])]
+    cut_short = varies & (runs.ended_share > FEW_ENDED)
+    judged = varies & ~cut_short
+    worked = runs.present if runs.ended is None else runs.present | runs.ended  # to end early is no failure
+    patterns = [np.flatnonzero(judged)[members].tolist() for members in same_gaps(worked[:, judged])]
     concerned: dict[str, list[int]] = {}
     found: list[str] = []
-    for rank, members in enumerate(sorted(patterns, key=lambda members: runs.present[:, members[0]].sum())):
-        good = runs.present[:, members[0]]
+    for rank, members in enumerate(sorted(patterns, key=lambda members: worked[:, members[0]].sum())):
+        good = worked[:, members[0]]
         # Among very many patterns of gaps, some are searched and speak for the next.
         if rank % (1 + len(patterns) // _PATTERNS_SEARCHED) == 0:
             region = failing_region(runs.inputs, runs.x, ~good)
             found = [region] if region else _blind_spots(runs.inputs, runs.x if good.all() else runs.x[good])
         for sentence in found:
             concerned.setdefault(sentence, []).extend(members)
-    return [Finding(np.isin(np.arange(len(varies)), members), sentence) for sentence, members in concerned.items()]
+    gaps = [Finding(np.isin(np.arange(len(varies)), members), sentence) for sentence, members in concerned.items()]
+    return [*gaps, judge_ended(cut_short)] if cut_short.any() else gaps
 
 
 def _blind_spots(inputs: Inputs, x: FloatArray) -> list[str]:

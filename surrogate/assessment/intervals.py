@@ -8,6 +8,7 @@ import numpy as np
 from surrogate.arrays import FloatArray
 from surrogate.assessment.calibration import CALIBRATION, GUARDS, Calibration
 from surrogate.assessment.cross_validation import Validation
+from surrogate.assessment.series import interpolation_error, interpolation_widths
 from surrogate.assessment.tails import unseen_variances
 from surrogate.features.orthonormal import IndexedFeatures
 from surrogate.inputs import Inputs
@@ -73,13 +74,14 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
     missed = np.where(shown, validation.net_error**2, error**2 * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)))
     random = np.minimum(np.nan_to_num(validation.shown_noise) / (error**2 + 1e-300), 1)
     chance = (1 + GUARDS.random * random) * error / np.sqrt(counts * response)
+    interpolated = interpolation_widths(interpolation_error(runs, fitted.scaling_), parts)
     return Doubts(
         shares,
         posterior.index_spread(runs.inputs, fitted.seed_).map(
             lambda sd: sd * np.maximum(validation.standardised_error, 1)
         ),
         levers.map(lambda lever: chance * lever),
-        shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)),
+        shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)).map(np.hypot, interpolated),
         np.minimum(missed, 1),
         ~shown * np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),
     )

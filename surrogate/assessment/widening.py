@@ -8,6 +8,7 @@ from surrogate.assessment.assess import Assessment
 from surrogate.assessment.belief import Calibrated
 from surrogate.assessment.coverage import judge_coverage
 from surrogate.assessment.representatives import Representatives
+from surrogate.assessment.series import interpolation_error
 from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED, Finding
 from surrogate.posterior.components import ComponentPosterior
 from surrogate.sensitivity.decomposition import Indices
@@ -70,4 +71,6 @@ def widened(fitted: Calibrated, known: Assessment, representatives: Representati
         extremes=scaling.standardise(np.array([np.fmin.reduce(runs.y), np.fmax.reduce(runs.y)])),
         output_names=runs.output_names,
         blocks=runs.blocks,
+        interpolation_error=interpolation_error(runs, scaling),
+        ended_share=runs.ended_share,
     )

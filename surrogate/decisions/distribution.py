@@ -12,6 +12,7 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
 from surrogate.decisions.population import RARE, Orient, Population, Response
+from surrogate.runs.endings import MOST_ENDED
 from surrogate.runs.training import Scaling
 
 
@@ -21,6 +22,7 @@ class Widths(NamedTuple):
     spread: float = 1.5  # sds among the draws
     chance: float = 1.75  # sds of an error that the runs near a level share, and so no draw shows
     beyond: float = 5.0  # times the cross-validated error, for each step past the most extreme run
+    interpolation: float = 2.0  # times its root mean square, as the runs at one level may all err alike
     narrowest: float = 2e-5  # of the output's sd: what the tabulated inputs can promise
 
 
@@ -68,6 +70,10 @@ class Distribution:
     def _outputs(self) -> int:
         return len(self.response.belief.columns)
 
+    @property
+    def _ended(self) -> FloatArray:
+        return self.response.own_or_zero(self.response.assessment.ended_share)
+
     def quantile(self, q: float) -> Estimate:
         """Arrays (k,)."""
         sign, tail = (1, np.full(self._outputs, 1 - q)) if q >= 0.5 else (-1, np.full(self._outputs, q))
@@ -98,6 +104,7 @@ class Distribution:
             "Some quantile lies far beyond every run. Give a limit near it, so that runs are chosen there.": (
                 (beyond > (high - low) / 2) & (tail * self.response.assessment.runs < 0.1)
             ),
+            "Some quantile may lie among the runs that end before this point.": tail < self._ended,
         }
         value, low, high = self.scaling.restore(self.response.bounded(sign * np.array([level, low, high])))
         return self._judged(value, np.minimum(low, high), np.maximum(low, high), doubts)
@@ -150,6 +157,7 @@ class Distribution:
             "that runs are chosen for it, and add runs.": ~reached,
             f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs, with this limit under "
             "limits.": wide,
+            "More runs end before this point than pass the limit at it.": tail < self._ended,
         }
         value, low, high = np.where(event.opposite, [1 - tail, 1 - high, 1 - low], [tail, low, high])
         return self._judged(value, low, high, doubts)
@@ -181,7 +189,8 @@ class Distribution:
         runs_near = 1 + (assessment.runs - assessment.failed) * tail
         shared = WIDTHS.chance * np.sqrt((near**2 + self.response.own(traits.noise + traits.misfit**2)) / runs_near)
         extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self.response.own(assessment.error)), 1)
-        return np.hypot(shared, extrapolated) + WIDTHS.narrowest
+        interpolated = WIDTHS.interpolation * self.response.own_or_zero(assessment.interpolation_error)
+        return np.sqrt(shared**2 + extrapolated**2 + interpolated**2) + WIDTHS.narrowest
 
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
         """Of a tail at 95%: from our own sample, and from the rows that stand in for undeclared inputs or noise."""
@@ -198,6 +207,7 @@ class Distribution:
     def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, doubts: dict[str, BoolArray]) -> Estimate:
         faults = {each.sentence: self.response.own(each.outputs) for each in self.response.assessment.unsound}
         doubts = {sentence: among for sentence, among in (faults | doubts).items() if among.any()}
+        value, low, high = np.where(self._ended > MOST_ENDED, np.nan, [value, low, high])
         return Estimate(
             value, low, high, ~np.any([np.zeros(len(value), bool), *doubts.values()], axis=0), tuple(doubts)
         )

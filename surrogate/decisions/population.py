@@ -54,12 +54,16 @@ class Response:
         assert values is not None
         return values[..., self.belief.columns]
 
+    def own_or_zero(self, values: FloatArray | None) -> FloatArray:
+        return np.zeros(len(self.belief.columns)) if values is None else self.own(values)
+
     @cached_property
     def _bounds(self) -> FloatArray:
         """(2, k). An extreme that many runs share is a bound, as where an output is clipped at 0."""
         ends, ties = self.own(self.assessment.extremes), self.assessment.ties
         tied = [np.isin(each, ties.get(k, [])) for each, k in zip(ends.T, self.belief.columns.tolist(), strict=True)]
-        return np.where(np.transpose(tied), ends, [[-np.inf], [np.inf]])
+        ended = self.own_or_zero(self.assessment.ended_share) > 0  # a run stops at its cut-off, and never passes it
+        return np.where(np.transpose(tied) | ended, ends, [[-np.inf], [np.inf]])
 
     def noise_sd(self, x: FloatArray, means: FloatArray) -> FloatArray:
         """(n, k) at encoded inputs x, where the standardised outputs have these means."""

@@ -8,6 +8,7 @@ from surrogate.arrays import IntArray
 from surrogate.display.summary import INDEX_NAMES
 from surrogate.display.values import Decided, Values
 from surrogate.errors import InputError
+from surrogate.runs.interpolation import is_logarithmic
 from surrogate.runs.layout import Block
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _BAND = (0.05, 0.5, 0.95)
 _MOST_IN_LINES = 200  # points of a series; a longer one gets a heat map
+_WIDE_SWEEP = 100  # the last point over the first
 _MOST_DRAWN = 1500  # in a band; a page has no more pixels
 
 
@@ -25,7 +27,7 @@ def band_plot(result: Values, decided: Decided, output: str | int | None, time: 
     some = evenly(len(rows), _MOST_DRAWN)
     texts = {"title": result.captions.label(name), "caption": result.captions.full(name), "time_label": label}
     band = decided.quantile(np.array(_BAND), rows[some].tolist())
-    return spread.band_plot(axis[some], band, on_screen=on_screen, **texts)
+    return _on_its_scale(spread.band_plot(axis[some], band, on_screen=on_screen, **texts), axis)
 
 
 def evenly(count: int, most: int) -> IntArray:
@@ -43,12 +45,19 @@ def time_plot(
     band = result.decided.quantile(np.array(_BAND), rows[some].tolist()) if result.decided else None
     texts = {**_texts(result, name), "time_label": label, "top": top, "on_screen": on_screen}
     if len(rows) <= _MOST_IN_LINES and not as_map:
-        return curves.time_plot(
-            axis, (totals[rows], low[rows], high[rows]), band, result.reliable_outputs[rows], **texts
-        )
+        indices = totals[rows], low[rows], high[rows]
+        return _on_its_scale(curves.time_plot(axis, indices, band, result.reliable_outputs[rows], **texts), axis)
     drawn = evenly(len(rows), 4 * _MOST_DRAWN)
     doubted = _doubted(result, rows[drawn])
-    return fields.series_map(axis[drawn], totals[rows[drawn]], (axis[some], band) if band else None, doubted, **texts)
+    figure = fields.series_map(axis[drawn], totals[rows[drawn]], (axis[some], band) if band else None, doubted, **texts)
+    return _on_its_scale(figure, axis)
+
+
+def _on_its_scale(figure: "Figure", axis: np.ndarray) -> "Figure":
+    """A sweep over decades is drawn on a logarithmic axis, which all of the figure's panels share."""
+    if axis.dtype.kind in "iuf" and 0 < _WIDE_SWEEP * axis[0] < axis[-1] and is_logarithmic(axis):
+        figure.axes[0].set(xscale="log", xlim=(axis[0], axis[-1]))
+    return figure
 
 
 def _texts(result: Values, name: str) -> dict[str, Any]:
@@ -83,6 +92,11 @@ def field_map(result: Values, output: str | int | None, top: int | None, points:
 def _series_axis(result: Values, output: str | int | None, time: Any) -> tuple[str, np.ndarray, np.ndarray, str]:
     """A series' name, its rising axis, its outputs' positions in that order, and the axis' label."""
     block = _series(result, output, None if time is None else np.size(time))
+    if block.labelled and time is None:
+        raise InputError(
+            f"the values of {block.name!r} have labels and no axis, so they form no curve. Name one, as in "
+            f"output={result.output_names[block.start]!r}, or give their places as time="
+        )
     own = np.arange(block.size) if block.axis is None else block.axis
     axis: np.ndarray = own if time is None else np.asarray(time)
     if axis.shape != (block.size,) or axis.dtype.kind not in "iufmMO":
@@ -105,7 +119,8 @@ def _series(result: Values, name: str | int | None, length: int | None) -> Block
         if name not in found:
             raise InputError(f"no series named {name!r}; the series are {list(found)}")
         return found[str(name)]
-    fitting = [block for block in result.layout if length in (None, block.size)]
-    if fitting or (found and length != count):
-        return max(fitting or result.layout, key=lambda block: (len(block.shape) == 1, block.size))
+    curves = [block for block in result.layout if not block.labelled or block.size == length]
+    fitting = [block for block in curves if length in (None, block.size)]
+    if fitting or (curves and length != count):
+        return max(fitting or curves, key=lambda block: (len(block.shape) == 1, block.size))
     return Block("outputs", 0, (count,))

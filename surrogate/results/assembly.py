@@ -16,6 +16,7 @@ from surrogate.results.aggregates import aggregate_fields, holds_as_a_whole, out
 from surrogate.results.decisions import Decisions
 from surrogate.results.noise import of_noise
 from surrogate.results.result import Result
+from surrogate.runs.endings import FEW_ENDED
 from surrogate.runs.layout import FEW_OUTPUTS, Block, loose_columns, with_named_series
 from surrogate.runs.runs import Runs
 
@@ -61,11 +62,17 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
             **shared, **own, notes=notes, warnings=[*sentences(findings, names), *warnings] if findings else []
         )
 
-    sets = {block.name: block.columns for block in layout if block.long}
+    # A series is judged over the points that nearly all runs reach. The others stay marked, and a note says so.
+    cut_short = np.zeros(len(names), bool)
+    if assessment.ended_share is not None:
+        for block in layout:
+            own = assessment.ended_share[block.columns] > FEW_ENDED
+            cut_short[block.columns] = own & ~own.all()
+    sets = {block.name: block.columns[~cut_short[block.columns]] for block in layout if block.long}
     sets |= {"": loose} if len(loose := loose_columns(layout, len(names))) > FEW_OUTPUTS else {}
     aggregates = {name: aggregate(columns) for name, columns in sets.items()}
-    whole = [aggregates[name] for name, columns in sets.items() if len(columns) == len(names)]
-    excused, remarks = np.zeros(len(names), bool), []
+    whole = [aggregates[name] for name, columns in sets.items() if len(columns) == np.sum(~cut_short)]
+    excused, remarks = cut_short.copy(), []
     for name, columns in sets.items():
         if name and doubted[columns].any() and holds_as_a_whole(doubted[columns], aggregates[name].reliable):
             excused[columns], few = doubted[columns], columns[doubted[columns]]
@@ -87,7 +94,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         reliable=not (doubted & ~excused).any(),
         reliable_outputs=(parts.variance > 0) & ~doubted,
         warnings=[*sentences([each for each in findings if each.outputs.any()], names), *warnings],
-        aggregated=(whole[0] if whole else aggregate(np.arange(len(names)))) if fitted.several_ else None,
+        aggregated=(whole[0] if whole else aggregate(np.flatnonzero(~cut_short))) if fitted.several_ else None,
         aggregates={**aggregates},
         limits=limits,
         _main_effects=decisions.main_effects,

@@ -63,7 +63,7 @@ class Decisions:
     def only(self, columns: IntArray) -> "Decisions":
         """Of these outputs."""
         own = Decisions(self.fitted.only(columns), self.inputs, self.assessment.only(columns))
-        own.original = self.original
+        own.original = own.fitted  # a part's surrogate predicts that part
         return own
 
     def held_out(self, columns: IntArray) -> FloatArray:

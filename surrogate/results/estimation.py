@@ -37,6 +37,7 @@ def table_result(
         raise InputError(f"{good} of {len(runs)} runs gave a value, and a fit needs at least {FEWEST_RUNS}; add runs")
     inputs, doubts = with_learned_dependence(runs) if runs.inputs.undeclared else (runs.inputs, [])
     runs, warnings = replace(runs, inputs=inputs), [*warnings, *doubts]
+    facts["notes"] = [*runs.notes, *facts.get("notes", ())]
     fitted = as_estimator(method, runs.inputs, seed).fit_runs(runs)
     fitted.assessment_ = assess_fit(fitted)
     return assemble(

@@ -11,26 +11,25 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs.empirical import empirical_inputs
-from surrogate.inputs.encoding import numbers
 from surrogate.inputs.forms import as_inputs
 from surrogate.inputs.frames import as_frame, as_pandas, has_header
-from surrogate.inputs.limits import MOST_ASSESSED, check_size
+from surrogate.inputs.limits import check_size
 from surrogate.inputs.marginal import SEED, Marginal
 from surrogate.inputs.space import Inputs
-from surrogate.runs.layout import Block
+from surrogate.runs.given_outputs import LineUp, read_outputs
 from surrogate.runs.runs import CHOSEN, Runs, is_design
 
 _ROUNDING = 1e-3  # of an input's sd: how far past its end a rounded number may lie
 
 
-def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None) -> tuple[Runs, list[str]]:
-    """The runs, and warnings about the rows that were dropped."""
-    indexed = all(isinstance(each, pd.DataFrame | pd.Series) for each in (x, y))
+def read_runs(
+    x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None, line_up: LineUp | None = None
+) -> tuple[Runs, list[str]]:
+    """The runs, and warnings about the rows that were dropped. line_up: as for `read_outputs`."""
     frame, y = as_frame(x), as_pandas(y)
     frame, adaptive = _without_design(frame, declared)
-    if isinstance(y, Mapping) and isinstance(x, pd.DataFrame | pd.Series):
-        y = {name: _in_order_of(frame, values) for name, values in y.items()}
-    values, output_names, several, blocks = _outputs(_in_order_of(frame, y) if indexed else y)
+    outputs = read_outputs(_in_order_of(frame, y) if isinstance(x, pd.DataFrame | pd.Series) else y, line_up)
+    values, several = outputs.values, outputs.several
     if len(frame) != len(values):
         raise InputError(f"x has {len(frame)} rows and y has {len(values)}; both need one row for each run")
     if not frame.size or not values.size:
@@ -61,10 +60,10 @@ def read_runs(x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]]
     if declared is not None:
         for j, (name, marginal) in enumerate(inputs.items()):
             encoded[:, j] = _within_range(name, marginal, encoded[:, j], rows[kept])
-    named = output_names if several or getattr(y, "name", None) is not None else None
+    named = outputs.names if several or getattr(y, "name", None) is not None else None
     values = values if kept.all() else values[kept]
     runs = Runs.of(inputs, encoded, values if several else values[:, 0], named)
-    return replace(runs, numbers=rows[kept], adaptive=adaptive[kept], blocks=blocks), remarks
+    return replace(runs, numbers=rows[kept], adaptive=adaptive[kept], **outputs.facts(runs.y)), remarks
 
 
 def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:
@@ -74,46 +73,10 @@ def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:
     return Inputs(tuple(map(str, frame.columns)), inputs.marginals, copulas=inputs.copulas)
 
 
-def _outputs(y: Any) -> tuple[FloatArray, list[str], bool, tuple[Block, ...]]:
-    """The values (runs, m), their names, whether they are several, and the series and fields among them."""
-    if not isinstance(y, Mapping):
-        values, names, block = _named("y", y, "y", 0)
-        return values, names, np.ndim(y) > 1, (block,) if block else ()
-    parts, names, blocks = [], [], []
-    for key, given in y.items():
-        values, own, block = _named(str(key), as_pandas(given), f"y[{key!r}]", len(names))
-        if np.ndim(given) > 1:
-            blocks.append(block or Block(str(key), len(names), (len(own),)))
-        parts.append(values)
-        names += blocks[-1].names if np.ndim(given) > 1 else [str(key)]
-    if len({len(part) for part in parts}) != 1:
-        raise InputError("every output in y needs one value for each run")
-    return parts[0] if len(parts) == 1 else np.hstack(parts), names, True, tuple(blocks)
-
-
-def _named(name: str, given: Any, what: str, start: int) -> tuple[FloatArray, list[str], Block | None]:
-    """A frame keeps its columns' names, and an array its shape."""
-    plain = type(given) is np.ndarray and given.dtype.kind in "fiub" and given.ndim > 1
-    if plain or (isinstance(given, list | tuple) and given and np.ndim(given[0]) > 1):
-        try:
-            array = np.asarray(given, float)
-        except ValueError as error:
-            raise InputError(f"{what} needs numbers of one shape for each run: {error}") from None
-        field = Block(name, start, array.shape[1:])
-        check_size(len(array), 1, field.size)
-        return array.reshape(len(array), field.size), field.names, field  # no copy, as a field may be large
-    frame, several = as_frame(given, what), np.ndim(given) == 2
-    check_size(len(frame), 1, frame.shape[1])
-    block = Block(name, start, (frame.shape[1],)) if several and not has_header(frame) else None
-    names = block.names if block else list(map(str, frame.columns)) if has_header(frame) else [name]
-    if len(names) > MOST_ASSESSED and all(dtype.kind == "f" for dtype in frame.dtypes):
-        return frame.to_numpy(float), names, block
-    columns = [numbers(each, frame.iloc[:, k]) for k, each in enumerate(names)]
-    return np.column_stack(columns) if columns else np.empty((len(frame), 0)), names, block
-
-
 def _in_order_of(x: pd.DataFrame, y: Any) -> Any:
     """Rows that have the same labels are matched by them."""
+    if isinstance(y, Mapping):
+        return {name: _in_order_of(x, values) for name, values in y.items()}
     labelled = isinstance(y, pd.DataFrame | pd.Series) and len(x) == len(y) and x.index.is_unique and y.index.is_unique
     return y.loc[x.index] if labelled and x.index.isin(y.index).all() else y
 

@@ -33,6 +33,8 @@ class Runs:
     seeds: FloatArray | None = None  # (n,) what a stochastic model was given; its column of x holds 0
     blocks: tuple[Block, ...] = ()  # the vectors, series and fields among the outputs
     notes: Sequence[str] = ()  # on how the outputs were lined up
+    interpolation_error: FloatArray | None = None  # (m,) its root mean square over the runs, in the outputs' units
+    ended: BoolArray | None = None  # (n, m) missing only because the run's series stops short of that point
 
     def __post_init__(self) -> None:
         if (j := self.inputs.seed) is not None and self.seeds is None:
@@ -62,6 +64,7 @@ class Runs:
     def rows(self, kept: BoolArray | IntArray | slice) -> "Runs":
         marks: dict[str, Any] = {"adaptive": self.adaptive[kept], "added": self.foreign[kept]}
         marks["seeds"] = None if self.seeds is None else self.seeds[kept]
+        marks["ended"] = None if self.ended is None else self.ended[kept]
         return replace(self, x=self.x[kept], y=self.y[kept], numbers=self.numbers[kept], **marks)
 
     @property
@@ -76,7 +79,14 @@ class Runs:
         """These, each on its own."""
         adjacent = len(columns) > 1 and (np.diff(columns) == 1).all()  # then a field needs no copy
         y = self.y[:, columns[0] : columns[-1] + 1] if adjacent else self.y[:, columns]
-        return replace(self, y=y, output_names=[self.output_names[k] for k in columns], blocks=())
+        return replace(
+            self,
+            y=y,
+            output_names=[self.output_names[k] for k in columns],
+            blocks=(),
+            interpolation_error=None if self.interpolation_error is None else self.interpolation_error[columns],
+            ended=None if self.ended is None else self.ended[:, columns],
+        )
 
     @cached_property
     def layout(self) -> tuple[Block, ...]:
@@ -95,11 +105,20 @@ class Runs:
     @cached_property
     def lacking(self) -> BoolArray:
         """(n,) the runs that lack a value which others have. A series that only ends early lacks none."""
-        counted = np.count_nonzero(self.present, axis=0) > 0
-        for block in self.blocks:
-            counted[block.columns] &= block.axis is None
+        missing = ~self.present & (np.count_nonzero(self.present, axis=0) > 0)
+        if self.ended is not None:
+            missing &= ~self.ended
         failed = np.isin(self.numbers, list(self.failures)) & self.good
-        return (np.count_nonzero(~self.present & counted, axis=1) > 0) | failed | (~self.good & self.good.any())
+        return (np.count_nonzero(missing, axis=1) > 0) | failed | (~self.good & self.good.any())
+
+    @cached_property
+    def ended_share(self) -> FloatArray:
+        """(m,) the share of runs that stop short of each point, among those that are a sample of the inputs."""
+        if self.ended is None:
+            return np.zeros(self.y.shape[1])
+        fair = self.good & ~self.adaptive
+        counted = fair if fair.any() else self.good
+        return self.ended[counted].sum(axis=0) / max(counted.sum(), 1)
 
     @cached_property
     def repeats(self) -> tuple[IntArray, IntArray]:

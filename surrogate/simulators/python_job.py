@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from surrogate.errors import InputError
-from surrogate.simulators.outcome import Outcome, as_mapping, to_outcome
+from surrogate.simulators.outcome import Outcome, to_outcome
+from surrogate.simulators.returned import as_mapping
 
 if TYPE_CHECKING:
     from surrogate.inputs import Inputs

@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,9 +18,10 @@ DOUBLES = "<f8"
 class Axis:
     """Where a series' values lie."""
 
-    data: bytes = field(repr=False)  # doubles; for dates, seconds since 1970
+    data: bytes = field(repr=False)  # doubles; for dates, seconds since 1970, in UTC if they have a zone
     name: str = ""
     dates: bool = False
+    zone: str = ""  # as pandas names it. Release 0.2.0 kept none, and stored the wall clock
 
     @property
     def numbers(self) -> "FloatArray":
@@ -38,6 +39,7 @@ class Array:
     gaps: int  # how many are missing
     axis: Axis | None = None
     ended: int = 0  # how many of those lie past the run's end, which is no failure
+    frame: tuple[Axis, Axis] | None = None  # the rows and the columns of a field that came as a DataFrame
 
     @classmethod
     def of(cls, values: Any, axis: Axis | None = None) -> "Array":
@@ -104,6 +106,16 @@ class Values(Mapping[str, float]):
             yield from zip(
                 entry_names(name, value), value.numbers.tolist() if isinstance(value, Array) else [value], strict=True
             )
+
+    def shaped_as(self, *others: "Values") -> "Values":
+        """With the shape and the axis that a vector of the same size has among the others, of which the last counts."""
+        outputs = dict(self.outputs)
+        for name, form in (item for other in others for item in other.outputs.items()):
+            if not isinstance(form, Array) or not (form.axis or len(form.shape) > 1):
+                continue
+            if isinstance(own := outputs.get(name), Array) and own.size == form.size:
+                outputs[name] = replace(Array.of(own.numbers.reshape(form.shape), form.axis), frame=form.frame)
+        return Values(outputs)
 
     def __repr__(self) -> str:
         return f"Values({self.outputs!r})"

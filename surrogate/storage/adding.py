@@ -16,6 +16,7 @@ from surrogate.inputs.ranges import Ranges
 from surrogate.runs.runs import CHOSEN, RUN_COLUMN, is_design
 from surrogate.runs.tables.columns import holds_only_words, is_exit_code, is_job_record, names_runs
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
+from surrogate.simulators.values import output_of
 from surrogate.storage.matching import NOTHING_STORED, read_outcomes, under_known_names, with_plain_names
 from surrogate.storage.store import ADDED, MAIN, Run
 from surrogate.storage.table import tabulate
@@ -88,14 +89,15 @@ def _output_columns(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) 
     others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
     exits = [name for name in others if is_exit_code(name) and name not in table.names]
     others = [name for name in others if name in table.names or not (name in exits or _is_no_output(frame[name]))]
-    lacking = [name for name in table.names if name not in others] if any(table.rows) else None
+    needed = list(dict.fromkeys(output_of(name) if output_of(name) in others else name for name in table.names))
+    lacking = [name for name in needed if name not in others] if any(table.rows) else None
     if lacking is None or (lacking and not table.several and len(others) == 1 and SINGLE_OUTPUT in (*others, *lacking)):
         return [*others, *exits]
     if lacking:
         raise InputError(
             f"no column for the output {listed(map(repr, lacking))}; there are {listed(frame, 20)}. {NOTHING_STORED}"
         )
-    return [*table.names, *exits]
+    return [*needed, *exits]
 
 
 def _is_no_output(column: pd.Series) -> bool:

@@ -30,9 +30,13 @@ def write_values(connection: sqlite3.Connection, series: str, number: int, value
         if not isinstance(value, Array):
             header[name] = None if math.isnan(value) else value
             continue
-        axis, data = value.axis.data if value.axis else None, value.bytes
+        axes = [value.axis] if value.axis else value.frame or []
+        axis, data = b"".join(each.data for each in axes) or None, value.bytes
         header[name] = {"shape": value.shape, "gaps": value.gaps, "checksum": _checksum(axis, data)}
-        header[name] |= {"axis": value.axis.name, "dates": value.axis.dates, "ended": value.ended} if value.axis else {}
+        if value.axis:
+            header[name] |= {**_described(value.axis), "ended": value.ended}
+        elif value.frame:
+            header[name]["frame"] = list(map(_described, value.frame))
         rows.append((series, number, json.dumps(name), axis, data))
     connection.execute("DELETE FROM arrays WHERE series = ? AND number = ?", (series, number))
     connection.executemany("INSERT INTO arrays VALUES (?, ?, ?, ?, ?)", rows)
@@ -54,10 +58,25 @@ def read_values(connection: sqlite3.Connection, series: str, number: int, text: 
             or _checksum(*row) != entry["checksum"]
         ):
             return None
-        axis = Axis(row[0], entry["axis"], entry["dates"]) if "axis" in entry else None
+        axis = _axis(row[0], entry) if "axis" in entry else None
+        frame = _frame(row[0], entry) if "frame" in entry else None
         data = row[1] if len(row[1]) <= _MOST_HELD else partial(_read_again, connection, key)
-        outputs[name] = Array(tuple(entry["shape"]), data, entry["gaps"], axis, entry.get("ended", 0))
+        outputs[name] = Array(tuple(entry["shape"]), data, entry["gaps"], axis, entry.get("ended", 0), frame)
     return Values(outputs)
+
+
+def _described(axis: Axis) -> dict[str, Any]:
+    return {"axis": axis.name, "dates": axis.dates, "zone": axis.zone}
+
+
+def _axis(data: bytes, described: dict[str, Any]) -> Axis:
+    return Axis(data, described["axis"], described["dates"], described.get("zone", ""))
+
+
+def _frame(data: bytes, entry: dict[str, Any]) -> tuple[Axis, Axis]:
+    """data: the axis of the rows, and then that of the columns."""
+    (rows, columns), split = entry["frame"], len(data) * entry["shape"][0] // sum(entry["shape"])
+    return _axis(data[:split], rows), _axis(data[split:], columns)
 
 
 def _read_again(connection: sqlite3.Connection, key: tuple[str, int, str]) -> bytes:

@@ -16,8 +16,9 @@ from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN, is_design
 from surrogate.runs.tables.cells import as_number
 from surrogate.runs.tables.columns import is_exit_code
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
-from surrogate.simulators.values import Values
+from surrogate.simulators.values import Array, Values
 from surrogate.storage.cells import same_inputs, same_output
+from surrogate.storage.records import holds_arrays, with_plain_cells
 from surrogate.storage.store import Run
 from surrogate.storage.table import tabulate
 
@@ -41,19 +42,23 @@ def read_outcomes(
 ) -> tuple[Told, list[str]]:
     """As `read_told`, for rows whose runs are known. runs: all that are stored."""
     others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
+    arrays = {name: frame[name].tolist() for name in others if holds_arrays(frame[name])}
+    others = [name for name in others if name not in arrays]
     outputs = {name: column for name in others if (column := _numbers(name, frame[name], told)) is not None}
     known = tabulate([run.outcome for run in runs]).names
     # What a job that ended badly left behind is no result.
     exits = [outputs.pop(name) for name in list(outputs) if is_exit_code(name) and name not in known]
     statuses = sum((np.nan_to_num(column) != 0 for column in exits), np.zeros(len(told)))
     # An empty column is a spare one, unless it is all there is or a known output: then these runs failed.
-    if any(np.isfinite(column).any() for column in outputs.values()):
+    if arrays or any(np.isfinite(column).any() for column in outputs.values()):
         outputs = {name: column for name, column in outputs.items() if np.isfinite(column).any() or name in known}
-    if not outputs:
+    if not outputs and not arrays:
         raise InputError("the table has no column of outputs: add one of numbers beside `run` and the inputs")
     ended = []
-    for run, row, crashed in zip(told, np.column_stack(list(outputs.values())).tolist(), statuses, strict=True):
-        outcome = Outcome(Values(dict(zip(outputs, row, strict=True))), several=len(outputs) > 1)
+    rows = np.column_stack(list(outputs.values())).tolist() if outputs else [[]] * len(told)
+    for k, (run, row, crashed) in enumerate(zip(told, rows, statuses, strict=True)):
+        whole = {name: cells[k] for name, cells in arrays.items() if isinstance(cells[k], Array)}
+        outcome = Outcome(Values(dict(zip(outputs, row, strict=True)) | whole), len(outputs) > 1 or bool(arrays))
         cause = "told with an exit code other than 0" if crashed else "" if outcome.usable else "told without a value"
         ended.append((run, Outcome(cause=cause) if cause else outcome))
     return ended, [name for name in others if name not in outputs and not is_exit_code(name)]
@@ -105,6 +110,7 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
                 )
         if new.known.keys() - stored.keys():
             values = Values({**dict((old.coded or old.values).items()), **dict(given.values.items()), **stored})
+            values = values.shaped_as(given.values, old.values)
             changed[run.number] = (run, Outcome(values, old.several or new.several or len(values) > 1))
     return list(changed.values())
 
@@ -142,7 +148,7 @@ def with_plain_names(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
     frame = frame.rename(columns=lambda name: expected.get(str(name).strip().casefold(), str(name)))
     if frame.columns.has_duplicates:
         raise InputError(f"more than one column is named {frame.columns[frame.columns.duplicated()][0]!r}")
-    return frame
+    return with_plain_cells(frame, kept=inputs.names)
 
 
 def _find_run(cell: Any, runs: Sequence[Run], row: object) -> Run:

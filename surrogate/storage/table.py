@@ -1,19 +1,24 @@
 """The outcomes of many runs, lined up as one array."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
 from surrogate.checks import listed
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
-from surrogate.simulators.values import Array, Axis, Output, Values, known_count, output_of
+from surrogate.simulators.values import Array, Output, Values, known_count, output_of
+from surrogate.storage.labels import Matching
 
 if TYPE_CHECKING:
-    from surrogate.arrays import FloatArray
+    from surrogate.arrays import BoolArray, FloatArray
+    from surrogate.runs.interpolation import Interpolated
     from surrogate.runs.layout import Block
+    from surrogate.storage.axes import CommonAxis
 
 Shape = tuple[int, ...] | str | None  # of an array; ON_AN_AXIS for a series of any length; None for a number
 ON_AN_AXIS = "on an axis"
@@ -25,18 +30,19 @@ class OutputTable:
     several: bool
     rows: list[dict[str, Output]]  # for each run, those outputs in which it has any value
     causes: dict[int, str]  # by position, for each ended run that lacks a value
+    matching: Matching
 
     @property
     def outputs(self) -> list[str]:
         return list(self.shapes)
 
     @cached_property
-    def axes(self) -> dict[str, Axis]:
+    def axes(self) -> dict[str, "CommonAxis"]:
         """Of each series, the one that all runs are brought to."""
-        from surrogate.storage.axes import common_axis  # `surrogate status` does without NumPy
+        from surrogate.storage.axes import CommonAxis  # `surrogate status` does without NumPy
 
         series = (name for name, shape in self.shapes.items() if shape == ON_AN_AXIS)
-        return {name: common_axis(self._arrays(name)) for name in series}
+        return {name: CommonAxis.of(self._arrays(name)) for name in series}
 
     def _arrays(self, name: str) -> list[Array]:
         return [value for row in self.rows if isinstance(value := row.get(name), Array)]
@@ -44,13 +50,12 @@ class OutputTable:
     @cached_property
     def blocks(self) -> tuple["Block", ...]:
         from surrogate.runs.layout import Block
-        from surrogate.storage.axes import axis_values
 
         blocks, start = [], 0
         for name, shape in self.shapes.items():
             if isinstance(shape, str):
-                axis = self.axes[name]
-                blocks.append(Block(name, start, (len(axis.numbers),), axis_values(axis), axis.name))
+                common = self.axes[name]
+                blocks.append(Block(name, start, (len(common.axis.numbers),), *common.shown()))
             elif shape is not None:
                 blocks.append(Block(name, start, shape))
             start += 1 if shape is None else blocks[-1].size
@@ -62,40 +67,77 @@ class OutputTable:
         blocks = {block.name: block for block in self.blocks}
         return [entry for name in self.shapes for entry in (blocks[name].names if name in blocks else [name])]
 
-    @cached_property
+    @property
     def y(self) -> "FloatArray":
         """(runs, values); NaN where a value is missing or a run has not ended."""
+        return self._lined_up[0]
+
+    @property
+    def interpolation_error(self) -> "FloatArray":
+        """(values,) its root mean square over the runs."""
+        return self._lined_up[1]
+
+    @cached_property
+    def _lined_up(self) -> tuple["FloatArray", "FloatArray"]:
         import numpy as np
 
         sizes = {block.name: block.size for block in self.blocks}
         y = np.empty((len(self.rows), sum(sizes.get(name, 1) for name in self.shapes)))
+        norms, counts = np.zeros((2, y.shape[1]))
         for k, row in enumerate(self.rows):
-            y[k] = self.aligned(row)
-        return y
+            y[k], errors = self._row(row)
+            counts += np.isfinite(y[k])
+            if errors.any():
+                norms = np.hypot(norms, np.nan_to_num(errors))
+        return y, norms / np.sqrt(counts.clip(1))
 
     def aligned(self, outputs: dict[str, Output]) -> "FloatArray":
         """Any run's outputs as a row of `y`."""
+        return self._row(self.matching.applied(outputs)).values
+
+    def _row(self, outputs: dict[str, Output]) -> "Interpolated":
         import numpy as np
 
-        from surrogate.storage.axes import on_axis
+        from surrogate.runs.interpolation import Interpolated
 
         sizes, parts = {block.name: block.size for block in self.blocks}, []
         for name, shape in self.shapes.items():
             value = outputs.get(name)
             if value is None or not _fits(value, shape, sizes.get(name)):
-                parts.append(np.full(sizes.get(name, 1), np.nan))
-            elif isinstance(value, Array):
-                parts.append(on_axis(value, self.axes[name]) if value.axis and name in self.axes else value.numbers)
+                parts.append(Interpolated.exact(np.full(sizes.get(name, 1), np.nan)))
+            elif isinstance(value, Array) and value.axis and name in self.axes:
+                parts.append(self.axes[name].values_of(value))
             else:
-                parts.append(np.array([value]))
-        return np.concatenate(parts)
+                parts.append(Interpolated.exact(value.numbers if isinstance(value, Array) else np.array([value])))
+        return Interpolated(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @cached_property
-    def notes(self) -> list[str]:
-        """On the series that were brought to one axis."""
-        from surrogate.storage.axes import remark
+    def _ended(self) -> "BoolArray | None":
+        from surrogate.runs.endings import past_ends
 
-        return [text for name, axis in self.axes.items() if (text := remark(name, self._arrays(name), axis))]
+        ended = past_ends(self.y, self.blocks)
+        for block, k in product(self.blocks, self.causes):
+            # Values that a failure code has replaced are gaps, even at the end.
+            if ended is not None and _gaps(self.rows[k].get(block.name, math.nan)):
+                ended[k, block.columns] = False
+        return ended
+
+    def facts(self) -> dict[str, Any]:
+        """What `Runs` holds about the outputs beside their values, by the names of its fields."""
+        from surrogate.runs.endings import with_ending_notes
+        from surrogate.runs.layout import with_unrelated
+
+        ended = self._ended()
+        notes = [*self.matching.notes(), *with_ending_notes(self.axis_notes(), self.blocks, ended)]
+        blocks = with_unrelated(self.blocks, self.names, self.y)
+        return {"blocks": blocks, "notes": notes, "ended": ended, "interpolation_error": self.interpolation_error}
+
+    def axis_notes(self) -> dict[str, str]:
+        """What was done to each series."""
+        return {name: common.note(name) for name, common in self.axes.items()}
+
+    def turns(self) -> list[str]:
+        """For each series that cannot be interpolated since its axis turns back, where it does and the way out."""
+        return [common.turn_text(name) for name, common in self.axes.items() if common.turn is not None]
 
 
 def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
@@ -105,7 +147,9 @@ def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
     missing from that run. Deciding here, and not as runs end, keeps the table independent of their order.
     """
     usable = {k: outcome for k, outcome in enumerate(outcomes) if outcome is not None and outcome.usable}
-    values = _under_one_name(usable)
+    given = _under_one_name(usable)
+    matching = Matching.of(list(given.values()))
+    values = {k: matching.applied(outputs) for k, outputs in given.items()}
     several = bool(usable) and 2 * sum(outcome.several for outcome in usable.values()) >= len(usable)
     votes: dict[str, Counter[Shape]] = defaultdict(Counter)
     # Runs of the usual kind vote first, and decide which outputs there are.
@@ -120,12 +164,16 @@ def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
     shapes = {name: _commonest(counts) for name, counts in votes.items()} or {SINGLE_OUTPUT: None}
     # The entries of a vector that was told in part are no outputs of their own.
     shapes = {name: shape for name, shape in shapes.items() if output_of(name) == name or output_of(name) not in shapes}
+    flags = _numbers_for_parts(values, shapes)
+    shapes = {name: shapes[name] for name in _labels_together(shapes) if name not in flags}
     lengths = _usual_lengths(values, shapes)
 
     rows: list[dict[str, Output]] = [{} for _ in outcomes]
     causes = {k: outcome.cause for k, outcome in enumerate(outcomes) if outcome is not None and outcome.cause}
     for k, outputs in values.items():
         for name, value in outputs.items():
+            if name in flags and not known_count(value):
+                continue
             if name not in shapes:
                 causes[k] = "gave another kind of output than most runs"
             elif known_count(value) and not _fits(value, shapes[name], lengths.get(name)):
@@ -138,7 +186,27 @@ def tabulate(outcomes: Sequence[Outcome | None]) -> OutputTable:
     for k in usable.keys() - causes.keys():
         if lacking := [name for name, gaps in fullest.items() if name not in rows[k] or _gaps(rows[k][name]) > gaps]:
             causes[k] = f"no value for {listed(_lacking(name, rows[k].get(name)) for name in lacking)}"
-    return OutputTable(shapes, several or list(shapes.values()) != [None], rows, dict(sorted(causes.items())))
+    several = several or list(shapes.values()) != [None]
+    return OutputTable(shapes, several, rows, dict(sorted(causes.items())), matching)
+
+
+def _numbers_for_parts(values: dict[int, dict[str, Output]], shapes: dict[str, Shape]) -> set[str]:
+    """Where most runs give flow[north] or wing.mass, a bare number for flow or wing flags an error."""
+    wholes = {name[: mark.start()]: name for name in shapes for mark in re.finditer(r"[\[.]", name)}
+    return {
+        name
+        for name, part in wholes.items()
+        if shapes.get(name, ()) is None and not any(name in outputs and part in outputs for outputs in values.values())
+    }
+
+
+def _labels_together(names: Iterable[str]) -> list[str]:
+    """In their order, but with a label that only a later run has beside the others of its output."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        is_labelled = name.endswith("]") and output_of(name) == name
+        groups.setdefault(name.partition("[")[0] + "[" if is_labelled else name, []).append(name)
+    return [name for group in groups.values() for name in group]
 
 
 def shape_of(value: Output) -> Shape:

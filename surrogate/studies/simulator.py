@@ -154,7 +154,10 @@ class _Feed:
 
 def _refuse_shapes(outcomes: Sequence[Outcome]) -> None:
     """An output whose shape changes from run to run would be lost from most of them."""
-    for name, usual in tabulate(outcomes).shapes.items():
+    table = tabulate(outcomes)
+    if turns := table.turns():
+        raise StudyError(f"{turns[0]}, and then use a new directory")
+    for name, usual in table.shapes.items():
         given = (outcome.values.outputs.get(name) for outcome in outcomes)
         arrays = [each for each in given if isinstance(each, Array) and known_count(each)]
         if sum(shape_of(each) != usual for each in arrays) > _MOST_ODD_SHAPES:

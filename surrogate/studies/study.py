@@ -234,7 +234,7 @@ class Study:
         adaptive = np.array([run.adaptive for run in stored], bool)
         foreign = np.array([run.design in (KEPT, ADDED) for run in stored], bool)
         failures = {stored[k].number: cause for k, cause in table.causes.items()}
-        known: dict[str, Any] = {"failures": failures, "added": foreign, "blocks": table.blocks, "notes": table.notes}
+        known: dict[str, Any] = {"failures": failures, "added": foreign, **table.facts()}
         return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known)
 
     @property
