@@ -39,6 +39,7 @@ def analyze(
     retry_failed: bool = False,
     missing: Iterable[float] | None = None,
     limits: Mapping[str, Any] | None = None,
+    fixable: float | None = None,
     labels: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
 ) -> Result:
@@ -60,6 +61,7 @@ def analyze(
     retry_failed: do again the stored runs that lack a value.
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
     limits: such as {"stress": {"above": 250}}. Runs are chosen for these probabilities too, and they lead the result.
+    fixable: a share of the variance, such as 0.02. Some of the runs are paired, to show which inputs have less.
     labels, units: by the name of an input or an output, for tables, plots and the report.
 
     An interrupt or an error carries the finished runs as `.runs`, `.x` and `.y`, and their place as `.directory`.

@@ -8,6 +8,7 @@ from surrogate.arrays import FloatArray
 from surrogate.assessment.belief import Calibrated
 from surrogate.assessment.repeats import split_error
 from surrogate.inputs.design import sobol_points
+from surrogate.runs.pairs import planned_partners
 
 _FEWEST_FAIR, _FRESH_POINTS = 20, 128
 _HELD_IN_FOLDS = 0.94  # a little under 95%, as a fold has fewer runs to learn its own doubts from
@@ -50,6 +51,8 @@ def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) ->
         if adaptive.any() and not adaptive.all():
             # Adaptive runs sit where the surrogate is least sure, so their errors are scaled to those of a sample.
             squares[adaptive] *= _mean(expected[~adaptive]) / _mean(expected[adaptive])
+            # The base of a pair was chosen for its large residual, which must not count twice.
+            squares[planned_partners(runs)] = np.nan
             sample_variance = np.maximum(np.ma.masked_invalid(y[~adaptive]).var(axis=0).filled(1), 1e-12)
             whole = np.fmin(
                 np.where(variance > 0, variance, np.nan) + _mean(squares), np.maximum(2 * sample_variance, 1)

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
+from surrogate.runs.pairs import first_relatives
 from surrogate.runs.runs import distinct_rows
 
 Split = tuple[BoolArray, BoolArray]  # the rows to fit, and those to predict
@@ -37,6 +38,8 @@ def related_rows(x: FloatArray, inputs: Inputs) -> IntArray | None:
     """Cross-validation groups: a label for each row, shared by copies and near copies. None for a grid."""
     n, levels = len(x), _levels(x, inputs)
     copies = distinct_rows(x)[1]
+    if not np.array_equal(copies[relatives := first_relatives(x)], copies):  # a pair of runs is held out together
+        copies = _linked([copies, relatives], n)
     repeating = [ranks for ranks in levels if ranks.max() < 0.75 * copies.max()]
     if not repeating:
         return copies if not levels else _linked([copies, *levels[:1]], n) if n < 100_000 else copies

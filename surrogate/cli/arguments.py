@@ -138,7 +138,7 @@ def _add_questions(parser: argparse.ArgumentParser, what_if: bool) -> None:
     add("--quantile", type=float, metavar="Q", help="also show this quantile, such as 0.99; may be repeated")
     for side in ("above", "below"):
         add(f"--{side}", metavar="[OUTPUT=]LIMIT", help=f"the chance of an output {side} a limit; may be repeated")
-    parser.add_argument("--fixable", type=float, metavar="SHARE", help="of the variance that fixed inputs may have had")
+    parser.add_argument("--fixable", type=float, metavar="SHARE", help="find inputs to fix, with at most this share")
     if what_if:
         add("--what-if", metavar="NAME=VALUE", help="with an input fixed, or NAME={...} as in a study file")
 

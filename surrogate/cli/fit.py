@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     with located(after=f" ({args.data})"):
         runs, dropped = read_runs(x, y, declared, None)
         questions = Questions.of(args, runs.inputs)
-        wishes = Wishes.of(settings.get("limits"), settings.get("labels"), settings.get("units"))
+        wishes = Wishes.of(*map(settings.get, ("limits", "labels", "units", "fixable")))
         wishes = wishes.within(runs.inputs, runs.output_names, flagged_limits(args))
         result = table_result(runs, args.method, args.seed, missing, dropped, wishes, provenance=provenance)
     result = questions.put_to(result)

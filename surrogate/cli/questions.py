@@ -24,8 +24,7 @@ class Questions:
     @classmethod
     def of(cls, args: Namespace, inputs: Inputs) -> "Questions":
         """Checked before any run or fit."""
-        check_number("--fixable", args.fixable, 0, 1, strictly=True)
-        shown: dict[str, Any] = {} if args.fixable is None else {"fixable_share": args.fixable}
+        shown: dict[str, Any] = {} if (share := flagged_share(args)) is None else {"fixable_share": share}
         if args.quantile:
             shown["shown_quantiles"] = tuple(sorted({*Result.shown_quantiles, *read_quantiles(args.quantile).tolist()}))
         changes = dict(_change(flag, inputs) for flag in getattr(args, "what_if", ()))
@@ -36,6 +35,13 @@ class Questions:
     def put_to(self, result: Result) -> Result:
         result = replace(result, **self.shown)
         return result.what_if(self.changes) if self.changes else result
+
+
+def flagged_share(args: Namespace) -> float | None:
+    """That of --fixable."""
+    share = getattr(args, "fixable", None)
+    check_number("--fixable", share, 0, 1, strictly=True)
+    return share
 
 
 def flagged_limits(args: Namespace) -> Limits:

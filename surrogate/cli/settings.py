@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surrogate.cli.arguments import directory_of
-from surrogate.cli.questions import flagged_limits
+from surrogate.cli.questions import flagged_limits, flagged_share
 from surrogate.cli.study_file import StudyFile, read_study
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
@@ -45,6 +45,7 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
     options["limits"] = options.get("limits", ()) + flagged_limits(args)
+    options["fixable"] = flagged_share(args) or options.get("fixable")
     if (transform := options.pop("transform", "auto")) != "auto":
         if str(options.get("method", "auto")).strip().lower() != "auto":
             raise InputError(f"transform is for the method auto, not {options['method']} ({file.path}); leave one out")

@@ -60,7 +60,7 @@ _ANY = _rule(lambda value: True, "anything")
 _OPTIONS: dict[str, Rule] = {
     **dict.fromkeys(("runs", "batch_size", "workers"), check_count),
     "seed": lambda key, value: check_seed(value),
-    "tolerance": partial(check_number, low=0, high=1, strictly=True),
+    **dict.fromkeys(("tolerance", "fixable"), partial(check_number, low=0, high=1, strictly=True)),
     "method": _TEXT,
     "transform": _rule(lambda value: value in ("auto", "log", "none"), '"auto", "log" or "none"'),
     "missing": _rule(lambda value: isinstance(value, list) and all(map(_is_number, value)), "a list such as [-9999]"),

@@ -1,5 +1,6 @@
-"""Which inputs can be fixed together, and what halving an input's spread would do."""
+"""Which inputs can be fixed together: by the surrogate, and by any paired runs."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,21 +9,17 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.assess import Assessment
 from surrogate.assessment.belief import Belief
-from surrogate.decisions.distribution import WIDTHS
-from surrogate.decisions.estimate import Estimate
-from surrogate.decisions.population import Response
+from surrogate.decisions.paired import PairedSet, Pairing, dependence_factor
 from surrogate.inputs.design import paired_samples
 
 _ROWS, _FEWEST_ROWS, _MOST_VALUES = 2048, 128, 4_000_000
-_BLOCKS = 8
+BLOCKS = 8
 _ONE_SIDED = 1.9  # Student's t for that many blocks, at 95%
-_WIDEST_FALL = 0.05  # a half-width, as a share of the sd
 
 
-def _samples(belief: Belief) -> tuple[FloatArray, FloatArray]:
+def affordable_rows(belief: Belief) -> int:
     affordable = _MOST_VALUES / max(len(belief.columns) * belief.count, len(belief.inputs))
-    rows = int(np.clip(2 ** int(np.log2(affordable)), _FEWEST_ROWS, _ROWS))
-    return paired_samples(belief.inputs, rows, belief.fitted.seed_)
+    return int(np.clip(2 ** int(np.log2(affordable)), _FEWEST_ROWS, _ROWS))
 
 
 class Fixing:
@@ -30,13 +27,18 @@ class Fixing:
 
     def __init__(self, belief: Belief, assessment: Assessment) -> None:
         self._belief, self._assessment, inputs = belief, assessment, belief.inputs
-        self._groups = list(inputs.groups.values())
+        self.inputs, self._groups = inputs, list(inputs.groups.values())
+        # Pairs speak only for the distributions that they were drawn from.
+        has_bases = hasattr(belief.fitted, "runs_") and inputs.same_as(belief.fitted.inputs_)
+        has_bases = has_bases and bool(np.any(belief.fitted.runs_.good & ~belief.fitted.runs_.adaptive))
+        self.pairing = Pairing(belief, assessment.parts.variance[belief.columns]) if has_bases else None
         self._totals = np.nan_to_num(assessment.parts.indices().total[belief.columns])
         free = [g for g, members in enumerate(self._groups) if set(members) & set(inputs.varying)]
         if inputs.copulas:  # an input that others all but fix has a total near 0, yet holding it still changes much
             self._totals = np.column_stack([self._swapped(members) for members in self._groups])
         self._order = sorted(free, key=lambda g: self._totals[:, g].max())
         self._bounds: dict[int, float] = {}
+        self._paired_bounds: dict[PairedSet, float] = {}
 
     def _swapped(self, members: Sequence[int]) -> FloatArray:
         """(k,) the total of these inputs, were they drawn without regard to the others."""
@@ -44,24 +46,67 @@ class Fixing:
         steps = self._belief.mean(np.where(np.isin(np.arange(a.shape[1]), members), b, a)) - at_a[..., 0]
         return np.mean(steps**2, axis=0) / 2 / self._assessment.parts.variance[self._belief.columns]
 
+    def members(self, groups: Sequence[int]) -> BoolArray:
+        """(d,) the inputs of these groups."""
+        return np.isin(np.arange(len(self.inputs)), [j for g in groups for j in self._groups[g]])
+
     def largest_set(self, share: float) -> tuple[list[int], float]:
         """The groups' positions, and the upper end of their joint total."""
         # A set's total is at least that of each member, and grows with the set.
-        fitting, too_many = 0, 1 + sum(self._totals[:, g].max() <= share for g in self._order)
-        while too_many - fitting > 1:
-            middle = (fitting + too_many) // 2
-            fitting, too_many = (middle, too_many) if self._bound(middle) <= share else (fitting, middle)
-        return sorted(self._order[:fitting]), self._bound(fitting) if fitting else 0.0
+        count = bisect_right(range(1, self._each_within(share) + 1), share, key=self._bound)
+        by_surrogate = sorted(self._order[:count]), self._bound(count) if count else 0.0
+        return max(by_surrogate, self.largest_by_pairs(share), key=_preference)
+
+    def largest_by_pairs(self, share: float) -> tuple[list[int], float]:
+        """The same, among the sets for which there are paired runs."""
+        found: list[tuple[list[int], float]] = [([], 0.0)]
+        for pairs in self._paired_sets:
+            if pairs.mean.max() <= share and (bound := self._paired_bound(pairs)) <= share:
+                held = ~pairs.moved & np.isin(range(len(self.inputs)), self.inputs.varying)
+                found.append(([g for g in sorted(self._order) if not held[list(self._groups[g])].any()], bound))
+        return max(found, key=_preference)
+
+    def seemingly_idle(self, share: float) -> list[int]:
+        """The most groups whose joint total is at most this on the surrogate itself, the least weighty first."""
+
+        def total(count: int) -> float:
+            return float(self._swapped(np.flatnonzero(self.members(self._order[:count])).tolist()).max())
+
+        return self._order[: bisect_right(range(1, self._each_within(share) + 1), share, key=total)]
+
+    @property
+    def uncontrolled_noise(self) -> FloatArray:
+        """(k,) the share of the variance that replicates show to be noise, unless a seed can hold that still."""
+        shown = self._assessment.shown_noise
+        if shown is None or self.inputs.seed is not None:
+            return np.zeros(len(self._belief.columns))
+        return np.nan_to_num(shown[self._belief.columns])
+
+    def _each_within(self, share: float) -> int:
+        return sum(self._totals[:, g].max() <= share for g in self._order)
+
+    @cached_property
+    def _paired_sets(self) -> list[PairedSet]:
+        return list(self.pairing.found()) if self.pairing else []
+
+    def _paired_bound(self, pairs: PairedSet) -> float:
+        assert self.pairing is not None
+        if pairs not in self._paired_bounds:
+            upper_end = self.pairing.upper_end(pairs, self.pairing.attributable(pairs.moved))
+            self._paired_bounds[pairs] = dependence_factor(self.inputs, pairs.moved) * float(upper_end.max())
+        return self._paired_bounds[pairs]
 
     @cached_property
     def _base(self) -> tuple[FloatArray, FloatArray, FloatArray]:
-        a, b = _samples(self._belief)
+        a, b = paired_samples(self.inputs, affordable_rows(self._belief), self._belief.fitted.seed_)
         return a, b, self._belief.functions(a)
 
     def _bound(self, count: int) -> float:
         if count not in self._bounds:
-            members = [j for g in self._order[:count] for j in self._groups[g]]
-            self._bounds[count] = float(self._upper_end(np.isin(np.arange(len(self._belief.inputs)), members)).max())
+            moved = self.members(self._order[:count])
+            # An effect that pairs have shown counts, though the surrogate may know nothing of it.
+            shown = [pairs.mean.max() for pairs in self._paired_sets if moved[pairs.moved].all()]
+            self._bounds[count] = float(max([self._upper_end(moved).max(), *shown]))
         return self._bounds[count]
 
     def _upper_end(self, moved: BoolArray) -> FloatArray:
@@ -69,36 +114,13 @@ class Fixing:
         (a, b, at_a), columns = self._base, self._belief.columns
         halves = (self._belief.functions(np.where(moved, b, a)) - at_a) ** 2 / 2
         halves /= self._assessment.parts.variance[columns, None]
-        totals, blocks = halves.mean(axis=0), halves[..., 0].reshape(_BLOCKS, -1, len(columns)).mean(axis=1)
-        sampling = _ONE_SIDED * blocks.std(axis=0, ddof=1) / np.sqrt(_BLOCKS)
+        totals, blocks = halves.mean(axis=0), halves[..., 0].reshape(BLOCKS, -1, len(columns)).mean(axis=1)
+        sampling = _ONE_SIDED * blocks.std(axis=0, ddof=1) / np.sqrt(BLOCKS)
         # The margin of the least weighty input is what no draw shows: unexplained variance, tails and rounding.
         unseen = self._assessment.above.total[columns][:, self._order].min(axis=1)
         return totals[:, 0] + np.hypot(np.quantile(totals[:, 1:], 0.9, axis=1) - totals[:, 0], unseen) + sampling
 
 
-def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[Estimate]:
-    """For one output, the share by which its sd falls if the spread of each group's members is halved."""
-    belief, assessment = response.belief, response.assessment
-    x, column = _samples(belief)[0], belief.columns[0]
-    centres, before = [each.mean for each in belief.inputs.marginals], belief.functions(x)[:, 0]
-    faults = tuple(each.sentence for each in assessment.unsound if each.outputs[column])
-    found, noise = [], float(np.mean(response.noise_sd(x, before[:, :1]) ** 2))
-    for members in groups:
-        after = belief.functions(np.where(np.isin(np.arange(x.shape[1]), members), (x + centres) / 2, x))[:, 0]
-        falls = _fall(before, after, noise)
-        blocks = _fall(before[:, 0].reshape(_BLOCKS, -1).T, after[:, 0].reshape(_BLOCKS, -1).T, noise)
-        fall, error = float(np.median(falls[1:])), np.nan_to_num(assessment.error[column])
-        doubts = [
-            WIDTHS.spread * np.quantile(np.abs(falls[1:] - fall), 0.68),
-            falls[0] - fall,
-            WIDTHS.chance * error * np.sqrt(abs(fall) / assessment.runs),
-            2 * blocks.std(ddof=1) / np.sqrt(_BLOCKS),
-        ]
-        width = float(np.linalg.norm(doubts)) + WIDTHS.narrowest
-        wide = (f"The fall is known only to ±{width:.2g}. Add runs.",) * (width > _WIDEST_FALL)
-        found.append(Estimate(fall, fall - width, min(fall + width, 1), not (faults or wide), faults + wide))
-    return found
-
-
-def _fall(before: FloatArray, after: FloatArray, noise: float) -> FloatArray:
-    return 1 - np.sqrt((after.var(axis=0) + noise) / (before.var(axis=0) + noise + 1e-300))
+def _preference(found: tuple[list[int], float]) -> tuple[int, float]:
+    """A larger set is better, and then a lower bound."""
+    return len(found[0]), -found[1]

@@ -17,7 +17,8 @@ from surrogate.checks import check_count, check_number, check_seed
 from surrogate.decisions.distribution import Distribution, Event
 from surrogate.decisions.effects import effect_bands
 from surrogate.decisions.estimate import Estimate
-from surrogate.decisions.fixing import Fixing, halved_spreads
+from surrogate.decisions.fixing import Fixing
+from surrogate.decisions.halving import halved_spreads
 from surrogate.decisions.limits import Limit, Limits
 from surrogate.decisions.population import Response
 from surrogate.display.values import Curve
@@ -29,7 +30,7 @@ from surrogate.methods.estimator import Estimator
 from surrogate.runs.runs import Runs
 
 _CURVE_POINTS = 81
-_HALVED, _LEAST_HALVED = 5, 0.02  # the most leading inputs, and the least total index of one
+_HALVED, _LEAST_HALVED = 5, 0.02  # the most leading inputs, and the least index of one
 _RAREST_QUANTILE = 1e-9
 _MOST_APART = 12  # outputs that each get a sample of their own
 _MOST_TOGETHER = 500
@@ -125,8 +126,11 @@ class Decisions:
         sets = self._sets(columns)
         return Estimate.joined([self.distribution(own).probability(limit, self.event(limit, own)) for own in sets])
 
-    def _fixing(self) -> Fixing | None:
+    def fixing(self) -> Fixing | None:
         """None where no bound can be believed: with very few runs, a wrong fit may pass every check of its own."""
+        return self.once(("fixing",), self._fixing)
+
+    def _fixing(self) -> Fixing | None:
         assessment, columns = self.assessment, np.flatnonzero(self.assessment.parts.variance > 0)
         if (standing := assessment.representatives) and len(columns) > len(standing.chosen):
             columns = columns[standing.only(columns).typical()]
@@ -136,8 +140,8 @@ class Decisions:
 
     def fixable(self, share: float) -> tuple[list[str], float]:
         """The names, and the most that they change any output, as a share of its variance."""
-        check_number("share", np.nan if share is None else share, 0, 1, strictly=True)
-        fixing = self.once(("fixing",), self._fixing)
+        check_number("share", share, 0, 1, strictly=True)
+        fixing = self.fixing()
         found, bound = fixing.largest_set(share) if fixing else ([], 0.0)
         return [list(self.inputs.groups)[g] for g in found], bound
 
@@ -145,11 +149,13 @@ class Decisions:
         """By the names of the leading inputs that have a spread to halve."""
 
         def find() -> dict[str, Estimate]:
-            totals = np.nan_to_num(self.assessment.parts.indices().total[column])
+            # An input that others all but fix has a total near 0, yet measuring it gains its first-order share.
+            indices = self.assessment.parts.indices()
+            shares = np.nan_to_num(np.maximum(indices.first[column], indices.total[column]))
             groups: dict[str, list[int]] = {}
-            for total, (name, members) in sorted(zip(totals, self.inputs.groups.items(), strict=True), reverse=True):
+            for share, (name, members) in sorted(zip(shares, self.inputs.groups.items(), strict=True), reverse=True):
                 continuous = [j for j in members if self.inputs.marginals[j].kind == "continuous"]
-                if continuous and total >= _LEAST_HALVED and len(groups) < _HALVED:
+                if continuous and share >= _LEAST_HALVED and len(groups) < _HALVED:
                     groups[name] = continuous
             falls = halved_spreads(self.response([column]), list(groups.values())) if groups else []
             return dict(zip(groups, falls, strict=True))

@@ -115,9 +115,12 @@ class Result(Values):
         assert self._what_if is not None
         return announce(self._what_if(self, inputs))
 
-    def fixable(self, share: float = 0.01) -> list[str]:
-        """The largest set of inputs whose joint total index is at most this share for every output, at 95%."""
-        return self._deciding.fixable(share)[0]
+    def fixable(self, share: float | None = None) -> list[str]:
+        """The largest set of inputs whose joint total index is at most this share for every output, at 95%.
+
+        share: by default the study's `fixable`, or else 0.01.
+        """
+        return self._deciding.fixable(self.fixable_share if share is None else share)[0]
 
     def halved(self, output: str | int | None = None) -> dict[str, Estimate]:
         """For each leading input, the share by which the output's sd would fall if its spread were halved."""

@@ -17,14 +17,16 @@ ONLY_OUTPUT = ""  # stands for its name in a limit from the command line
 class Wishes:
     limits: Limits = ()
     captions: Captions = field(default_factory=Captions)
+    fixable: float | None = None  # the share of the variance that inputs which are fixed may have had
 
     @classmethod
-    def of(cls, limits: Any, labels: Any, units: Any) -> "Wishes":
-        return cls(read_limits(limits), Captions.of(labels, units))
+    def of(cls, limits: Any, labels: Any, units: Any, fixable: float | None = None) -> "Wishes":
+        return cls(read_limits(limits), Captions.of(labels, units), fixable)
 
     def fields(self, inputs: Inputs, outputs: Sequence[str]) -> dict[str, Any]:
         """Of a Result."""
-        return {"limits": self.named_limits(inputs, outputs), "captions": self.captions}
+        share = {} if self.fixable is None else {"fixable_share": float(self.fixable)}
+        return {"limits": self.named_limits(inputs, outputs), "captions": self.captions, **share}
 
     def named_limits(self, inputs: Inputs, outputs: Sequence[str]) -> Limits:
         self.check(inputs, outputs)
@@ -34,7 +36,8 @@ class Wishes:
         """Those of a study file that concern a table with some of its outputs, and further limits."""
         names = {*inputs.names, *inputs.groups, *outputs, *(name.partition("[")[0] for name in outputs)}
         labels, units = ({name: each[name] for name in each.keys() & names} for each in astuple(self.captions))
-        return Wishes((*(each for each in self.limits if each[0] in outputs), *more), Captions(labels, units))
+        limits = (*(each for each in self.limits if each[0] in outputs), *more)
+        return Wishes(limits, Captions(labels, units), self.fixable)
 
     def check(self, inputs: Inputs, outputs: Sequence[str] | None, whole_series: bool = True) -> None:
         """outputs: their names, or None until a run has shown them. whole_series: else a name may yet get points."""

@@ -23,6 +23,7 @@ MAIN = "main"  # the series that trains the surrogate
 SOBOL, ADAPTIVE, ADDED, KEPT = "sobol", "chosen", "added", "kept"
 # An open one holds a Sobol' point that a choice may yet replace, and a spare one has kept that point.
 OPEN, SPARE = "open", "spare"
+PAIRED = "paired"  # a space-filling run with some inputs drawn again, to show whether those can be fixed
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
 _SCHEMA = f"""
@@ -58,7 +59,7 @@ class Run:
     @property
     def adaptive(self) -> bool:
         """Whether it is no sample of the inputs."""
-        return self.design in (ADAPTIVE, KEPT)
+        return self.design in (ADAPTIVE, KEPT, PAIRED)
 
     @property
     def open(self) -> bool:

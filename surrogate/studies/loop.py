@@ -17,6 +17,7 @@ from surrogate.execution.tasks import Pool
 from surrogate.inputs import Inputs
 from surrogate.inputs.limits import MOST_ASSESSED, check_size
 from surrogate.methods.registry import as_estimator
+from surrogate.planning.pairs import reserved_runs
 from surrogate.results.result import Result
 from surrogate.runs.runs import FEWEST_RUNS
 from surrogate.simulators.command_job import remove_folder
@@ -29,6 +30,7 @@ from surrogate.storage.store import MAIN, Run
 from surrogate.storage.table import tabulate
 from surrogate.studies.directory import open_to_run
 from surrogate.studies.options import Options
+from surrogate.studies.pairs import run_pairs, unsettled_note
 from surrogate.studies.recheck import keep_unchecked, recheck
 from surrogate.studies.reporter import Reporter
 from surrogate.studies.schedule import LAG, Schedule
@@ -58,19 +60,31 @@ class Loop:
 
     def finish(self) -> None:
         """Bring the study to its budget, or to a reason to stop."""
-        stored, budget, tolerance = self.store.runs(), self.budget, self.options.tolerance
+        stored, budget, share = self.store.runs(), self.budget, self.options.fixable
         if len(stored) > budget:
             self.remark(f"The first {budget} of {len(stored)} stored runs are used; raise runs to use them all.")
         runs = stored[:budget]
         self._check_size(budget, [run.outcome for run in runs])
         self.check(runs)
-        # A study that may stop early starts no run that it may not need, and a limit's few runs build on each other.
-        may_stop = tolerance is not None or math.isfinite(self.inputs.combinations)
-        lag = 0 if may_stop or self.options.limits else LAG * self.options.batch_size
-        schedule = Schedule(self.study.plan, budget, lag, self._needs_more if may_stop else None, self._choosing)
-        self.reused = self.resume(runs, budget, "runs", schedule)
+        before_pairs = max(budget - reserved_runs(self.inputs, budget), len(runs)) if share else budget
+        self.reused = self.resume(runs, budget, "runs", self._schedule(before_pairs))
+        if share is not None and before_pairs < budget:
+            self._show("checking the fit")
+            run_pairs(self.study, share, budget, self._run_more)
+            self._run_more([], self._schedule(budget))  # what the pairs did not need
         self._show("fitting")
         self.study.fits.assessed(self.study.ended_runs(budget))
+        if share is not None:
+            self.notes += unsettled_note(self.study, share, budget)
+
+    def _schedule(self, budget: int) -> Schedule:
+        # A study that may stop early starts no run that it may not need, and a limit's few runs build on each other.
+        may_stop = self.options.tolerance is not None or math.isfinite(self.inputs.combinations)
+        lag = 0 if may_stop or self.options.limits else LAG * self.options.batch_size
+        return Schedule(self.study.plan, budget, lag, self._needs_more if may_stop else None, self._choosing)
+
+    def _run_more(self, to_do: Sequence[Run], schedule: Schedule | None = None) -> None:
+        self.run(to_do, [run for run in self.store.runs() if run.outcome], self.budget, "runs", schedule)
 
     def _needs_more(self) -> bool:
         runs, tolerance = self.store.runs()[: self.budget], self.options.tolerance

@@ -33,6 +33,7 @@ class Options:
     retry_failed: bool = False
     missing: Any = None
     limits: Any = None
+    fixable: float | None = None
     labels: Any = None
     units: Any = None
 
@@ -46,6 +47,7 @@ class Options:
         if self.workers > MOST_WORKERS:
             raise InputError(f"{self.workers} workers are over the limit of {MOST_WORKERS}; use a cluster's executor")
         check_number("tolerance", self.tolerance, 0, 1, strictly=True)
+        check_number("fixable", self.fixable, 0, 1, strictly=True)
         check_number("timeout", self.timeout, 0, math.inf, strictly=True)
         if self.executor is not None and not callable(getattr(self.executor, "submit", None)):
             raise InputError(f"executor must be a concurrent.futures.Executor or a Dask client, got {self.executor!r}")
@@ -54,4 +56,4 @@ class Options:
 
     @property
     def wishes(self) -> Wishes:
-        return Wishes.of(self.limits, self.labels, self.units)
+        return Wishes.of(self.limits, self.labels, self.units, self.fixable)

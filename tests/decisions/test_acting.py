@@ -136,3 +136,17 @@ def test_outside_the_range_it_warns_follows_the_trend_and_grows_unsure(method):
         mean, sd = fitted.predict(rows, return_std=True)
     assert (np.diff(mean) > 0).all() and (np.diff(sd) > 0).all() and mean[-1] < 200
     assert (np.abs(mean - np.exp(rows.x1) - 0.5) < 2 * sd)[1:4].all()
+
+
+@pytest.mark.parametrize("rho", [0.98, 0.5, -0.7])
+def test_measuring_a_dependent_input_also_narrows_those_that_follow_it(rho):
+    """In a linear normal model, halving an input's spread removes three quarters of its first-order share."""
+    weights, correlation = np.array([2, 1, 0, 0.8]), np.eye(4)
+    correlation[0, 1] = correlation[1, 0] = rho
+    correlation[2, 3] = correlation[3, 2] = 0.9
+    inputs = surrogate.Joint(dict.fromkeys("abcd", stats.norm()), {("a", "b"): rho, ("c", "d"): 0.9})
+    halved = surrogate.analyze(lambda a, b, c, d: 2 * a + b + 0.8 * d, inputs, runs=32).halved()
+    first = (correlation @ weights) ** 2 / (weights @ correlation @ weights)
+    assert set(halved) == set("abcd")
+    for name, truth in zip("abcd", 1 - np.sqrt(1 - 0.75 * first), strict=True):
+        assert halved[name].low <= truth <= halved[name].high and halved[name].reliable
