@@ -43,7 +43,8 @@ class Fixing:
     def _swapped(self, members: Sequence[int]) -> FloatArray:
         """(k,) the total of these inputs, were they drawn without regard to the others."""
         a, b, at_a = self._base
-        steps = self._belief.mean(np.where(np.isin(np.arange(a.shape[1]), members), b, a)) - at_a[..., 0]
+        x = self._belief.inputs.swapped(a, b, np.isin(np.arange(a.shape[1]), members))
+        steps = self._belief.mean(x) - at_a[..., 0]
         return np.mean(steps**2, axis=0) / 2 / self._assessment.parts.variance[self._belief.columns]
 
     def members(self, groups: Sequence[int]) -> BoolArray:
@@ -112,7 +113,7 @@ class Fixing:
     def _upper_end(self, moved: BoolArray) -> FloatArray:
         """(k,) by Jansen's estimator. What the fit leaves unexplained may all belong to the set."""
         (a, b, at_a), columns = self._base, self._belief.columns
-        halves = (self._belief.functions(np.where(moved, b, a)) - at_a) ** 2 / 2
+        halves = (self._belief.functions(self._belief.inputs.swapped(a, b, moved)) - at_a) ** 2 / 2
         halves /= self._assessment.parts.variance[columns, None]
         totals, blocks = halves.mean(axis=0), halves[..., 0].reshape(BLOCKS, -1, len(columns)).mean(axis=1)
         sampling = _ONE_SIDED * blocks.std(axis=0, ddof=1) / np.sqrt(BLOCKS)

@@ -71,7 +71,7 @@ class Pairing:
         """(bases, k) the share of the variance that the set may cause at each: the residual, and its fitted effect."""
         x = self.runs.x[self.bases]
         fresh = sobol_points(self.belief.inputs, self.belief.fitted.seed_, 0, _REDRAWS * len(x))
-        means = [self.belief.mean(np.where(moved, each, x)) for each in np.split(fresh, _REDRAWS)]
+        means = [self.belief.mean(self.belief.inputs.swapped(x, each, moved)) for each in np.split(fresh, _REDRAWS)]
         return (self._squared_residuals + np.var(means, axis=0, ddof=1)) / self.variance
 
     def upper_end(self, pairs: PairedSet, attributable: FloatArray) -> FloatArray:

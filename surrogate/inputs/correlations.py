@@ -80,7 +80,7 @@ def gaussian_copulas(inputs: Inputs, pairs: Iterable[Pair]) -> tuple[Copula, ...
         seen.add(frozenset((i, j)))
         with located(f"{pair}: "):
             matrix[i, j] = matrix[j, i] = solver.score_correlation(i, j, float(value), measure)
-    _check_definite(matrix, inputs)
+    check_definite(matrix, inputs, "A pair that is not given counts as 0; give it, or weaken the others")
     return split_gaussian(matrix)
 
 
@@ -117,7 +117,7 @@ def _check_member(pair: str, inputs: Inputs, j: int) -> None:
         raise InputError(f"{pair}: {name!r} already has a joint distribution with other inputs")
 
 
-def _check_definite(matrix: FloatArray, inputs: Inputs) -> None:
+def check_definite(matrix: FloatArray, inputs: Inputs, advice: str) -> None:
     def impossible(members: Iterable[int]) -> bool:
         kept = list(members)
         return bool(np.linalg.eigvalsh(matrix[np.ix_(kept, kept)])[0] < _LEAST_EIGENVALUE)
@@ -129,5 +129,5 @@ def _check_definite(matrix: FloatArray, inputs: Inputs) -> None:
             culprits -= {j} if impossible(culprits - {j}) else set()
         raise InputError(
             f"the correlations among {listed((repr(inputs.names[j]) for j in sorted(culprits)), 20)} cannot all hold: "
-            "their matrix is not positive definite. A pair that is not given counts as 0; give it, or weaken the others"
+            f"their matrix is not positive definite. {advice}"
         )

@@ -8,6 +8,7 @@ from surrogate.errors import InputError, located
 from surrogate.inputs.copula import Copula
 from surrogate.inputs.libraries import is_joint, own_names, split_joint
 from surrogate.inputs.limits import check_size
+from surrogate.inputs.marginal import Marginal
 from surrogate.inputs.salib_problem import is_problem, read_problem
 from surrogate.inputs.space import Inputs, default_names
 from surrogate.inputs.tabulate import is_chaospy, is_openturns, tabulate
@@ -26,6 +27,10 @@ class Member:
     joint: Inputs
     position: int
 
+    @property
+    def marginal(self) -> Marginal:
+        return self.joint.marginals[self.position]
+
 
 def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> Inputs:
     """Check and tabulate inputs. `groups` replaces any that the inputs bring."""
@@ -38,7 +43,7 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
         names, declared, own_groups = read_problem(spec)
     elif named:
         check_size(0, len(spec))
-        (names, declared), by_name = _by_names(spec), True
+        (names, declared), by_name = by_names(spec), True
     elif is_chaospy(spec) or is_openturns(spec) or is_joint(spec) or isinstance(spec, list | tuple):
         entries = spec if isinstance(spec, list | tuple) else [spec]
         check_size(0, len(entries))
@@ -53,7 +58,7 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
         )
     check_size(0, len(names))
     marginals = tuple(
-        each.joint.marginals[each.position] if isinstance(each, Member) else tabulate(name, each)
+        each.marginal if isinstance(each, Member) else tabulate(name, each)
         for name, each in zip(names, declared, strict=True)
     )
     inputs = Inputs(tuple(names), marginals, by_name=by_name, named=named, copulas=_copulas(names, declared))
@@ -67,7 +72,7 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
     return inputs.grouped(own_groups if groups is None else groups)
 
 
-def _by_names(spec: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
+def by_names(spec: Mapping[Any, Any]) -> tuple[list[str], list[Any]]:
     """A tuple of names takes a joint distribution of as many: by position, unless its variables have those names."""
     names: list[str] = []
     declared: list[Any] = []

@@ -149,10 +149,13 @@ class ConstrainedBlock:
         """(n, k) on the plane."""
         return self._projected(latent, np.ones(len(self.members), bool))[1]
 
-    def nearest(self, x: FloatArray) -> FloatArray:
-        """(n, k) values on the plane, near encoded inputs x that need not be."""
-        own = x[:, self.members]
-        return self.plane.project(own, np.ones(len(self.members), bool), np.full(own.shape, 0.5))
+    def nearest(self, x: FloatArray, held: BoolArray) -> FloatArray:
+        """(n, k) values on the plane, near encoded inputs x. The held ones (d,) move only if the others fall short."""
+        own, chances = x[:, self.members], np.full((len(x), len(self.members)), 0.5)
+        for moved in (~held[self.members], np.ones(len(self.members), bool)):
+            off = self.plane.broken(own).any(axis=1)
+            own[off] = self.plane.project(own[off], moved, chances[off])
+        return own
 
     def on_plane(self, latent: FloatArray, moved: BoolArray) -> FloatArray:
         """(n, k) the latent numbers of the values on the plane. Only those of the moved inputs (d,) change."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs.copula import Copula
@@ -37,6 +37,8 @@ class Inputs:
     named: bool = True  # the names are the user's, so a table's columns are matched to them
     groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # covers every input once
     copulas: tuple[Copula, ...] = ()  # an input that is in none is independent of all others
+    # Of a what-if under constraints: the inputs that it began with, and its changes by name.
+    earlier_changes: "tuple[Inputs, dict[str, Any]] | None" = field(default=None, metadata={"saved": False})
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.names).items():
@@ -178,12 +180,16 @@ class Inputs:
             x[:, block.members] = block.values(latent)
         return x
 
+    def swapped(self, x: FloatArray, other: FloatArray, moved: BoolArray) -> FloatArray:
+        """Encoded inputs x, with the other's values of the moved ones (d,). Under a constraint the rest make up."""
+        x = np.where(moved, other, x)
+        for block in self.constrained:
+            x[:, block.members] = block.nearest(x, moved)
+        return x
+
     def nearest_allowed(self, x: FloatArray) -> FloatArray:
         """Encoded inputs that were moved one by one, put back on the constraints."""
-        x = x.copy()
-        for block in self.constrained:
-            x[:, block.members] = block.nearest(x)
-        return x
+        return self.swapped(x, x, np.zeros(len(self), bool))
 
     def columns(self, x: FloatArray) -> list[np.ndarray]:
         """One fresh array for each input, in the user's units."""

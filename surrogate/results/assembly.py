@@ -145,6 +145,8 @@ def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
         for (name, new), old in zip(inputs.items(), decisions.fitted.inputs_.marginals, strict=True)
         if new is not old
     ]
+    if not changes and not inputs.same_as(decisions.fitted.inputs_):
+        changes = [f"the dependence were {'; '.join(inputs.dependence) or 'none'}"]
     notes = [f"This is what would be if {', and '.join(changes)}. No run was added."] if changes else []
     flat = assemble(decisions.under(inputs), notes=notes, **{name: getattr(result, name) for name in _KEPT})
     return _in_shape(flat, result.shape) if len(result.shape) > 1 else flat

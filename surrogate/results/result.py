@@ -110,7 +110,10 @@ class Result(Values):
         return replace(self, **found, _what_if=None, _noise=None, _part=None, _flat=None)
 
     def what_if(self, changes: Mapping[str, Any]) -> "Result":
-        """The result with these inputs under other distributions, or fixed at a value, from the same runs."""
+        """The result with these inputs under other distributions, or fixed at a value, from the same runs.
+
+        A `Joint` of some or all of the inputs also replaces the dependence among those.
+        """
         inputs = changed_inputs(self._deciding.inputs, changes)
         assert self._what_if is not None
         return announce(self._what_if(self, inputs))
