@@ -1,185 +1,176 @@
-"""All the checks on a fitted method, joined into errors, intervals and findings."""
+"""All the checks on a fit, under the inputs that are asked about: its own, or those of a what-if."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.assessment.belief import Calibrated
-from surrogate.assessment.coverage import judge_coverage, unseen_probability
-from surrogate.assessment.cross_validation import cross_validate
-from surrogate.assessment.dependence import HOPELESS_INFLATION, Dependence, judge_learned
-from surrogate.assessment.intervals import Doubts, find_doubts, sampling_widths
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.belief import Belief, Calibrated
+from surrogate.assessment.coverage import Coverage
+from surrogate.assessment.cross_validation import Validation, cross_validate
+from surrogate.assessment.dependence import HOPELESS_INFLATION, dependence_of, judge_learned
+from surrogate.assessment.intervals import find_doubts, sampling_widths
 from surrogate.assessment.noise import judge_noisy, noise_profile, noise_quantiles
 from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.reading import read_under
-from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.seed import with_seed
 from surrogate.assessment.series import interpolation_error, judge_interpolation
 from surrogate.assessment.tails import judge_tails, rare_shares
-from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined
-from surrogate.runs.layout import Block
-from surrogate.sensitivity.decomposition import Decomposition, Indices
+from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding, judge_fit, judge_undefined, judge_variance
+from surrogate.assessment.widening import widened
+from surrogate.inputs import Inputs
+from surrogate.inputs.design import sobol_points
+from surrogate.runs.runs import default_output_names
+from surrogate.sensitivity.decomposition import Indices
 
+_POINTS = 256
+_LEAST_RATIO = 0.25  # of the mean squared error: no part of the range is taken for far easier than the whole
 _FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
+NO_RUNS = (
+    "These are other inputs than the surrogate was fitted under, and a saved one holds no runs to check them against. "
+    "Ask the result of its study instead."
+)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Assessment:
-    """Of m outputs, on the standardised scale."""
-
-    parts: Decomposition
-    below: Indices  # how far each interval reaches from its index
-    above: Indices
-    error: FloatArray  # (m,)
-    findings: list[Finding]
-    runs: int
-    failed: int
-    output_names: list[str]
-    unseen: float = np.nan
-    # For decisions. A surrogate that was saved in format version 1 has none of these.
-    faults: list[Finding] = field(default_factory=list)  # the findings that put any number in doubt, under any inputs
-    gaps: list[Finding] = field(
-        default_factory=list
-    )  # those that do so under these inputs, which the runs fail to cover
-    noise: FloatArray | None = None  # as `noise_profile` gives it
-    noise_quantiles: FloatArray | None = None  # as the function of that name gives them
-    shown_noise: FloatArray | None = None  # (m,) the share of the variance that repeats show to be noise, or NaN
-    most_noise: FloatArray | None = None  # (m,) the upper end of that
-    extremes: FloatArray | None = None  # (2, m) the least and the greatest run
-    ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
-    blocks: tuple[Block, ...] = ()
-    # (m,) each: as the function and the property of `Runs` with these names give them. None in older saved surrogates.
-    interpolation_error: FloatArray | None = None
-    ended_share: FloatArray | None = None
-    # Of a large field, whose second-order indices are found from these two when they are asked for.
-    representatives: Representatives | None = None
-    represented: "Assessment | None" = None
-    doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
-
-    def only(self, columns: IntArray) -> "Assessment":
-        def own(findings: list[Finding]) -> list[Finding]:
-            return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
-
-        changes: dict[str, Any] = {name: own(getattr(self, name)) for name in ("findings", "faults", "gaps")}
-        of_series = "interpolation_error", "ended_share"
-        for name in ("error", "noise", "noise_quantiles", "shown_noise", "most_noise", "extremes", *of_series):
-            changes[name] = None if (values := getattr(self, name)) is None else values[..., columns]
-        return replace(
-            self,
-            **changes,
-            parts=self.parts.only(columns),
-            below=self.below.map(lambda margin: margin[..., columns]),
-            above=self.above.map(lambda margin: margin[..., columns]),
-            output_names=[self.output_names[k] for k in columns.tolist()],
-            ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
-            blocks=(),
-            representatives=self.representatives and self.representatives.only(columns),
-            doubts=None,
-        )
-
-    def pairs(self, columns: IntArray) -> FloatArray:
-        """(3, k, g, g) the second-order indices of these outputs, and their margins below and above."""
-        partial, known, at = self.parts.second[columns], self, columns
-        if self.representatives and self.represented:
-            few, known = self.representatives.only(columns), self.represented
-            partial, at = few.spread(known.parts.second), few.nearest()[0]
-        variance = np.where(self.parts.variance > 0, self.parts.variance, np.nan)[columns, None, None]
-        return np.array([np.clip(partial / variance, 0, 1), known.below.second[at], known.above.second[at]])
-
-    @property
-    def unsound(self) -> list[Finding]:
-        return self.faults + self.gaps
-
-    @property
-    def doubted(self) -> BoolArray:
-        """(m,) the outputs on which some finding is fatal."""
-        return np.any([np.zeros(len(self.error), bool), *(f.outputs for f in self.findings if f.fatal)], axis=0)
-
-    @property
-    def half_width(self) -> float:
-        """Of the widest first-order or total interval; infinite if none is defined."""
-        widths = self.parts.indices().map(
-            lambda s, down, up: np.fmin(s, down) + np.minimum(1 - s, up), self.below, self.above
-        )
-        return float(np.nanmax(widths.largest()) / 2) if (self.parts.variance > 0).any() else np.inf
-
-
-def assess(fitted: Calibrated, dependence: Dependence | None = None) -> Assessment:
-    """Under the inputs that the fit was made for. dependence: among the runs, where those inputs declare none."""
-    runs, scaling, inputs = fitted.runs_, fitted.scaling_, fitted.runs_.inputs
+def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) -> Assessment:
+    """The estimator must still hold its runs. known: its assessment under any inputs, which spares finding outliers."""
+    if few := fitted.representatives():
+        return widened(fitted, inputs, assess(fitted.only(few.chosen), inputs, known and known.only(few.chosen)), few)
+    runs, scaling = fitted.runs_, fitted.scaling_
     counts, varies, y = runs.present.sum(axis=0), scaling.scale > 0, scaling.standardise(runs.y)
-    view = read_under(fitted, inputs)
+    view, coverage = read_under(fitted, inputs), Coverage(runs, fitted.inputs_, inputs)
     parts = view.posterior_.decompose(inputs)
-    validation = cross_validate(fitted, parts.variance)
+    as_fitted = inputs.same_as(fitted.basis_)
+    at_runs = cross_validate(fitted, parts.variance if as_fitted else np.nan)
+    validation = at_runs if as_fitted else _scaled(at_runs, fitted, inputs, parts.variance)
     error, rare = np.nan_to_num(validation.error), rare_shares(view.posterior_, inputs, parts, y, fitted.seed_)
 
     doubts = find_doubts(view, parts, validation, rare)
-    sampled, faults = judge_learned(view, parts, sampling_widths(fitted))
+    sampled, gaps = judge_learned(view, parts, sampling_widths(view), as_fitted)
     widths = doubts.widths()
-    if dependence:  # where one column all but fixes another, even an exact fit cannot tell which of them acts
+    if dependence := dependence_of(replace(runs, inputs=inputs)):
+        # Where one column all but fixes another, even an exact fit cannot tell which of them acts.
         hopeless = (dependence.inflation - 1) / HOPELESS_INFLATION
         widths = widths.map(lambda width: (width + error / 4) * np.sqrt(dependence.inflation) + hopeless**2)
-        sds = scaling.scale * np.sqrt(
-            [parts.variance + validation.noise * validation.whole, validation.sample_variance]
-        )
-        faults.append(Finding(varies, dependence.warning(runs.output_names, sds), hopeless > 1))
+        variances = [parts.variance + validation.noise * validation.whole, validation.sample_variance]
+        warning = dependence.warning(runs.output_names, scaling.scale * np.sqrt(variances))
+        gaps.append(Finding(varies, warning, hopeless > 1))
+    gaps += coverage.findings(varies)
     widths = widths.map(lambda own, added: np.minimum(np.hypot(own, added), 1), sampled)
     whole, below, above = with_seed(parts, *doubts.margins(widths), validation, inputs)
 
-    widest, unexplained = judged_widths(widths, doubts, parts, whole, below)
-    # The first runs may all have missed a tail that the adaptive ones then found, so either spread will do.
-    implied, sample = parts.variance + validation.rms**2, validation.sample_variance
-    ratio = np.where(varies, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)
-    faults += judge_outliers(fitted, validation)
-    coverage, undefined = judge_coverage(runs, varies), judge_undefined(counts, varies, whole.variance)
-    net_error = validation.net_error * np.sqrt(np.nan_to_num(whole.share(parts.variance), nan=1))
+    # The verdict goes by shares of the whole variance, which holds a seed's noise.
+    share = np.nan_to_num(whole.share(parts.variance), nan=1)
+    of_seed = np.where(whole.total > parts.total, below.total, 0).max(axis=1)
+    widest = varies * np.maximum(share * widths.largest(), of_seed)
     fit = judge_fit(
-        net_error, varies * widest, varies * sampled.largest(), unexplained, ratio, counts, len(inputs.varying)
+        validation.net_error * np.sqrt(share),
+        widest,
+        varies * sampled.largest(),
+        share * doubts.unexplained(),
+        _variance_ratio(parts.variance, validation, varies & as_fitted & coverage.is_sample),
+        counts,
+        len(fitted.basis_.varying),
+        coverage.advice(1),
     )
+    faults = known.faults if known else [*judge_outliers(fitted, at_runs), *judge_undefined(counts, varies)]
     findings = [
         *faults,
-        *coverage,
-        *judge_tails(fitted, rare[0], varies * widest > WIDEST_TRUSTED / 2),
+        *gaps,
+        *judge_tails(view, rare[0], widest > WIDEST_TRUSTED / 2),
         judge_interpolation(interpolation_error(runs, scaling), parts),
         *fit,
         *judge_noisy(validation, inputs, np.any([each.outputs for each in fit], axis=0)),
-        *undefined,
+        judge_variance(varies, whole.variance),
     ]
-    shape = fitted.noise_shape(runs.x)
     return Assessment(
         parts=whole,
         below=below,
         above=above._replace(second=widths.second),
         error=validation.error,
-        findings=[finding for finding in findings if finding.outputs.any()],
+        findings=[each for each in findings if each.outputs.any()],
         runs=len(runs),
         failed=int(np.sum(~runs.good)),
         output_names=runs.output_names,
-        unseen=unseen_probability(inputs, runs.x[runs.good & ~runs.adaptive]),
+        unseen=coverage.unseen,
+        unseen_tail=coverage.unseen_tail,
         doubts=doubts,
         blocks=runs.blocks,
         interpolation_error=interpolation_error(runs, scaling),
         ended_share=runs.ended_share,
-        faults=[finding for finding in (*faults, *undefined) if finding.fatal and finding.outputs.any()],
-        gaps=coverage,
+        faults=[each for each in faults if each.outputs.any()],
+        gaps=[each for each in gaps if each.outputs.any()],
         shown_noise=validation.shown_noise,
         most_noise=validation.shown_noise + 2 * validation.noise_sd,
-        noise=noise_profile(validation, ~runs.adaptive, runs.stochastic),
-        noise_quantiles=noise_quantiles(validation, shape),
+        noise=noise_profile(at_runs, ~runs.adaptive, runs.stochastic),
+        noise_quantiles=noise_quantiles(at_runs, fitted.noise_shape(runs.x)),
         extremes=np.array([np.fmin.reduce(y), np.fmax.reduce(y)]),
         ties=_ties(y[runs.repeats[0]] if not runs.stochastic else y, varies),
     )
 
 
-def judged_widths(
-    widths: Indices, doubts: Doubts, parts: Decomposition, whole: Decomposition, below: Indices
-) -> tuple[FloatArray, FloatArray]:
-    """(m,) the largest half-width and the unexplained variance, as shares of the whole, which holds a seed's noise."""
-    share = np.nan_to_num(whole.share(parts.variance), nan=1)
-    of_seed = np.where(whole.total > parts.total, below.total, 0).max(axis=1)
-    return np.maximum(share * widths.largest(), of_seed), share * doubts.unexplained()
+def _variance_ratio(variance: FloatArray, validation: Validation, comparable: BoolArray) -> FloatArray:
+    """The surrogate's variance over that of the runs, for the outputs of which they are a sample; otherwise 1."""
+    # The first runs may all have missed a tail that the adaptive ones then found, so either spread will do.
+    implied, sample = variance + validation.rms**2, validation.sample_variance
+    return np.where(comparable, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)
+
+
+def _scaled(before: Validation, fitted: Calibrated, inputs: Inputs, variance: FloatArray) -> Validation:
+    """The posterior says how much harder the new inputs are to predict than the old, and how much noisier."""
+    belief, points = (
+        Belief(fitted, inputs, np.arange(len(variance))),
+        [sobol_points(each, fitted.seed_, 0, _POINTS) for each in (fitted.basis_, inputs)],
+    )
+    (old, new), (quiet, loud) = (
+        [each(x).mean(axis=0) for x in points] for each in (belief.variance, fitted.noise_shape)
+    )
+    harder, noise = np.maximum(new / (old + 1e-300), _LEAST_RATIO), before.noise * before.whole * loud / quiet
+    # The posterior's variance holds the noise too, so all that it gains belongs to the rest.
+    lack = before.most_lack * before.whole * np.minimum(harder, 1) + before.rms**2 * np.maximum(harder - 1, 0)
+    squares = np.where(np.isnan(before.shown_noise), lack, noise + lack)
+    whole = variance + squares + 1e-300
+    noise = np.minimum(noise, squares) / whole
+    return replace(
+        before,
+        rms=np.sqrt(squares),
+        whole=whole,
+        error=np.sqrt(squares / whole) + 0 * before.error,
+        shown_noise=noise + 0 * before.shown_noise,
+        noise=noise,
+        noise_sd=before.noise_sd * before.whole / whole * loud / quiet,
+        most_lack=lack / whole,
+    )
+
+
+def unchecked(fitted: Calibrated, known: Assessment | None, inputs: Inputs, reason: str) -> Assessment:
+    """Indices whose intervals hold everything."""
+    if few := fitted.representatives():
+        wide = widened(
+            fitted, inputs, unchecked(fitted.only(few.chosen), known and known.only(few.chosen), inputs, reason), few
+        )
+        names = known.output_names if known else default_output_names(len(wide.error), True)
+        return replace(wide, output_names=names, blocks=known.blocks if known else ())
+    outputs = fitted.posterior_.outputs
+    whole, finding = (
+        Indices.zeros(outputs, len(inputs.groups)).map(np.ones_like),
+        Finding(np.ones(outputs, bool), reason),
+    )
+    changes: dict[str, Any] = {
+        "parts": read_under(fitted, inputs).posterior_.decompose(inputs),
+        "below": whole,
+        "above": whole,
+        "representatives": None,
+        "represented": None,
+    }
+    if known:
+        return replace(known, **changes, findings=[finding, *known.findings], gaps=[finding], unseen=np.nan)
+    names = default_output_names(outputs, fitted.several_)
+    return Assessment(
+        **changes, findings=[finding], error=np.full(outputs, np.nan), runs=0, failed=0, output_names=names
+    )
 
 
 def held_out_predictions(fitted: Calibrated) -> FloatArray:

@@ -93,14 +93,16 @@ def with_learned_dependence(runs: Runs) -> tuple[Inputs, list[str]]:
     return replace(inputs, copulas=copulas), [found.doubt()]
 
 
-def judge_learned(fitted: Fitted, parts: Decomposition, widths: Indices) -> tuple[Indices, list[Finding]]:
+def judge_learned(
+    fitted: Fitted, parts: Decomposition, widths: Indices, as_fitted: bool
+) -> tuple[Indices, list[Finding]]:
     """The half-widths from undeclared marginals, with those from copulas that were learned from rows."""
     runs, inputs = fitted.runs_, fitted.runs_.inputs
     if not (learned := [copula for copula in inputs.copulas if copula.sample_size]):
         return widths, []
     rows, members = min(each.sample_size for each in learned), [j for each in learned for j in each.members]
     own, mismatch = np.count_nonzero(group_members(inputs)[:, members], axis=1) > 0, np.zeros(len(parts.variance))
-    if not runs.planned and rows >= runs.good.sum():  # the runs are those very rows, so they can check the copula
+    if as_fitted and not runs.planned and rows >= runs.good.sum():  # the runs are those very rows, and check it
         on_rows = fitted.posterior_.mean(runs.x[:: 1 + len(runs) // _MOST_ROWS]).var(axis=0)
         mismatch = np.nan_to_num(np.abs(parts.share(on_rows) - 1))
 

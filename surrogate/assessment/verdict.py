@@ -31,8 +31,12 @@ def judge_fit(
     variance_ratio: FloatArray,
     runs: np.ndarray,
     inputs: int,
+    more: str,
 ) -> list[Finding]:
-    """One entry for each output. width: the largest half-width; sampled: its part that is due to undeclared inputs."""
+    """One entry for each output. width: the largest half-width; sampled: its part that is due to undeclared inputs.
+
+    more: the advice on how many runs to add.
+    """
     few = runs <= inputs
     poor = error > np.where(few, LARGEST_ERROR_WITH_FEW_RUNS, LARGEST_ERROR)
     # With barely more runs than inputs, a wrong kernel can explain them all, in every fold.
@@ -43,7 +47,6 @@ def judge_fit(
     # A sample's variance is itself uncertain, the more so the fewer the runs.
     slack = np.log(2) + 5 / np.sqrt(np.maximum(runs, 1))
     astray = ~poor & (np.abs(np.log(np.maximum(variance_ratio, 1e-300))) > slack)
-    more = f"Add runs: try {2 * max(runs.max(), inputs)} in all."
 
     def worst(values: FloatArray, among: BoolArray) -> float:
         return float(values[among].max(initial=0))
@@ -84,7 +87,7 @@ def judge_noise(noise: FloatArray) -> Finding:
     return Finding(noisy, sentence, fatal=False)
 
 
-def judge_undefined(runs: np.ndarray, varies: BoolArray, variance: FloatArray) -> list[Finding]:
+def judge_undefined(runs: np.ndarray, varies: BoolArray) -> list[Finding]:
     return [
         Finding(
             varies & (runs < _FEWEST_TRUSTED), f"Fewer than {_FEWEST_TRUSTED} good runs cannot check a fit. Add runs."
@@ -96,11 +99,12 @@ def judge_undefined(runs: np.ndarray, varies: BoolArray, variance: FloatArray) -
             + ("" if varies.any() else " If it should vary, check that the model uses its inputs."),
             fatal=not varies.any(),
         ),
-        Finding(
-            varies & ~(variance > 0),
-            "No input explains any of the variance, so the indices are undefined (NaN). Add runs.",
-        ),
     ]
+
+
+def judge_variance(varies: BoolArray, variance: FloatArray) -> Finding:
+    sentence = "No input explains any of the variance, so the indices are undefined (NaN). Add runs."
+    return Finding(varies & ~(variance > 0), sentence)
 
 
 def sentences(findings: Sequence[Finding], output_names: Sequence[str]) -> list[str]:

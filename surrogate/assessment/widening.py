@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.belief import Calibrated
-from surrogate.assessment.coverage import judge_coverage
+from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.series import interpolation_error
 from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED, Finding
+from surrogate.inputs import Inputs
 from surrogate.posterior.components import ComponentPosterior
 from surrogate.sensitivity.decomposition import Indices
 
@@ -17,7 +18,7 @@ _UNSPANNED = 0.1  # of the part of a quadratic form that is not interpolated, wh
 _UNLIKE = "Some points of the field are fitted much worse than those near them, or unlike any other. Add runs."
 
 
-def widened(fitted: Calibrated, known: Assessment, representatives: Representatives) -> Assessment:
+def widened(fitted: Calibrated, inputs: Inputs, known: Assessment, representatives: Representatives) -> Assessment:
     """Each point has the margins and the findings of the likest representative, scaled by its own held-out error."""
     chosen, (nearest, unspanned) = representatives.chosen, representatives.nearest()
     none = Indices.zeros(len(chosen), 0).second
@@ -63,7 +64,7 @@ def widened(fitted: Calibrated, known: Assessment, representatives: Representati
     runs, scaling = fitted.runs_, fitted.scaling_
     # A point may lack other runs than its representative does.
     lacking = (scaling.scale > 0) & (runs.present.sum(axis=0) < runs.present[:, chosen].sum(axis=0)[nearest])
-    gaps = judge_coverage(runs, lacking) if lacking.any() else []
+    gaps = Coverage(runs, fitted.inputs_, inputs).findings(lacking) if lacking.any() else []
     return replace(
         wide,
         findings=[*wide.findings, *gaps],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.belief import Belief
 from surrogate.decisions.distribution import WIDTHS
 

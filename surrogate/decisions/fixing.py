@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.belief import Belief
 from surrogate.decisions.paired import PairedSet, Pairing, dependence_factor
 from surrogate.inputs.design import paired_samples

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.belief import DRAWS, Belief, Calibrated
 from surrogate.assessment.noise import noise_sd, standard_noise
 from surrogate.decisions.rare import rare_sample

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.cross_validation import sd_factors
 from surrogate.assessment.folds import Split, folds
 from surrogate.assessment.representatives import Representatives

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.repeats import FEWEST_REPEATS
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_points

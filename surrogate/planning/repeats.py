@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.runs.runs import Runs, distinct_rows
 
 _RUNS_AT_A_POINT = 4  # four runs make six pairs, and more would leave too few points

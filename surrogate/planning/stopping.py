@@ -1,6 +1,6 @@
 """Whether a study is good enough to stop."""
 
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.planning.probes import worth_probing
 from surrogate.runs.runs import Runs
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.reading import read_under
 from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED
 from surrogate.display.values import Interactions, index_fields

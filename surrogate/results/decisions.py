@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.assessment.assess import Assessment, held_out_predictions
-from surrogate.assessment.changed import NO_RUNS, assess_change, unchecked
+from surrogate.assessment.assess import NO_RUNS, assess, held_out_predictions, unchecked
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.reading import read_under
 from surrogate.checks import check_count, check_number, check_seed
 from surrogate.decisions.distribution import Distribution, Event
@@ -53,9 +53,7 @@ class Decisions:
         if inputs.same_as(self.inputs):
             return self
         changed = (
-            assess_change(fitted, known, inputs)
-            if hasattr(fitted, "runs_")
-            else unchecked(fitted, known, inputs, NO_RUNS)
+            assess(fitted, inputs, known) if hasattr(fitted, "runs_") else unchecked(fitted, known, inputs, NO_RUNS)
         )
         other = Decisions(fitted, inputs, replace(changed, blocks=known.blocks))
         other.original = self.original

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from surrogate.assessment.changed import assess_fit, unchecked
+from surrogate.assessment.assess import assess, unchecked
 from surrogate.assessment.dependence import with_learned_dependence
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
@@ -39,7 +39,7 @@ def table_result(
     runs, warnings = replace(runs, inputs=inputs), [*warnings, *doubts]
     facts["notes"] = [*runs.notes, *facts.get("notes", ())]
     fitted = as_estimator(method, runs.inputs, seed).fit_runs(runs)
-    fitted.assessment_ = assess_fit(fitted)
+    fitted.assessment_ = assess(fitted, fitted.inputs_)
     return assemble(
         Decisions(fitted, runs.inputs, fitted.assessment_),
         warnings,
@@ -62,7 +62,7 @@ def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
         decisions = Decisions(fitted, own, fitted.assessment_)
     elif hasattr(fitted, "runs_"):
         fitted = fitted.fit_anew(replace(fitted.runs_, inputs=own)) if regrouped else fitted
-        fitted.assessment_ = assess_fit(fitted)
+        fitted.assessment_ = assess(fitted, fitted.inputs_)
         decisions = Decisions(fitted, own, fitted.assessment_)
     else:
         decisions = Decisions(fitted, own, unchecked(fitted, fitted.assessment_, own, _NEVER_CHECKED))

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from surrogate.assessment.assess import assess
-from surrogate.assessment.changed import assess_fit
 from surrogate.errors import InputError
 from surrogate.methods.default.components import telling_outputs
 from surrogate.methods.estimator import Estimator
@@ -54,9 +53,9 @@ class Fits:
             apart = copy(fitted)
             apart.inputs_ = apart.basis_ = fitted.basis_.independent
             apart.runs_ = replace(fitted.runs_, inputs=apart.basis_)
-            return Decisions(fitted, fitted.inputs_, assess(apart))
+            return Decisions(fitted, fitted.inputs_, assess(apart, apart.inputs_))
         if self._decisions is None or self._decisions.original is not fitted:
-            fitted.assessment_ = fitted.assessment_ or assess_fit(fitted)
+            fitted.assessment_ = fitted.assessment_ or assess(fitted, fitted.inputs_)
             self._decisions = Decisions(fitted, fitted.inputs_, fitted.assessment_)
         return self._decisions
 

@@ -62,7 +62,7 @@ def test_more_inputs_than_runs():
 def test_barely_more_runs_than_inputs_demand_narrower_intervals(runs, trusted):
     error, width, sampled, ratio = np.array([[0.05], [0.025], [0], [1]])
     assert (
-        any(each.outputs for each in judge_fit(error, width, sampled, 0 * error, ratio, np.array([runs]), 10))
+        any(each.outputs for each in judge_fit(error, width, sampled, 0 * error, ratio, np.array([runs]), 10, ""))
         != trusted
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.verdict import Finding
 from surrogate.errors import InputError

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.assessment.assess import Assessment
+from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.verdict import Finding
 from surrogate.posterior.gaussian import PointEstimate
 from surrogate.posterior.stacked import StackedPosterior

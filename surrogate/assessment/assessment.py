@@ -1,0 +1,93 @@
+"""What the checks on a fit have found: its indices under some inputs, their intervals, and the verdict."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from surrogate.arrays import BoolArray, FloatArray, IntArray
+from surrogate.assessment.intervals import Doubts
+from surrogate.assessment.representatives import Representatives
+from surrogate.assessment.verdict import Finding
+from surrogate.runs.layout import Block
+from surrogate.sensitivity.decomposition import Decomposition, Indices
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assessment:
+    """Of m outputs, on the standardised scale."""
+
+    parts: Decomposition
+    below: Indices  # how far each interval reaches from its index
+    above: Indices
+    error: FloatArray  # (m,)
+    findings: list[Finding]
+    runs: int
+    failed: int
+    output_names: list[str]
+    unseen: float = np.nan
+    # For decisions. A surrogate that was saved in format version 1 has none of these.
+    faults: list[Finding] = field(default_factory=list)  # the findings that put any number in doubt, under any inputs
+    gaps: list[Finding] = field(default_factory=list)  # those that do so under these inputs
+    unseen_tail: float = np.nan  # the probability of a half-space that all the runs may have missed
+    noise: FloatArray | None = None  # as `noise_profile` gives it
+    noise_quantiles: FloatArray | None = None  # as the function of that name gives them
+    shown_noise: FloatArray | None = None  # (m,) the share of the variance that repeats show to be noise, or NaN
+    most_noise: FloatArray | None = None  # (m,) the upper end of that
+    extremes: FloatArray | None = None  # (2, m) the least and the greatest run
+    ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
+    blocks: tuple[Block, ...] = ()
+    # (m,) each: as the function and the property of `Runs` with these names give them. None in older saved surrogates.
+    interpolation_error: FloatArray | None = None
+    ended_share: FloatArray | None = None
+    # Of a large field, whose second-order indices are found from these two when they are asked for.
+    representatives: Representatives | None = None
+    represented: "Assessment | None" = None
+    doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
+
+    def only(self, columns: IntArray) -> "Assessment":
+        def own(findings: list[Finding]) -> list[Finding]:
+            return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
+
+        changes: dict[str, Any] = {name: own(getattr(self, name)) for name in ("findings", "faults", "gaps")}
+        of_series = "interpolation_error", "ended_share"
+        for name in ("error", "noise", "noise_quantiles", "shown_noise", "most_noise", "extremes", *of_series):
+            changes[name] = None if (values := getattr(self, name)) is None else values[..., columns]
+        return replace(
+            self,
+            **changes,
+            parts=self.parts.only(columns),
+            below=self.below.map(lambda margin: margin[..., columns]),
+            above=self.above.map(lambda margin: margin[..., columns]),
+            output_names=[self.output_names[k] for k in columns.tolist()],
+            ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
+            blocks=(),
+            representatives=self.representatives and self.representatives.only(columns),
+            doubts=None,
+        )
+
+    def pairs(self, columns: IntArray) -> FloatArray:
+        """(3, k, g, g) the second-order indices of these outputs, and their margins below and above."""
+        partial, known, at = self.parts.second[columns], self, columns
+        if self.representatives and self.represented:
+            few, known = self.representatives.only(columns), self.represented
+            partial, at = few.spread(known.parts.second), few.nearest()[0]
+        variance = np.where(self.parts.variance > 0, self.parts.variance, np.nan)[columns, None, None]
+        return np.array([np.clip(partial / variance, 0, 1), known.below.second[at], known.above.second[at]])
+
+    @property
+    def unsound(self) -> list[Finding]:
+        return [each for each in (*self.faults, *self.gaps) if each.fatal]
+
+    @property
+    def doubted(self) -> BoolArray:
+        """(m,) the outputs on which some finding is fatal."""
+        return np.any([np.zeros(len(self.error), bool), *(f.outputs for f in self.findings if f.fatal)], axis=0)
+
+    @property
+    def half_width(self) -> float:
+        """Of the widest first-order or total interval; infinite if none is defined."""
+        widths = self.parts.indices().map(
+            lambda s, down, up: np.fmin(s, down) + np.minimum(1 - s, up), self.below, self.above
+        )
+        return float(np.nanmax(widths.largest()) / 2) if (self.parts.variance > 0).any() else np.inf
