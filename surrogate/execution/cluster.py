@@ -25,7 +25,7 @@ from surrogate.errors import StudyError
 from surrogate.execution.executors import LOOK_EVERY, Borrowed, lost_its_workers, raise_trouble, submit
 from surrogate.execution.fleet import RESUME, Fleet, Seat
 from surrogate.execution.isolation import IsolatedJob, dismiss_children
-from surrogate.execution.tasks import Ended, Task
+from surrogate.execution.tasks import Ended, Task, run_timed
 from surrogate.simulators.model import Job
 from surrogate.simulators.outcome import Outcome, worker_died
 
@@ -208,7 +208,7 @@ def _attempt(job_key: str, task: Task, note: Note) -> tuple[Seat, list[Outcome]]
     seat = Seat(worker.address, str(worker.name), str(worker.nanny) if worker.nanny else None)
     client.set_metadata(note, astuple(seat))
     began = time.monotonic()
-    outcomes = job.run(task.numbers, task.rows)
+    outcomes = run_timed(job, task)
     time.sleep(_pause(outcomes, time.monotonic() - began))
     return seat, outcomes
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from surrogate.errors import InputError, StudyError
 from surrogate.execution.fleet import RESUME
 from surrogate.execution.isolation import IsolatedJob, dismiss_children
-from surrogate.execution.tasks import Ended, Task
+from surrogate.execution.tasks import Ended, Task, run_timed
 from surrogate.execution.workers import allow_open_files
 from surrogate.simulators.model import Job
 from surrogate.simulators.outcome import worker_died
@@ -36,7 +36,7 @@ class Borrowed:
         return getattr(self._executor, "_max_workers", None) or os.cpu_count() or 1
 
     def start(self, task: Task) -> None:
-        future = submit(self._executor, partial(self._job.run, task.numbers, task.rows))
+        future = submit(self._executor, partial(run_timed, self._job, task))
         self._flying[future] = task
         future.add_done_callback(self._done.put)
 

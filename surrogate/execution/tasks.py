@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import Protocol
 
 from surrogate.errors import InputError
 from surrogate.execution.unpacking import Refusal, unpack
+from surrogate.simulators.model import Job
 from surrogate.simulators.outcome import Outcome
 from surrogate.simulators.python_job import PythonJob
 
@@ -44,6 +46,14 @@ class Pool(Protocol):
         """End whatever is still in flight."""
 
 
+def run_timed(job: Job, task: Task) -> list[Outcome]:
+    """The runs of one call share its time. A job that passes its runs on to a subprocess has had them timed there."""
+    began = time.perf_counter()
+    outcomes = job.run(task.numbers, task.rows)
+    seconds = (time.perf_counter() - began) / len(task.numbers)
+    return [replace(outcome, seconds=seconds) if outcome.seconds is None else outcome for outcome in outcomes]
+
+
 def check_packed(packed: bytes) -> None:
     unpack(packed).check()
 
@@ -52,7 +62,7 @@ def run_packed(packed: bytes, task: Task) -> list[Outcome]:
     try:
         job, written = unpack(packed), _watch_files()
         written.clear()
-        outcomes = job.run(task.numbers, task.rows)
+        outcomes = run_timed(job, task)
     except Refusal as refusal:
         raise InputError(str(refusal)) from None
     files = frozenset((os.getpid(), path) for path in list(written))

@@ -13,7 +13,7 @@ from contextlib import suppress
 import psutil
 
 from surrogate.errors import InputError
-from surrogate.execution.tasks import GRACE, Ended, Task, check_packed, run_packed
+from surrogate.execution.tasks import GRACE, Ended, Task, check_packed, run_packed, run_timed
 from surrogate.simulators.model import Job
 from surrogate.simulators.outcome import Outcome, timed_out, worker_died
 from surrogate.simulators.processes import ProcessGroup, deadline_after, mpi_rank_variables
@@ -42,7 +42,7 @@ class InProcess:
     def start(self, task: Task) -> None:
         os.environ.update(self._group.mark)  # for the programs that the model starts
         try:
-            self._ended.append((task, self._job.run(task.numbers, task.rows)))
+            self._ended.append((task, run_timed(self._job, task)))
         except BaseException:
             self._group.kill()
             raise

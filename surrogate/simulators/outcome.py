@@ -23,6 +23,7 @@ class Outcome:
     detail: str = ""  # a traceback, or the end of a log
     lost: bool = False  # ended from outside, so perhaps through no fault of its inputs
     scratch: Path | None = field(default=None, compare=False)  # a folder to remove once this is stored
+    seconds: float | None = field(default=None, compare=False)  # that the model took, if it was timed here
     coded: Values | None = field(default=None, compare=False)  # the values before `without` hid some
     written: frozenset[tuple[int, str]] = field(
         default=frozenset(), compare=False

@@ -26,6 +26,14 @@ OPEN, SPARE = "open", "spare"
 PAIRED = "paired"  # a space-filling run with some inputs drawn again, to show whether those can be fixed
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
+# No result depends on this table, so a file of either version may lack it.
+_DURATIONS = """
+CREATE TABLE IF NOT EXISTS durations (
+    series TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    seconds REAL,
+    PRIMARY KEY (series, number)
+)"""
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -44,6 +52,7 @@ CREATE TABLE runs (
     PRIMARY KEY (series, number)
 );
 {arrays.SCHEMA};
+{_DURATIONS};
 """
 
 
@@ -150,6 +159,15 @@ class RunStore:
                     " WHERE series = ? AND number = ?",
                     (x, outputs, facts.several, *texts, checksum, run.series, run.number),
                 )
+                self._connection.execute(
+                    "INSERT OR REPLACE INTO durations VALUES (?, ?, ?)",
+                    (run.series, run.number, facts.seconds if facts.usable else None),
+                )
+
+    def durations(self, series: str) -> dict[int, float]:
+        """By number, the seconds that good runs took, as far as they were timed. The store must be open to write."""
+        query = "SELECT number, seconds FROM durations WHERE series = ? AND typeof(seconds) = 'real'"
+        return dict(self._connection.execute(query, (series,)))
 
     def hand_out(self, runs: Iterable[Run]) -> None:
         with self.transaction():
@@ -166,6 +184,7 @@ class RunStore:
         """Only for a study in which no run has given a value or been handed out."""
         self._connection.execute("DELETE FROM runs")
         self._connection.execute("DELETE FROM arrays")
+        self._connection.execute("DELETE FROM durations")
 
     def _read(self, series: str, number: int, x: str, design: str, handed_out: int, *ending: Any) -> Run:
         outputs, several, cause, detail, checksum = ending
@@ -237,7 +256,8 @@ def _create(path: Path) -> None:
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
-    """Version 1 lacks only the table of arrays. Its rows are read as they are, so none is rewritten."""
+    """Earlier releases lack only tables. Their rows are read as they are, so none is rewritten."""
+    connection.execute(_DURATIONS)
     if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
         connection.executescript(f"BEGIN IMMEDIATE; {arrays.SCHEMA}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 

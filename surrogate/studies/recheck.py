@@ -1,19 +1,20 @@
 """Before stored runs are reused, some are repeated: no fingerprint sees a data file, a library or a wrapped solver."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from surrogate.errors import InputError, StudyError
-from surrogate.simulators.outcome import Outcome
-from surrogate.simulators.values import Values
 from surrogate.storage.compatibility import KEEP_RUNS, note_kept, stale_runs
 from surrogate.storage.store import MAIN, Run, RunStore
+from surrogate.studies.nudges import EXACT, NUDGES, Repeater, can_be_nudged
 from surrogate.studies.repeats import Mismatch, Predict, Repeats
 from surrogate.studies.simulator import Simulator
 
 _WAYS_ON = f"`surrogate report` (Study.result in Python) shows the stored result, and {KEEP_RUNS} goes on unchecked"
+_CLEAR_CACHE = "the model seems to keep a cache that holds the old values, so clear that first"
+_MAY_BE_CACHED = (
+    "The repeat returned far sooner than the stored runs did, and {}. If the model keeps a cache, an edit went unseen."
+)
 
 
 def recheck(simulator: Simulator, runs: Sequence[Run], predict: Predict) -> list[str]:
@@ -23,20 +24,15 @@ def recheck(simulator: Simulator, runs: Sequence[Run], predict: Predict) -> list
     # Runs that were kept on request need not match the model any more; those done since must.
     later = [run for run in store.runs(series)[state["kept"] :] if run.usable]
     witnesses = later or [run for run in runs if run.usable]
-    ended = {run.number: run for run in store.runs(series) if run.outcome is not None}
-
-    def compared(stored: dict[int, Run], numbers: set[int]) -> Mismatch | None:
-        repeats = Repeats(list(stored.values()), simulator.repeat, predict, simulator.vectorized)
-        return repeats.mismatch([k for k, number in enumerate(stored) if number in numbers], state["turn"])
-
     try:
         # With no later run, all that is known of the model since an accepted edit is the repeat that showed it.
-        shown = None if later or not state["accepted"] else _as_run(state["accepted"], ended)
-        if shown and compared({**ended, shown.number: shown}, {shown.number}) is None:
+        accepted = None if later else state["accepted"]
+        check = _Check(simulator, series, predict, state["turn"])
+        if accepted and check.mismatch({accepted["run"]}, _expected(accepted)) is None:
             mismatch = None
         else:
-            mismatch = compared(ended, {run.number for run in witnesses})
-        if mismatch is not None and math.isnan(mismatch.now):
+            mismatch = check.mismatch({run.number for run in witnesses})
+        if mismatch is not None and mismatch.change is None:
             raise StudyError(_no_value(mismatch))
     except (InputError, StudyError) as error:
         if all(run.handed_out for run in witnesses):  # the model may well run nowhere but there
@@ -48,10 +44,44 @@ def recheck(simulator: Simulator, runs: Sequence[Run], predict: Predict) -> list
     if mismatch is not None:
         # The turn stays, so that asking again meets the same run, and not one that the edit left alone.
         _save(store, series, {**state, "refused": _evidence(mismatch)})
-        raise stale_runs(store, [_describe(mismatch)])
+        raise stale_runs(store, [_describe(mismatch), *[_CLEAR_CACHE] * check.nudged])
     _save(store, series, {**state, "turn": state["turn"] + 1, "refused": None})
     kept = min(state["kept"], len(runs))
-    return [f"Runs 1 to {kept} were kept on request, so only later ones are checked."] if later and kept else []
+    if later and kept:
+        return [f"Runs 1 to {kept} were kept on request, so only later ones are checked.", *check.notes]
+    return check.notes
+
+
+class _Check:
+    """Repeats runs of one series: exactly, and then nudged for as long as the answers may come from a cache."""
+
+    def __init__(self, simulator: Simulator, series: str, predict: Predict, turn: int) -> None:
+        self._simulator, self._predict, self._turn = simulator, predict, turn
+        self._runs = [run for run in simulator.store.runs(series) if run.outcome is not None]
+        self._durations = simulator.store.durations(series)
+        self.nudged = False  # whether the last repeats were
+        self.notes: list[str] = []
+
+    def mismatch(self, numbers: set[int], expected: dict[str, float] | None = None) -> Mismatch | None:
+        """Of some of these runs. expected: what they should give in place of their stored values."""
+        simulator, self.notes = self._simulator, []
+        candidates = [k for k, run in enumerate(self._runs) if run.number in numbers]
+        rows = dict.fromkeys(candidates, expected) if expected else {}
+        for nudge in (EXACT, *NUDGES):
+            self.nudged = nudge is not EXACT
+            repeat = Repeater(simulator, self._durations, nudge)
+            repeats = Repeats(self._runs, repeat, self._predict, nudge.rounding, simulator.vectorized, rows)
+            mismatch = repeats.mismatch(candidates, self._turn)
+            if mismatch and self.nudged and not mismatch.repeat.usable:  # the model may take only certain inputs
+                self.notes = [_MAY_BE_CACHED.format(f"failed with its inputs nudged ({mismatch.repeat.cause})")]
+                return None
+            # A cache holds what is stored, so it can explain a difference only from something else.
+            if not repeat.may_be_cached or (mismatch and not expected):
+                break
+            if not can_be_nudged(simulator):
+                self.notes = [_MAY_BE_CACHED.format("no input is continuous, so none could be nudged")]
+                break
+        return mismatch
 
 
 def keep_unchecked(store: RunStore) -> None:
@@ -75,14 +105,12 @@ def _save(store: RunStore, series: str, state: dict[str, Any]) -> None:
 
 
 def _evidence(mismatch: Mismatch) -> dict[str, Any]:
-    repeat = mismatch.repeat
     values = {name: repr(value) for name, value in mismatch.row.items()}  # JSON has no NaN
-    return {"run": mismatch.run.number, "values": values, "several": repeat.several, "change": _describe(mismatch)}
+    return {"run": mismatch.run.number, "values": values, "change": _describe(mismatch)}
 
 
-def _as_run(evidence: dict[str, Any], stored: dict[int, Run]) -> Run:
-    values = {name: float(value) for name, value in evidence["values"].items()}
-    return replace(stored[evidence["run"]], outcome=Outcome(Values(values), evidence["several"]))
+def _expected(evidence: dict[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in evidence["values"].items()}
 
 
 def _name(run: Run) -> str:
@@ -90,10 +118,7 @@ def _name(run: Run) -> str:
 
 
 def _describe(mismatch: Mismatch) -> str:
-    return (
-        f"the model changed in what it gives: {_name(mismatch.run)} gave {mismatch.output} = {mismatch.stored:.10g}, "
-        f"and now gives {mismatch.now:.10g}"
-    )
+    return f"the model changed in what it gives: {_name(mismatch.run)} {mismatch.change}"
 
 
 def _no_value(mismatch: Mismatch) -> str:

@@ -6,7 +6,7 @@ a noisy model: the evidence is summed over runs, as in a sequential test, until 
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import cycle, islice
@@ -19,10 +19,9 @@ from surrogate.simulators.outcome import Outcome
 from surrogate.simulators.values import output_of
 from surrogate.storage.cells import same_output
 from surrogate.storage.store import Run
-from surrogate.storage.table import OutputTable, tabulate
+from surrogate.studies.compared import Compared
 
-_ROUNDING = 1e-5  # of an output's spread: it moves no index in the digits that are shown
-_TOLD_ROUNDING = 1e-2  # the same for runs done elsewhere, perhaps on inputs that a spreadsheet had rounded
+_TOLD_ROUNDING = 1e-2  # of an output's spread, for runs done elsewhere, perhaps on inputs rounded by a spreadsheet
 _FLOAT_ROUNDING = 1e-12  # of the value itself, as another order of summation leaves
 _FALSE_ALARM = 1e-3  # the chance that may remain of stopping an unchanged model
 _LUCK = _FALSE_ALARM / 10  # the same for one run's equal repeats, of which a check may meet several
@@ -36,7 +35,6 @@ _TIED_P = 0.1  # for equal repeats of a model that has shown noise: suspect, but
 _CONVINCING = 9.0  # summed log evidence; with _NEUTRAL and _MOST_RUNS it keeps to _FALSE_ALARM
 _FAR = 8  # standard deviations of the stored outputs, noise included, by which no repeats all miss by luck
 _SERIES = 9  # entries from which a vector is judged as a whole; a shorter one may hold unrelated outputs
-_MOST_ENTRIES = 5000
 _COMMON = 0.1  # a value that more than this share of the other runs have too, such as 0, may outlast an edit
 _MOST_COMMON_VALUES = 3  # runs to repeat while all have such values
 _MOST_TWINS = 4  # other runs in which to look for the noise of an output that takes few values
@@ -51,9 +49,8 @@ class Mismatch:
     run: Run
     repeat: Outcome
     output: str
-    stored: float
-    now: float  # NaN if the repeats gave no value
-    row: dict[str, float]  # all values of the repeat, under the stored names
+    change: str | None  # in words that follow the run's name; None if the repeats gave no value
+    row: dict[str, float]  # all that was compared of the repeat, by name
 
 
 @dataclass
@@ -70,28 +67,38 @@ class _Trial:
 
 @dataclass
 class Repeats:
-    """runs: stored ones that have ended. repeat: does a run so many times, and stores nothing."""
+    """runs: stored ones that have ended. repeat: does a run so many times, and stores nothing.
+
+    rounding: the share of an output's spread by which a repeat may differ.
+    expected: by a run's position, the row of a `Mismatch` that takes the place of what is stored.
+    """
 
     runs: Sequence[Run]
     repeat: Callable[[Run, int], list[Outcome]]
     predict: Predict
+    rounding: float
     vectorized: bool = False
+    expected: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
     _noisy: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
-        self._table = table = tabulate([run.outcome for run in self.runs])
-        self._columns = _compared(table)
-        self._names = [table.names[j] for j in self._columns]
-        self._y = np.array([table.aligned(row)[self._columns] for row in table.rows])
+        self._compared = compared = Compared(self.runs)
+        self._names, self._y = compared.names, compared.y
         # The median deviation, since one huge value must not make every difference look like rounding.
         known = np.ma.masked_invalid(self._y)
-        self._spread = np.ma.median(abs(known - np.ma.median(known, axis=0)), axis=0).filled(0)
+        deviation = np.ma.median(abs(known - np.ma.median(known, axis=0)), axis=0).filled(0)
+        self._spread = np.maximum(deviation, compared.least_spread)
         x = np.array([run.x for run in self.runs])
         self._varying = x[:, np.ptp(x, axis=0) > 0]
         size = abs(known).max(axis=0).filled(0)  # squares of 1e170 would overflow, and those of 1e-170 vanish
         self._sd = size * (known / size).std(axis=0).filled(0)
-        self._patience = _patience(len(table.causes), len(self.runs))
+        self._patience = _patience(compared.failed, len(self.runs))
+        # No surrogate predicts a run's form. The mean does, with an error of one standard deviation.
+        means = known.mean(axis=0).filled(np.nan)
+        self._form = {self._names[j]: (means[j], 1.0) for j in range(compared.value_count, len(self._names))}
         self._predicted = cache(lambda k: self.predict(self.runs[k]))
+        for k, row in self.expected.items():
+            self._y[k] = [row.get(name, np.nan) for name in self._names]
 
     def mismatch(self, candidates: Sequence[int], turn: int) -> Mismatch | None:
         """Repeat some of the runs at these positions. Another `turn` begins with another run."""
@@ -101,7 +108,9 @@ class Repeats:
         for j in np.flatnonzero(np.isfinite(self._y[order[0]])).tolist():
             output = output_of(self._names[j])
             trials.setdefault(output if lengths[output] >= _SERIES else self._names[j], _Trial([])).columns.append(j)
-        many = math.log(len(trials))  # of many noisy outputs, some always look odd
+        # Of many noisy outputs, some always look odd. A form that is the same in every run has no noise.
+        firsts = [trial.columns[0] for trial in trials.values()]
+        many = math.log(sum(j < self._compared.value_count or self._sd[j] > 0 for j in firsts) or 1)
         for k in islice(cycle(order), _MOST_RUNS * self._patience):
             asked = {name: trial for name, trial in trials.items() if np.isfinite(self._y[k, trial.columns]).any()}
             if not asked:
@@ -111,14 +120,9 @@ class Repeats:
                 changed = self._weigh(trial, k, y, many)
                 if changed:
                     j = max(trial.columns, key=lambda j: np.nan_to_num(abs(y[0, j] - self._y[k, j])))
-                    return Mismatch(
-                        self.runs[k],
-                        outcomes[0],
-                        self._names[j],
-                        self._y[k, j],
-                        y[0, j],
-                        dict(zip(self._names, y[0].tolist(), strict=True)),
-                    )
+                    words = None if np.isnan(y[0, j]) else self._compared.change(j, self._y[k, j], y[0, j], outcomes[0])
+                    row = dict(zip(self._names, y[0].tolist(), strict=True))
+                    return Mismatch(self.runs[k], outcomes[0], self._names[j], words, row)
                 if changed is None:
                     continue
                 # A larger coefficient is lost in noise where its input is small, and never shows where that is 0.
@@ -134,7 +138,7 @@ class Repeats:
         The first is each complete run in turn, so that an edit of one region is met in the end.
         """
         smallest = stats.rankdata(abs(self._varying[list(candidates)]), "min", axis=0).min(axis=1, initial=len(self._y))
-        gaps = np.isnan(self._y[list(candidates)]).sum(axis=1)
+        gaps = np.isnan(self._y[list(candidates), : self._compared.value_count]).sum(axis=1)
         ranked = [candidates[k] for k in np.lexsort((-smallest, gaps))]
         complete = [k for k, count in zip(candidates, gaps, strict=True) if count == gaps.min()]
         first = complete[(complete.index(min(complete, key=ranked.index)) + turn) % len(complete)]
@@ -150,7 +154,7 @@ class Repeats:
         y = np.empty((0, len(self._names)))
         for count in (_ROWS_IN_A_CALL if self.vectorized else 2,) if self._noisy else _REPEATS:
             new = self.repeat(self.runs[k], count)
-            outcomes, y = outcomes + new, np.vstack([y, *map(self._row, new)])
+            outcomes, y = outcomes + new, np.vstack([y, *self._rows(k, new)])
             moved = self._differs(k, y, self._y[k]).sum(axis=0)
             self._noisy |= bool(self._differs(k, y, np.fmax.reduce(y)).any())
             suspects = [trial.columns for trial in trials if moved[trial.columns].any()]
@@ -202,7 +206,7 @@ class Repeats:
         """A yes or no that is left to chance may be nearly sure at one run, so try others of the same value."""
         twins = np.flatnonzero((self._y[:, columns] == self._y[k, columns]).all(axis=1))
         for other in twins[twins != k][:_MOST_TWINS].tolist():
-            first, second = map(self._row, self.repeat(self.runs[other], 2))
+            first, second = self._rows(other, self.repeat(self.runs[other], 2))
             if self._differs(other, first[None], second).any():
                 self._noisy = True
                 break
@@ -224,7 +228,7 @@ class Repeats:
 
     def _by_the_other_runs(self, k: int, y: FloatArray, columns: list[int]) -> bool | None:
         """Equal repeats show an edit, unless noise takes few values. Returns which the other runs show, if either."""
-        predicted = self._predicted(k)
+        predicted = self._predicted(k) if columns[0] < self._compared.value_count else self._form
         guess, error = np.array([predicted.get(self._names[j], (np.nan, np.nan)) for j in columns]).T
         stored, now = self._y[k, columns], np.fmax.reduce(y[:, columns])
         if np.nansum(abs(now - guess)) < np.nansum(abs(stored - guess)):
@@ -237,27 +241,15 @@ class Repeats:
     def _differs(self, k: int, y: FloatArray, reference: FloatArray) -> BoolArray:
         """Beyond rounding, entry by entry. A missing value differs from nothing."""
         told = self.runs[k].handed_out
-        allowed = (_TOLD_ROUNDING if told else _ROUNDING) * self._spread + _FLOAT_ROUNDING * abs(reference)
+        allowed = max(self.rounding, told * _TOLD_ROUNDING) * self._spread + _FLOAT_ROUNDING * abs(reference)
         differs = abs(y - reference) > allowed
         if told:
             for i, j in np.argwhere(differs):
                 differs[i, j] = not same_output(float(y[i, j]), float(reference[j]), float(self._spread[j]))
         return differs
 
-    def _row(self, outcome: Outcome) -> FloatArray:
-        """A repeat's values under the stored names."""
-        outputs = outcome.values.outputs
-        if len(outputs) == 1 == len(self._table.names) and not outcome.several:
-            outputs = dict.fromkeys(self._table.outputs, *outputs.values())
-        return self._table.aligned(outputs)[self._columns]
-
-
-def _compared(table: OutputTable) -> list[int]:
-    """All columns, but of a large field only some, at scattered places."""
-    kept = np.ones(len(table.names), bool)
-    for block in table.blocks:
-        kept[np.random.default_rng(0).permutation(block.columns)[_MOST_ENTRIES:]] = False
-    return np.flatnonzero(kept).tolist()
+    def _rows(self, k: int, repeats: Sequence[Outcome]) -> list[FloatArray]:
+        return [self._compared.row(repeat, self.runs[k]) for repeat in repeats]
 
 
 def _patience(failed: int, runs: int) -> int:

@@ -103,12 +103,13 @@ class Simulator:
         feed = _Feed(schedule, by_number, self._rows) if schedule else None
         run_all(self.pool, list(by_number), self._rows(runs), self.vectorized, keep, feed)
 
-    def repeat(self, run: Run, count: int) -> list[Outcome]:
-        """Do a stored run again, and store nothing."""
+    def repeat(self, runs: Sequence[Run]) -> list[Outcome]:
+        """Do stored runs again, and store nothing."""
+        count = len(runs)
         outcomes: dict[int, Outcome] = {}
         numbers = [_REPEAT - k for k in range(count)]
         self.reporter.progress("checking", self.repeats, self.repeats + count, 0)
-        run_all(self.pool, numbers, self._rows([run] * count), self.vectorized, outcomes.update)
+        run_all(self.pool, numbers, self._rows(runs), self.vectorized, outcomes.update)
         self.repeats += count
         return [outcomes[number].without(self.store.missing) for number in numbers]
 

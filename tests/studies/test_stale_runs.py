@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -333,3 +335,111 @@ def test_told_runs_are_checked_as_far_as_their_digits_go_and_the_model_runs_here
     assert "none could be repeated here" in " ".join(hidden.analyze(lambda a, b: 1 / 0).notes)
     with pytest.raises(InputError, match=STALE):
         hidden.analyze(edited)
+
+
+def decay(end, start=0):
+    """At whole times however long it lasts, so that the points which two such series share agree."""
+    return lambda a, b: pd.Series(b * np.exp(-a * (t := np.arange(start, end(a) + 0.01))), t)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "named"),
+    [
+        (decay(lambda a: 2), decay(lambda a: 10), "gave y up to 2, and now gives it up to 10"),
+        (decay(lambda a: 2), decay(lambda a: 1), "gave y up to 2, and now gives it up to 1"),
+        (decay(lambda a: 1), decay(lambda a: 1, start=-2), "gave y from 0, and now gives it from -2"),
+        (decay(lambda a: 1 + 2 * a), decay(lambda a: 10 + 5 * a), "now gives it up to 1"),
+        (lambda a, b: {"y": a + b}, lambda a, b: {"y": a + b, "z": a}, "gave y, and now gives the new output z"),
+        (lambda a, b: a + b, lambda a, b: {"y": a + b, "z": [a, b]}, "gave y, and now gives the new output z"),
+        (lambda a, b: {"y": a + NOISE.normal()}, lambda a, b: {"y": a + NOISE.normal(), "z": a}, "new output z"),
+    ],
+    ids=["longer", "shorter", "earlier", "own ends", "an output", "beside a bare number", "beside noise"],
+)
+def test_another_length_or_a_new_output_is_an_edit_that_can_be_accepted(hidden, before, after, named):
+    options = {"method": "elm", "runs": 12}
+    hidden.analyze(before, **options)
+    with pytest.raises(InputError, match=f"{named}.*--keep-runs"):
+        hidden.analyze(after, **options)
+    assert len(hidden.calls) <= 4
+    hidden.analyze(keep_runs=True, **options)
+    assert hidden.analyze(**options).reused == 12
+
+
+def test_a_series_that_ends_by_chance_is_no_edit(hidden):
+    rng = np.random.default_rng(0)
+    hidden.analyze(decay(lambda a: rng.uniform(1, 4)), method="elm")
+    assert all(hidden.analyze(method="elm").reused == 16 for _ in range(3))
+
+
+class Slow:
+    """A solver that takes a minute by the clock that times runs, and a cache of its answers."""
+
+    def __init__(self, monkeypatch, key=repr):
+        self.key, self.answers, self.solved = key, {}, 0
+        clock = time.perf_counter
+        monkeypatch.setattr(time, "perf_counter", lambda: clock() + 60 * self.solved)
+
+    def cached(self, solver):
+        def behaviour(a, b):
+            if (key := (self.key(a), self.key(b))) not in self.answers:
+                self.solved += 1
+                self.answers[key] = solver(a, b)
+            return self.answers[key]
+
+        return behaviour
+
+
+@pytest.mark.parametrize("key", [repr, "{:.6g}".format], ids=["exact", "rounded"])
+def test_an_edit_is_seen_behind_a_cache(hidden, monkeypatch, key):
+    slow = Slow(monkeypatch, key)
+    hidden.analyze(slow.cached(lambda a, b: a + 0.1 * b), method="elm")
+    assert (hidden.analyze(method="elm").reused, slow.solved) == (16, 17)
+    for _ in range(2):
+        with pytest.raises(InputError, match="now gives.*keep a cache"):
+            hidden.analyze(slow.cached(edited), method="elm")
+    hidden.analyze(keep_runs=True, method="elm")
+    assert hidden.analyze(method="elm").reused == 16
+
+
+@pytest.mark.parametrize(
+    "solver",
+    [
+        lambda a, b: a + 0.2 * np.sin(1e13 * b),
+        lambda a, b: a + 0.2 * np.sin(1e5 * b),
+        lambda a, b: round(a + b, 3),
+    ],
+    ids=["chaotic", "steep", "rounded"],
+)
+def test_a_sensitive_model_behind_a_cache_is_no_edit(hidden, monkeypatch, solver):
+    default_rng, seeds = np.random.default_rng, iter(range(100))
+    monkeypatch.setattr(np.random, "default_rng", lambda seed=None: default_rng(next(seeds) if seed is None else seed))
+    hidden.analyze(Slow(monkeypatch).cached(solver), method="elm")
+    assert all(hidden.analyze(method="elm").checks > 1 for _ in range(4))
+
+
+def test_a_model_that_has_warmed_up_is_no_edit(hidden, monkeypatch):
+    slow = Slow(monkeypatch)
+    hidden.analyze(slow.cached(edited), method="elm")
+    assert hidden.analyze(edited, method="elm").checks == 3
+    slow.answers.clear()
+    assert hidden.analyze(slow.cached(edited), method="elm").checks == 1
+
+
+def test_a_model_that_refuses_nudged_inputs_goes_on_with_a_note(hidden, monkeypatch):
+    slow = Slow(monkeypatch)
+    hidden.analyze(slow.cached(edited), method="elm")
+    result = hidden.analyze(slow.cached(lambda a, b: {}[a]), method="elm")
+    assert result.reused == 16 and "failed with its inputs nudged (KeyError" in " ".join(result.notes)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh and awk")
+def test_an_edit_is_seen_behind_the_cache_of_a_program(tmp_path):
+    solve = f'sleep 0.3; awk "BEGIN {{ print $0 + $(cat {tmp_path}/slope) * $1 }}"'
+    script = f"kept={tmp_path}/$0-$1; [ -e $kept ] || ({solve}) > $kept; cat $kept"
+    model, options = Command(["sh", "-c", script, "{{ a }}", "{{ b }}"]), {"runs": 8, "method": "elm"}
+    (tmp_path / "slope").write_text("0.1")
+    with ThreadPoolExecutor(8) as threads:
+        analyze(model, INPUTS, directory=tmp_path / "study", executor=threads, **options)
+    (tmp_path / "slope").write_text("10")
+    with pytest.raises(InputError, match=STALE):
+        analyze(model, INPUTS, directory=tmp_path / "study", **options)
