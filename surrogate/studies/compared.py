@@ -42,7 +42,7 @@ class Compared:
     @property
     def least_spread(self) -> FloatArray:
         """Of each column. A series may end at the same place in every run, but its length tells what is rounding."""
-        lengths = [np.ptp(self._table.axes[name].numbers) for name, _ in self._ends.values()]
+        lengths = [np.ptp(self._table.axes[name].axis.numbers) for name, _ in self._ends.values()]
         return np.concatenate([np.zeros(self.value_count), lengths, [0]])
 
     def change(self, column: int, stored: float, now: float, repeat: Outcome) -> str:
@@ -51,10 +51,10 @@ class Compared:
         if column < self.value_count:
             return f"gave {name} = {stored:.10g}, and now gives {now:.10g}"
         if name == _NEW_OUTPUTS:
-            new = listed(self._new(repeat.values.outputs))
+            new = listed(self._new(self._under_stored_names(repeat)))
             return f"gave {listed(self._table.outputs)}, and now gives the new output {new}"
         series, end = self._ends[name]
-        dates = self._table.axes[series].dates
+        dates = self._table.axes[series].axis.dates
         before, after = (np.datetime64(round(each), "s") if dates else f"{each:.10g}" for each in (stored, now))
         return f"gave {series} {_ENDS[end]} {before}, and now gives it {_ENDS[end]} {after}"
 
@@ -62,7 +62,7 @@ class Compared:
         outputs = repeat.values.outputs
         if len(outputs) == 1 == len(self._table.names) and not repeat.several:
             return dict.fromkeys(self._table.outputs, *outputs.values())
-        return outputs
+        return self._table.matching.applied(outputs)
 
     def _row(self, outputs: dict[str, Output], run: Run) -> FloatArray:
         ends = [_end_of(outputs.get(name), end) for name, end in self._ends.values()]
@@ -71,8 +71,7 @@ class Compared:
         return np.concatenate([self._table.aligned(outputs)[self._columns], ends, [new]])
 
     def _new(self, outputs: dict[str, Output]) -> list[str]:
-        """The labelled entries of a stored vector are none."""
-        return [name for name in _given(outputs) if self._outputs.isdisjoint((name, name.partition("[")[0]))]
+        return [name for name in _given(outputs) if name not in self._outputs]
 
 
 def _given(outputs: dict[str, Output]) -> list[str]:

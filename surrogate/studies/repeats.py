@@ -61,6 +61,7 @@ class _Trial:
     evidence: float = 0.0
     odd: list[bool] = field(default_factory=list)  # for each run, whether the stored value was the odd one out
     noises: list[float] = field(default_factory=list)  # for each run, the variance of its repeats
+    earlier: list[FloatArray] = field(default_factory=list)  # the repeats so far, where there is only one run
     failures: int = 0  # in a row
     common_values: int = 0
 
@@ -117,7 +118,7 @@ class Repeats:
                 continue
             outcomes, y = self._repeated(k, list(asked.values()))
             for name, trial in asked.items():
-                changed = self._weigh(trial, k, y, many)
+                changed = self._weigh(trial, k, y, many, only_run=len(order) == 1)
                 if changed:
                     j = max(trial.columns, key=lambda j: np.nan_to_num(abs(y[0, j] - self._y[k, j])))
                     words = None if np.isnan(y[0, j]) else self._compared.change(j, self._y[k, j], y[0, j], outcomes[0])
@@ -166,7 +167,7 @@ class Repeats:
                     break
         return outcomes, y
 
-    def _weigh(self, trial: _Trial, k: int, y: FloatArray, many: float) -> bool | None:
+    def _weigh(self, trial: _Trial, k: int, y: FloatArray, many: float, only_run: bool) -> bool | None:
         """Whether this output has changed, or None if it takes another run to tell."""
         columns = [j for j in trial.columns if np.isfinite(self._y[k, j]) and np.isfinite(y[:, j]).any()]
         if not columns:
@@ -189,6 +190,8 @@ class Repeats:
         elif len(y) < 2:  # its second repeat failed
             return None
         elif self._differs(k, y, y[0])[:, columns].any():
+            if only_run:
+                return self._by_pooled_repeats(trial, k, y, columns)
             p = self._p_value(k, y, columns, trial.noises)
         else:
             verdict = self._by_the_other_runs(k, y, columns)
@@ -201,6 +204,13 @@ class Repeats:
         if trial.evidence > _CONVINCING + many or (last and all(trial.odd)):
             return True
         return False if last or trial.evidence <= (0 if p == _TIED_P else many / 2) else None
+
+    def _by_pooled_repeats(self, trial: _Trial, k: int, y: FloatArray, columns: list[int]) -> bool | None:
+        """The luck of one stored value would count again in every round, so all its repeats make one test."""
+        trial.earlier.append(y)
+        y = np.vstack(trial.earlier)
+        p = self._p_value(k, y[np.isfinite(y[:, columns]).all(axis=1)], columns, [])
+        return True if p < _LUCK else False if p > _NEUTRAL or len(trial.earlier) == _MOST_RUNS else None
 
     def _noisy_elsewhere(self, k: int, columns: list[int]) -> bool:
         """A yes or no that is left to chance may be nearly sure at one run, so try others of the same value."""
