@@ -1,7 +1,8 @@
 """Runs that the user already has, from any design, as part of a study."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,12 @@ from surrogate.runs.runs import CHOSEN, RUN_COLUMN, is_design
 from surrogate.runs.tables.columns import holds_only_words, is_exit_code, is_job_record, names_runs
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
 from surrogate.simulators.values import output_of
-from surrogate.storage.matching import NOTHING_STORED, read_outcomes, under_known_names, with_plain_names
+from surrogate.storage.matching import NOTHING_STORED, Told, read_outcomes, under_known_names, with_plain_names
+from surrogate.storage.own_axes import columns_among, own_axis_series, with_axes
 from surrogate.storage.store import ADDED, MAIN, Run
-from surrogate.storage.table import tabulate
+from surrogate.storage.table import OutputTable, tabulate
+
+_DIGITS = 12  # that a number keeps through a file
 
 
 class Added(NamedTuple):
@@ -29,7 +33,9 @@ class Added(NamedTuple):
     notes: list[str]
 
 
-def read_added(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) -> Added:
+def read_added(
+    frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run], missing: Sequence[float] | None = None
+) -> Added:
     """The rows that the study lacks. The table needs a column for each input, and for each output that is known."""
     frame = with_plain_names(as_pandas(frame), inputs)
     frame = frame[frame.notna().any(axis=1)]
@@ -49,17 +55,38 @@ def read_added(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) -> Ad
         told = under_known_names(told, table.outputs, table.several)
     if not any(outcome.usable for _, outcome in told):
         raise InputError(f"no row has a value in the outputs {listed(outputs)}. {NOTHING_STORED}")
-    # Adding a table twice must change nothing, but its own repeats are runs.
-    known = Counter(_key(run.x, run.outcome) for run in stored if run.outcome)
-    new = np.zeros(len(told), bool)
-    for k, (run, outcome) in enumerate(told):
-        known[_key(run.x, outcome)] -= 1
-        new[k] = known[_key(run.x, outcome)] < 0
-    return Added(x[new], [outcome for (_, outcome), keep in zip(told, new, strict=True) if keep], chosen[new], notes)
+    held = _held(told, stored, table, missing)
+    new = np.array([k is None for k in held])
+    outcomes = with_axes([outcome for _, outcome in told], held, table)
+    return Added(x[new], list(compress(outcomes, new)), chosen[new], notes)
 
 
-def _key(x: Sequence[float], outcome: Outcome) -> tuple[str, ...]:
-    return tuple(f"{value:.12g}" for value in (*x, *sorted(outcome.known.values())))
+def _held(told: Told, stored: Sequence[Run], table: OutputTable, missing: Sequence[float] | None) -> list[int | None]:
+    """For each row, the position of the stored run that it repeats, if any.
+
+    Adding a table twice must change nothing, but its own replicates are runs, so each stored run stands for one row.
+    """
+    by_inputs = defaultdict(list)
+    for k, run in enumerate(stored):
+        by_inputs[_key(run.x)].append(k)
+    series, unmatched = own_axis_series(table), {k for k, run in enumerate(stored) if run.usable}
+    held: list[int | None] = []
+    for run, given in told:
+        outcome, alike = given.without(missing), by_inputs[_key(run.x)]
+        if not (alike and outcome.usable):  # without a value it says nothing new, whatever became of that run
+            held.append(alike[0] if alike else None)
+            continue
+        uncertain = columns_among(outcome, series)
+        y = table.aligned({name: value for name, value in outcome.values.outputs.items() if name not in uncertain})
+        known = np.isfinite(y)
+        same = (k for k in alike if k in unmatched and np.allclose(y[known], table.y[k, known], 10.0**-_DIGITS, 0))
+        held.append(match := next(same, None))
+        unmatched.discard(match)
+    return held
+
+
+def _key(x: Sequence[float]) -> tuple[str, ...]:
+    return tuple(f"{value:.{_DIGITS}g}" for value in x)
 
 
 def _check_values(name: str, marginal: Marginal, column: FloatArray, rows: pd.Index) -> None:
@@ -90,6 +117,10 @@ def _output_columns(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) 
     exits = [name for name in others if is_exit_code(name) and name not in table.names]
     others = [name for name in others if name in table.names or not (name in exits or _is_no_output(frame[name]))]
     needed = list(dict.fromkeys(output_of(name) if output_of(name) in others else name for name in table.names))
+    # The table may date from when such a series was shown at more points, or at fewer.
+    for series in own_axis_series(table):
+        if columns := [name for name in others if output_of(name) == series]:
+            needed = [name for name in needed if output_of(name) != series] + columns
     lacking = [name for name in needed if name not in others] if any(table.rows) else None
     if lacking is None or (lacking and not table.several and len(others) == 1 and SINGLE_OUTPUT in (*others, *lacking)):
         return [*others, *exits]

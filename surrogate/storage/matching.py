@@ -18,6 +18,7 @@ from surrogate.runs.tables.columns import is_exit_code
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
 from surrogate.simulators.values import Array, Values
 from surrogate.storage.cells import same_inputs, same_output
+from surrogate.storage.own_axes import with_axes
 from surrogate.storage.records import holds_arrays, with_plain_cells
 from surrogate.storage.store import Run
 from surrogate.storage.table import tabulate
@@ -89,6 +90,9 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
     spreads = cache(lambda: dict(zip(table.names, np.ma.masked_invalid(table.y).std(axis=0).filled(0), strict=True)))
     if any(table.rows):
         ended = under_known_names(ended, table.outputs, table.several)
+        positions = {run.number: k for k, run in enumerate(runs)}
+        placed = with_axes([outcome for _, outcome in ended], [positions[run.number] for run, _ in ended], table)
+        ended = [(run, outcome) for (run, _), outcome in zip(ended, placed, strict=True)]
     changed: dict[int, tuple[Run, Outcome]] = {}
     for run, given in ended:
         new = given.without(missing)

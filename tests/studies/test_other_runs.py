@@ -107,3 +107,53 @@ def test_a_widened_input_is_reliable_after_the_runs_that_a_what_if_asks_for(tmp_
     result = surrogate.analyze(model, INPUTS | {"a": wider}, runs=48 + more, directory=tmp_path)
     assert result.reliable and result.total_order[0] == pytest.approx(first_share(wider, INPUTS["b"]), abs=1e-3)
     assert len(np.unique(result.x[:, 1])) == result.runs
+
+
+def own_steps(a, b):
+    t = np.linspace(0, 1 + a, 4 + int(4 * b))
+    return {"level": pd.Series(a + b * t, t), "peak": a + b}
+
+
+@pytest.fixture
+def stepped(tmp_path, do_runs):
+    do_runs(own_steps, 8)
+    return surrogate.Study(tmp_path / "study")
+
+
+def test_a_studys_own_table_adds_nothing_however_old_it_is(stepped, do_runs, tmp_path):
+    stepped.ask(2)
+    early = stepped.to_frame()
+    assert stepped.add(early) == 0
+    do_runs(own_steps, 32)
+    stepped.to_frame().to_csv(tmp_path / "runs.csv")
+    late = pd.read_csv(tmp_path / "runs.csv")
+    assert not np.allclose(early["level[3]"][:8], late["level[3]"][:8], equal_nan=True)
+    assert stepped.add(early) == stepped.add(late) == stepped.add(late[::-3]) == 0
+    stepped.tell(late)
+    assert (stepped.status().done, stepped.status().failed) == (32, 0)
+
+
+def test_new_rows_of_a_series_with_own_steps_need_to_show_their_axis(stepped):
+    table = stepped.to_frame()
+    levels = [name for name in table if name.startswith("level")]
+    longest = table.loc[table.a.idxmax()]
+    axis = (longest[levels].to_numpy(float) - longest.a) / longest.b
+    row = pd.DataFrame([{"a": 0.9, "b": 0.3, "peak": 1.2, **dict(zip(levels, 0.9 + 0.3 * axis, strict=True))}])
+    with pytest.raises(InputError, match="do not say where their values lie"):
+        stepped.add(row)
+    assert stepped.add(pd.concat([table, row])) == 1
+    cells = pd.DataFrame([{"a": 0.8, "b": 0.1, **own_steps(0.8, 0.1)}])
+    assert (stepped.add(cells), stepped.add(cells), stepped.status().failed) == (1, 0, 0)
+    np.testing.assert_allclose(stepped.to_frame()["level[0]"][-2:], [0.9, 0.8])
+
+
+def test_an_output_told_later_leaves_each_run_its_own_steps(stepped):
+    before = stepped.to_frame()
+    stepped.tell(before.assign(cost=2 * before.a))
+    pd.testing.assert_frame_equal(stepped.to_frame(), before.assign(cost=2 * before.a))
+
+
+def test_rows_with_a_failure_code_are_added_once(tmp_path):
+    study, frame = surrogate.Study(tmp_path, INPUTS, missing=[-9999]), rows(8)
+    frame.loc[3, "y"] = -9999
+    assert (study.add(frame), study.add(frame), study.add(study.to_frame())) == (8, 0, 0)

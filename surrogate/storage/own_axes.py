@@ -1,0 +1,69 @@
+"""Series in a table's columns, where each run has an axis of its own.
+
+A study shows such a series as the columns T[0], T[1] and so on, interpolated to an axis that changes as runs come in.
+The names do not say which axis that was. A row that the study holds already does, by matching the present values.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from surrogate.errors import InputError
+from surrogate.simulators.outcome import Outcome
+from surrogate.simulators.values import Array, Output, Values, known_count
+from surrogate.storage.table import OutputTable
+
+_ROUNDING = 1e-5  # of a series' largest value, as a table with six digits leaves
+
+
+def own_axis_series(table: OutputTable) -> list[str]:
+    """The series whose axis is not the same in every run."""
+    return [name for name in table.axes if len({_axis_of(row.get(name)) for row in table.rows} - {None}) > 1]
+
+
+def columns_among(outcome: Outcome, series: Sequence[str]) -> dict[str, Array]:
+    """Those of these series that a row gives as plain columns, without an axis."""
+    given = ((name, outcome.values.outputs.get(name)) for name in series)
+    return {name: value for name, value in given if isinstance(value, Array) and value.axis is None}
+
+
+def with_axes(rows: Sequence[Outcome], held: Sequence[int | None], table: OutputTable) -> list[Outcome]:
+    """The rows, with an axis for each such series. held: the position of each row's run in the table, if it is there.
+
+    A series that is stored stays as it is. A new one gets the study's present axis, or is refused.
+    """
+    series = own_axis_series(table)
+    vectors = [columns_among(row, series) for row in rows]
+    placed: list[dict[str, Output]] = [dict(row.values.outputs) for row in rows]
+    for block in (block for block in table.blocks if block.name in series):
+        name = block.name
+        given = [(own[name], k, new) for own, k, new in zip(vectors, held, placed, strict=True) if name in own]
+        is_present_axis = any(k is not None and _agrees(vector, table.y[k, block.columns]) for vector, k, _ in given)
+        for vector, k, outputs in given:
+            if k is not None and name in table.rows[k]:
+                outputs[name] = table.rows[k][name]
+            elif not known_count(vector):
+                del outputs[name]
+            elif is_present_axis:
+                outputs[name] = Array.of(vector.numbers, table.axes[name].axis)
+            else:
+                raise InputError(
+                    f"the runs give {name!r} at steps of their own, so the columns {name}[0] to "
+                    f"{name}[{vector.size - 1}] do not say where their values lie. Give one column {name!r} with a "
+                    "pandas Series in each cell, or append the rows to the study's present table (Study.to_frame), "
+                    "with values at the points of its axis. Nothing was stored"
+                )
+    return [replace(row, values=Values(outputs)) for row, outputs in zip(rows, placed, strict=True)]
+
+
+def _axis_of(value: Output | None) -> bytes | None:
+    return value.axis.data if isinstance(value, Array) and value.axis else None
+
+
+def _agrees(vector: Array, stored: np.ndarray) -> bool:
+    """A series that never changes looks the same on any axis, and shows nothing."""
+    known = stored[np.isfinite(stored)]
+    if vector.size != len(stored) or not known.size or not np.ptp(known):
+        return False
+    return np.allclose(vector.numbers, stored, rtol=0, atol=_ROUNDING * np.abs(known).max(), equal_nan=True)
