@@ -67,7 +67,7 @@ def analyze(
     An interrupt or an error carries the finished runs as `.runs`, `.x` and `.y`, and their place as `.directory`.
     """
     arguments = locals()
-    options = Options(**{option.name: arguments[option.name] for option in fields(Options)})
+    options = Options(**{option.name: arguments[option.name] for option in fields(Options) if option.name in arguments})
     with open_loop(as_model(model), as_inputs(inputs, groups), options, Reporter()) as loop:
         loop.finish()
         return announce(loop.result())

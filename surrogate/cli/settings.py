@@ -14,6 +14,7 @@ from surrogate.methods.default.adaptive import AdaptiveFeatures
 from surrogate.simulators.command import Command
 from surrogate.simulators.source_model import SourceModel
 from surrogate.studies.options import Options
+from surrogate.studies.remembered import REMEMBERED
 from surrogate.studies.study import Study
 
 _FLAGS = ("runs", "seed", "method", "tolerance", "batch_size", "workers", "timeout", "missing")
@@ -44,8 +45,10 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options = {**file.options, **{key: value for key, value in (file.model or {}).items() if key in _FLAGS + _SWITCHES}}
     options |= {name: value for name in _FLAGS if (value := getattr(args, name, None)) is not None}
     options |= {name: True for name in _SWITCHES if getattr(args, name, False)}
-    options["limits"] = options.get("limits", ()) + flagged_limits(args)
     options["fixable"] = flagged_share(args) or options.get("fixable")
+    options["in_study_file"] = tuple(name for name in REMEMBERED if name in file.options)
+    if flagged := flagged_limits(args):
+        options["limits"] = (*options.get("limits", ()), *flagged)
     if (transform := options.pop("transform", "auto")) != "auto":
         if str(options.get("method", "auto")).strip().lower() != "auto":
             raise InputError(f"transform is for the method auto, not {options['method']} ({file.path}); leave one out")

@@ -16,7 +16,7 @@ MOST_WORKERS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """As `analyze` describes them. A seed of None is the stored study's, or 0."""
+    """As `analyze` describes them. For the seed, limits, labels and units, None is the stored study's."""
 
     runs: int | None = None
     seed: int | None = None
@@ -36,10 +36,12 @@ class Options:
     fixable: float | None = None
     labels: Any = None
     units: Any = None
+    in_study_file: tuple[str, ...] | None = None  # which of the limits, labels and units it gave; None without one
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", check_missing(self.missing))
-        object.__setattr__(self, "limits", self.wishes.limits)
+        limits = self.wishes.limits
+        object.__setattr__(self, "limits", None if self.limits is None else limits)
         check_count("runs", self.runs, FEWEST_RUNS, optional=True)
         check_seed(self.seed, optional=True)
         check_count("batch_size", self.batch_size)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ import pandas as pd
 from surrogate.arrays import FloatArray
 from surrogate.assessment.dependence import is_sample
 from surrogate.checks import check_count, listed
-from surrogate.errors import InputError
+from surrogate.errors import InputError, StudyError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.methods.default.components import MOST_APART
@@ -36,6 +36,7 @@ from surrogate.storage.table import tabulate
 from surrogate.studies.fits import Fits
 from surrogate.studies.options import Options
 from surrogate.studies.planning import Plan
+from surrogate.studies.remembered import given, recalled, remember, with_recalled
 
 
 class Study:
@@ -43,7 +44,8 @@ class Study:
 
     inputs: needed the first time. Later they are checked against the stored ones.
     seed: 0 for a new study, and the stored one otherwise.
-    batch_size, method, missing, limits, labels, units: as in `analyze`.
+    batch_size, method, missing, limits, labels, units: as in `analyze`. The last four are remembered, and None takes
+        what is stored.
     keep_runs: it has no effect here, since a study keeps its runs when a distribution is edited.
     """
 
@@ -68,9 +70,13 @@ class Study:
         options = Options(
             **{option.name: arguments[option.name] for option in fields(Options) if option.name in arguments}
         )
-        given, changing = None if inputs is None else as_inputs(inputs), (inputs, seed, missing)
-        with self._opening(Path(directory), given, options, None, any(each is not None for each in changing)):
+        write = any(each is not None for each in (inputs, seed, missing))
+        with self._opening(Path(directory), None if inputs is None else as_inputs(inputs), options, None, write):
             pass
+        if given(options) and not write:
+            # While another process runs the study, they hold for this object alone.
+            with suppress(StudyError), self._opened(write=True) as store:
+                remember(store, options)
 
     @classmethod
     @contextmanager
@@ -91,11 +97,8 @@ class Study:
     def _opening(
         self, directory: Path, inputs: Inputs | None, options: Options, model: Fingerprint | None, write: bool
     ) -> Iterator[None]:
-        self.directory, self.options, lasting = (
-            directory.expanduser().absolute(),
-            options,
-            options.directory is not None,
-        )
+        self.directory, lasting = directory.expanduser().absolute(), options.directory is not None
+        self.options = self._given_options = options
         if inputs is not None:
             check_size(options.runs or 0, len(inputs))
             as_estimator(options.method, inputs, 0)
@@ -110,6 +113,9 @@ class Study:
                 options.wishes.check(self.listed, known)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
+                remember(store, options)
+            if found := recalled(store, options):
+                self.options = with_recalled(options, found, self.listed, self.output_names(store))
             self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
             with self._holding(store):
                 yield
@@ -171,7 +177,7 @@ class Study:
         """
         with self._opened(write=True) as store, store.transaction():
             stored = store.runs()
-            added = read_added(frame, self.inputs, stored)
+            added = read_added(frame, self.inputs, stored, store.missing)
             check_size(
                 len(stored) + len(added.x), len(self.inputs), len(added.outcomes[0].values) if added.outcomes else 1
             )
@@ -188,7 +194,7 @@ class Study:
 
     def result(self, *, method: Any = None, groups: Mapping[str, Iterable[str]] | None = None) -> Result:
         """The indices from every run that has ended."""
-        options = self.options if method is None else replace(self.options, method=method)
+        options = self._given_options if method is None else replace(self._given_options, method=method)
         inputs = self.listed if groups is None else self.listed.grouped(groups)
         with self._opened(), self.open(self.directory, inputs, options, write=False) as study:
             return announce(study.build_result())

@@ -1,0 +1,63 @@
+"""The limits, labels and units that a study remembers, so that later calls need not repeat them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from surrogate.decisions.limits import Limit
+from surrogate.errors import InputError
+from surrogate.inputs import Inputs
+from surrogate.results.wishes import Wishes
+from surrogate.storage.store import RunStore
+from surrogate.studies.options import Options
+
+REMEMBERED = ("limits", "labels", "units")  # the names of the options, and of the settings that hold them
+_FROM_FILE = "from_study_file"  # which of them a study file gave
+
+
+def given(options: Options) -> list[str]:
+    return [name for name in REMEMBERED if getattr(options, name) is not None]
+
+
+def remember(store: RunStore, options: Options) -> None:
+    """Each one that is given replaces the stored one whole."""
+    settings: dict[str, Any] = dict.fromkeys(_withdrawn(store, options))
+    from_file = set(store.setting(_FROM_FILE) or ()) - {*settings, *given(options)}
+    for name in given(options):
+        value = getattr(options, name)
+        settings[name] = [[output, limit.sides] for output, limit in value] if name == "limits" else dict(value)
+    settings[_FROM_FILE] = sorted(from_file.union(options.in_study_file or ())) or None
+    store.set(**settings)
+
+
+def recalled(store: RunStore, options: Options) -> dict[str, Any]:
+    """By name, the stored ones that these options leave open."""
+    names = set(REMEMBERED) - {*given(options), *_withdrawn(store, options)}
+    found = {name: value for name in names if (value := store.setting(name))}
+    if "limits" in found:
+        found["limits"] = tuple((output, Limit(**sides)) for output, sides in found["limits"])
+    return found
+
+
+def with_recalled(options: Options, found: dict[str, Any], inputs: Inputs, outputs: Sequence[str] | None) -> Options:
+    """Any that name what the study lacks, such as a group of an earlier call, are left out: they must stop nothing."""
+    if outputs is not None:
+        wishes = Wishes.of(*map(found.get, REMEMBERED))
+        captions = wishes.within(inputs, outputs, ()).captions
+        limits = tuple(each for each in wishes.limits if _applies(each, inputs, outputs))
+        usable = {"limits": limits, "labels": captions.labels, "units": captions.units}
+        found = {name: usable[name] for name in found}
+    return replace(options, **found)
+
+
+def _withdrawn(store: RunStore, options: Options) -> set[str]:
+    """What a study file gave, and has since been deleted from it."""
+    return set() if options.in_study_file is None else set(store.setting(_FROM_FILE) or ()) - set(given(options))
+
+
+def _applies(limit: tuple[str, Limit], inputs: Inputs, outputs: Sequence[str]) -> bool:
+    try:
+        Wishes((limit,)).check(inputs, outputs)
+    except InputError:
+        return False
+    return True
