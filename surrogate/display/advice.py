@@ -10,7 +10,6 @@ from surrogate.display.wording import joined, percent
 
 _LEADING_DRIVERS, _LEAST_DRIVER = 4, 0.05
 QUANTILE_HEADER = ("quantile", "value", "95% interval", "")
-HALVED_HEADER = ("with half the spread in", "the sd falls by", "95% interval", "")
 
 
 def _doubt(estimate: Estimate) -> str:
@@ -43,10 +42,21 @@ def quantile_line(result: Values, panel: Panel) -> str:
     return f"quantiles {', '.join(rows)}" if rows else ""
 
 
+def halved_header(panel: Panel) -> tuple[str, ...]:
+    return "with half the spread in", f"the sd of {panel.title}", "95% interval", ""
+
+
+def _change_in_words(fall: Estimate) -> tuple[str, str]:
+    """The sd rises where the output varies most with the others near that input's mean."""
+    verb, sign = ("rises", -1) if round(fall.value, 3) < 0 else ("falls", 1)
+    low, high = sorted([sign * fall.low, sign * fall.high])
+    return f"{verb} by {sign * fall.value:z.1%}", f"[{low:z.1%}, {high:z.1%}]"
+
+
 def halved_rows(result: Values, panel: Panel) -> list[tuple[str, ...]]:
     falls = result.decided.halved(panel.position) if result.decided and panel.position is not None else {}
     return [
-        (result.captions.full(name), f"{fall.value:z.1%}", f"[{fall.low:z.1%}, {fall.high:z.1%}]", _doubt(fall))
+        (result.captions.full(name), *_change_in_words(fall), _doubt(fall))
         for name, fall in sorted(falls.items(), key=lambda item: -item[1].value)
     ]
 

@@ -95,7 +95,7 @@ def fit_plot(
             axes.locator_params(nbins=5)
         axes.set_xlabel("model" if panel.position is not None else "model, less each output's mean", fontsize=9)
         axes.set_ylabel("surrogate that did not see the run", fontsize=9)
-        canvas.set_title(axes, panel.caption, panel.reliable, width=26 if columns > 1 else 40)
+        canvas.set_title(axes, panel.caption, panel.reliable, width=26 if columns > 1 else 36)
     return figure
 
 

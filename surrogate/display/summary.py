@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from surrogate.arrays import FloatArray, IntArray
@@ -66,3 +67,15 @@ def featured_outputs(result: Values) -> list[int]:
     """The outputs that get a table of their own: those outside any long series, if they are few."""
     alone = loose_columns(result.layout, len(result.output_names))
     return alone.tolist() if len(alone) <= FEW_OUTPUTS else []
+
+
+def notable_outputs(result: Values, columns: IntArray, most: int) -> IntArray:
+    """Of these outputs, those to show where only a few can be: all with a limit, and then up to `most` of the worst.
+
+    The worst are those that are not reliable, and otherwise those that the surrogate fits least well.
+    """
+    limited = np.isin(columns, [result.output_names.index(name) for name, _ in result.limits])
+    errors = np.ravel(result.error)[columns]
+    ranked = np.lexsort((-errors, result.reliable_outputs[columns]))
+    worst = ranked[np.isfinite(errors[ranked]) & ~limited[ranked]][:most]  # a constant output has no error
+    return np.concatenate([columns[limited], columns[worst]])

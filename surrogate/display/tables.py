@@ -9,13 +9,14 @@ from rich.cells import cell_len
 from surrogate.display.advice import chance_sentences, quantile_line, what_depends, what_is_noise
 from surrogate.display.facts import chances
 from surrogate.display.series import evenly
-from surrogate.display.summary import NEAR_ZERO, Panel, Summary
+from surrogate.display.summary import NEAR_ZERO, Panel, Summary, notable_outputs
 from surrogate.display.values import Values
-from surrogate.display.wording import causes, counted, joined, panel_facts, printable, verdict, what_is_unseen
-from surrogate.runs.layout import FEW_OUTPUTS
+from surrogate.display.wording import causes, counted, joined, panel_facts, percent, printable, verdict, what_is_unseen
+from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
 
 _INTERVAL = "95% interval"
 _OVERVIEW_ROWS = 12
+_POINTS_FOR_EACH_WORST = 3
 _CAUSES = 5
 
 
@@ -56,8 +57,8 @@ def index_rows(panel: Panel) -> list[tuple[str, ...]]:
     return [(panel.captions.full(str(name)), *cells(row)) for name, row in panel.ranked.drop(panel.minor).iterrows()]
 
 
-def overview_header(result: Values) -> tuple[str, str]:
-    return "output", "largest Shapley effects" if result.lead == "shapley" else "largest total indices"
+def overview_header(result: Values) -> tuple[str, ...]:
+    return "output", "largest Shapley effects" if result.lead == "shapley" else "largest total indices", "error", ""
 
 
 def folded_line(panel: Panel, most: int = 12) -> str:
@@ -67,19 +68,35 @@ def folded_line(panel: Panel, most: int = 12) -> str:
     return f"{len(names):,} more have totals under {NEAR_ZERO:g}, each at most {high:.4f}: {joined(labels, most)}"
 
 
-def overview_rows(summary: Summary) -> list[tuple[str, str]]:
-    """The leading inputs at outputs spread over the whole, where there are too many for a table each."""
+def overview_rows(summary: Summary) -> list[tuple[str, ...]]:
+    """The leading inputs of some outputs, where there are too many for a table each.
+
+    They are those with a limit and the worst. A series or a field also shows points that are spread over the whole.
+    """
     result, rows = summary.result, []
     together = [panel.columns for panel in summary.panels if panel.position is None] if result.several else []
+    loose = loose_columns(result.layout, len(result.output_names))
     for columns in together:
         count = max(_OVERVIEW_ROWS // len(together), 3)
-        for position in columns[evenly(len(columns), count)].tolist():
-            leaders = summary.totals.iloc[position].dropna().nlargest(3)
-            text = ", ".join(f"{result.captions.label(str(name))} {_share(total)}" for name, total in leaders.items())
-            rows.append(
-                (result.captions.full(result.output_names[position]) + _where(result, position), text or "no indices")
-            )
+        if np.isin(columns, loose).all():
+            shown = notable_outputs(result, columns, count)
+        else:
+            worst = count // _POINTS_FOR_EACH_WORST
+            shown = np.union1d(notable_outputs(result, columns, worst), columns[evenly(len(columns), count - worst)])
+        rows += [_overview_row(summary, position) for position in shown.tolist()]
     return rows
+
+
+def _overview_row(summary: Summary, position: int) -> tuple[str, ...]:
+    result, leaders = summary.result, summary.totals.iloc[position].dropna().nlargest(3)
+    name = result.output_names[position]
+    title = result.captions.full(name) + _where(result, position)
+    if leaders.empty:
+        return title, "no indices", "", ""
+    text = ", ".join(f"{result.captions.label(str(each))} {_share(total)}" for each, total in leaders.items())
+    remarks = {"has a limit": name in dict(result.limits), "not reliable": not result.reliable_outputs[position]}
+    remark = ", ".join(each for each, applies in remarks.items() if applies)
+    return title, text, percent(np.ravel(result.error)[position]), remark
 
 
 def _where(result: Values, position: int) -> str:

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.text import Text
+from scipy import stats
 
+import surrogate
 from surrogate.display.plots import comparison_plot
 from surrogate.errors import InputError
 
@@ -100,3 +102,32 @@ def test_the_comparison_shows_negative_estimates(make_result):
 def test_a_wrong_request_is_explained(make_result, options, message):
     with pytest.raises(InputError, match=message):
         series(make_result).plot(**options)
+
+
+@pytest.fixture(scope="module")
+def normal_runs():
+    x = np.random.default_rng(0).standard_normal((48, 1))
+    return x, x[:, 0], [stats.norm()]
+
+
+@pytest.mark.parametrize("limits", [[{"below": -1.5}], [{"below": -1.5}, {"above": 1.8}]])
+def test_a_limit_is_marked_at_its_own_chance_and_no_label_lies_on_a_bar(normal_runs, limits):
+    figure = surrogate.analyze_data(*normal_runs, method="krr", limits={"y": limits}).plot("distribution")
+    figure.draw_without_rendering()
+    bars, curves = figure.axes
+    smaller = next(line for line in curves.lines if line.get_label() == "smaller value")
+    mark = next(text for text in curves.texts if "below" in text.get_text())
+    assert mark.xy == pytest.approx((-1.5, stats.norm.cdf(-1.5)), abs=0.005) and "smaller" in curves.get_ylabel()
+    assert np.interp(-1.5, *smaller.get_data()) == pytest.approx(stats.norm.cdf(-1.5), abs=0.01)
+    tallest = max(bar.get_window_extent().y1 for bar in bars.patches)
+    assert len(bars.texts) == 3 and all(text.get_window_extent().y0 > tallest for text in bars.texts)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_title_of_a_fit_stays_inside_its_figure(make_result, count):
+    names = [f"{side} Wall Temperature Near The Nozzle Throat, Mean Of All" for side in ("Inner", "Outer", "Top")]
+    result = make_result([[0.5, 0.5]] * count, outputs=names[:count], reliable_outputs=np.zeros(count, bool))
+    (figure := result.plot("fit")).draw_without_rendering()
+    boxes = [text.get_window_extent() for text in figure.findobj(Text) if "not reliable" in text.get_text()]
+    assert len(boxes) == count and boxes[-1].x1 < figure.bbox.x1
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from surrogate.decisions.limits import read_limits
 from surrogate.display.tables import comparison_text
 from surrogate.errors import InputError
 from surrogate.runs.layout import with_named_series
@@ -80,3 +81,14 @@ def test_series_are_found_by_their_names():
     found = with_named_series((), ["peak", "CO2[0]", "CO2[1]", "T_0.5", "T_1", "T_2.5"])
     assert [(block.name, block.columns.tolist()) for block in found] == [("CO2", [1, 2]), ("T", [3, 4, 5])]
     assert found[0].axis is None and found[1].axis.tolist() == [0.5, 1, 2.5]
+
+
+@pytest.mark.parametrize("pattern", ["y[{}]", "{0}th of {0} gauges"], ids=["a series", "outputs of their own"])
+def test_a_table_of_many_outputs_shows_those_with_a_limit_and_the_worst(make_result, pattern):
+    outputs, errors, reliable = list(map(pattern.format, range(100))), np.full(100, 0.02), np.ones(100, bool)
+    errors[[41, 77]], reliable[23] = (0.15, 0.001), False
+    limits = read_limits({outputs[77]: {"above": 1}})
+    result = make_result([[0.7, 0.3]] * 100, outputs=outputs, error=errors, reliable_outputs=reliable, limits=limits)
+    rows = {line.split("  ")[0]: line for line in str(result).splitlines() if "x1 0.7000" in line}
+    assert rows[outputs[77]].endswith("has a limit") and rows[outputs[23]].endswith("not reliable")
+    assert rows[outputs[41]].endswith("15%") and len(rows) <= 13
