@@ -13,6 +13,7 @@ import pandas as pd
 from surrogate.cli.terminal import answer, say
 from surrogate.display.advice import what_can_be_fixed
 from surrogate.display.presentation import plot, summarize
+from surrogate.display.summary import notable_names
 from surrogate.display.tables import comparison_text, result_text
 from surrogate.display.wording import printable, verdict
 from surrogate.errors import InputError
@@ -41,7 +42,7 @@ def show(result: Result, as_json: bool) -> None:
 
 def show_comparison(comparison: "Comparison", as_json: bool) -> None:
     result = comparison.result
-    table = comparison_text(comparison.to_frame(), result.runs, comparison.salib_runs)
+    table = comparison_text(comparison.to_frame(), result.runs, comparison.salib_runs, notable_names(result))
     text = "\n".join([table, f"Surrogate: {verdict(result)}", *result.notes])
     answer(text, _comparison_dict(comparison) if as_json else {}, as_json)
     _warn(result)
@@ -105,7 +106,7 @@ def write_comparison(comparison: "Comparison", directory: str | Path) -> None:
     frame = comparison.to_frame()
     with _drafting(Path(directory)) as draft:
         write_table(frame.reset_index(), draft / "comparison.csv")
-        _save(comparison_plot(frame, on_screen=False), draft / "comparison.png")
+        _save(comparison_plot(frame, notable_names(comparison.result), on_screen=False), draft / "comparison.png")
 
 
 @contextmanager

@@ -29,9 +29,11 @@ def indices_plot(panels: Sequence[Panel], *, top: int | None = None, on_screen: 
     return figure
 
 
-def comparison_plot(frame: pd.DataFrame, *, top: int | None = None, on_screen: bool = True) -> Figure:
-    """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it."""
-    parts = by_output(frame)
+def comparison_plot(
+    frame: pd.DataFrame, notable: Sequence[str] = (), *, top: int | None = None, on_screen: bool = True
+) -> Figure:
+    """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it. notable: outputs to show first."""
+    parts = by_output(frame, notable)
     top = top or (MOST_BARS if len(parts) <= 2 else 8)
     charts = [
         (title, part.sort_values("total_order", ascending=False, kind="stable"), index, label)

@@ -71,8 +71,9 @@ def _mark_quantiles(axes: Axes, values: FloatArray) -> None:
     for q, value, height in zip(_MARKED, values, rows[::-1] if leftwards else rows, strict=True):
         axes.axvline(value, ymax=height, color=canvas.INK, lw=0.8, ls="-" if q == 0.5 else ":")
         on_left = leftwards and _across(axes, value) > 1 - _ROOM_FOR_A_LABEL
-        place: dict = {"transform": axes.get_xaxis_transform(), "va": "top", "ha": "right" if on_left else "left"}
-        axes.text(value, height, f" {q:.0%}: {value:.4g} ", fontsize=8, **place)
+        offset, anchor = (-3, "right") if on_left else (3, "left")
+        place: dict = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points", "ha": anchor, "va": "top"}
+        axes.annotate(f"{q:.0%}: {value:.4g}", (value, height), (offset, 0), fontsize=8, **place)
 
 
 def _across(axes: Axes, value: float) -> float:

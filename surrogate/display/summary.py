@@ -79,3 +79,9 @@ def notable_outputs(result: Values, columns: IntArray, most: int) -> IntArray:
     ranked = np.lexsort((-errors, result.reliable_outputs[columns]))
     worst = ranked[np.isfinite(errors[ranked]) & ~limited[ranked]][:most]  # a constant output has no error
     return np.concatenate([columns[limited], columns[worst]])
+
+
+def notable_names(result: Values) -> list[str]:
+    """Of all outputs, for a comparison: the worst take a third of the few places that it has."""
+    positions = notable_outputs(result, np.arange(len(result.output_names)), FEW_OUTPUTS // 3)
+    return [result.output_names[k] for k in positions.tolist()]

@@ -122,10 +122,10 @@ def failure_lines(failures: dict[int, str]) -> list[str]:
     return lines + [f"{counted(others, 'more run')} failed from other causes."] * bool(others)
 
 
-def comparison_text(frame: pd.DataFrame, runs: int, salib_runs: int) -> str:
-    """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it."""
+def comparison_text(frame: pd.DataFrame, runs: int, salib_runs: int, notable: Sequence[str] = ()) -> str:
+    """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it. notable: outputs to show first."""
     blocks = []
-    parts = by_output(frame)
+    parts = by_output(frame, notable)
     for title, part in parts:
         ranked = part.sort_values("total_order", ascending=False, kind="stable")
         for index, label in (("total_order", "total"), ("first_order", "first order")):
@@ -140,14 +140,19 @@ def comparison_text(frame: pd.DataFrame, runs: int, salib_runs: int) -> str:
     return "\n\n".join([*blocks, _agreement(frame)])
 
 
-def by_output(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    """A frame for each output, or for a few spread over the whole. The title is empty for a single number."""
+def by_output(frame: pd.DataFrame, notable: Sequence[str] = ()) -> list[tuple[str, pd.DataFrame]]:
+    """A frame for each output, or for a few: the notable, and others spread over the whole.
+
+    The title is empty for a single number.
+    """
     if frame.index.nlevels == 1:
         return [("", frame)]
     defined = frame.dropna(subset="total_order")
     outputs = (defined if len(defined) else frame).index.get_level_values(0).unique()
-    picks = evenly(len(outputs), FEW_OUTPUTS)
-    return [(str(output), frame.xs(output)) for output in outputs[picks]]
+    shown = outputs.isin(notable[:FEW_OUTPUTS])
+    others = np.flatnonzero(~shown)
+    shown[others[evenly(len(others), FEW_OUTPUTS - shown.sum())]] = True
+    return [(str(output), frame.xs(output)) for output in outputs[shown]]
 
 
 def _agreement(frame: pd.DataFrame) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from surrogate.arrays import FloatArray
 from surrogate.checks import check_count
+from surrogate.display.summary import notable_names
 from surrogate.display.tables import comparison_text
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs, as_inputs
@@ -54,10 +55,10 @@ class Comparison:
     def plot(self) -> "Figure":
         from surrogate.display.plots import comparison_plot
 
-        return comparison_plot(self.to_frame())
+        return comparison_plot(self.to_frame(), notable_names(self.result))
 
     def __repr__(self) -> str:
-        return comparison_text(self.to_frame(), self.result.runs, self.salib_runs)
+        return comparison_text(self.to_frame(), self.result.runs, self.salib_runs, notable_names(self.result))
 
 
 def compare(model: Callable[..., Any], inputs: Any, *, salib_runs: int, **analyze_options: Any) -> Comparison:

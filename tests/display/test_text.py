@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from surrogate.decisions.limits import read_limits
+from surrogate.display.summary import notable_names
 from surrogate.display.tables import comparison_text
 from surrogate.errors import InputError
 from surrogate.runs.layout import with_named_series
@@ -92,3 +93,6 @@ def test_a_table_of_many_outputs_shows_those_with_a_limit_and_the_worst(make_res
     rows = {line.split("  ")[0]: line for line in str(result).splitlines() if "x1 0.7000" in line}
     assert rows[outputs[77]].endswith("has a limit") and rows[outputs[23]].endswith("not reliable")
     assert rows[outputs[41]].endswith("15%") and len(rows) <= 13
+    frame = result.to_frame()
+    compared = comparison_text(frame.join(frame.add_prefix("salib_")), 1, 1, notable_names(result))
+    assert {outputs[k] for k in (0, 23, 41, 77, 99)} <= set(compared.splitlines())
