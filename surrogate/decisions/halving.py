@@ -43,11 +43,22 @@ def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[
             falls[0] - fall,
             WIDTHS.chance * error * np.sqrt(abs(fall) / assessment.runs),
             2 * blocks.std(ddof=1) / np.sqrt(BLOCKS),
+            _error_of_learned_inputs(response, members, fall),
         ]
         width = float(np.linalg.norm(doubts)) + WIDTHS.narrowest
         wide = (f"The fall is known only to ±{width:.2g}. Add runs.",) * (width > _WIDEST_FALL)
         found.append(Estimate(fall, fall - width, min(fall + width, 1), not (faults or wide), faults + wide))
     return found
+
+
+def _error_of_learned_inputs(response: Response, members: Sequence[int], fall: float) -> float:
+    """Distributions that stand on a sample err as the first-order index S does, in fall = 1 - sqrt(1 - 0.75 S)."""
+    inputs, column, assessment = response.belief.inputs, response.belief.columns[0], response.assessment
+    if not inputs.empirical and not any(copula.sample_size for copula in inputs.copulas):
+        return 0.0
+    group = next(g for g, own in enumerate(inputs.groups.values()) if members[0] in own)
+    margin = max(assessment.below.first[column, group], assessment.above.first[column, group])
+    return float(np.nan_to_num(0.75 * margin / (2 * (1 - fall))))
 
 
 def _with_dependents_redrawn(inputs: Inputs, x: FloatArray, measured: BoolArray, seed: int) -> FloatArray:

@@ -150,3 +150,9 @@ def test_measuring_a_dependent_input_also_narrows_those_that_follow_it(rho):
     assert set(halved) == set("abcd")
     for name, truth in zip("abcd", 1 - np.sqrt(1 - 0.75 * first), strict=True):
         assert halved[name].low <= truth <= halved[name].high and halved[name].reliable
+
+
+def test_the_gain_from_measuring_is_as_unsure_as_the_sample_that_it_stands_on():
+    x = np.random.default_rng(0).standard_normal((200, 2))
+    fall = surrogate.analyze_data(x, x[:, 0] + x[:, 1], method="krr").halved()["x1"]
+    assert fall.low <= 1 - np.sqrt(1 - 0.75 / 2) <= fall.high and fall.high - fall.low > 0.02

@@ -55,11 +55,11 @@ def test_pairs_that_agree_exactly_still_leave_room_for_a_rare_effect(paired):
 
 
 def test_a_pair_is_held_out_together():
-    """In this table every run has a partner with the same output, which a fit that saw it could copy."""
+    """In this table the last runs have a partner with the same output, which a fit that saw it could copy."""
     rng = np.random.default_rng(0)
-    x = rng.random((90, 2))
-    x = np.vstack([x, np.column_stack([rng.random(25), x[:25, 1]])])
-    result = surrogate.analyze_data(x, np.sin(4000 * x[:, 1]), [stats.uniform()] * 2, method="krr")
+    x = rng.random((90, 12))
+    x = np.vstack([x, np.column_stack([rng.random(25), x[:25, 1:]])])
+    result = surrogate.analyze_data(x, np.sin(4000 * x[:, 1]), [stats.uniform()] * 12, method="krr")
     assert np.std((result.held_out - result.y)[90:]) > 0.8 * np.std(result.y[90:])
 
 
