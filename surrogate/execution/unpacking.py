@@ -20,6 +20,7 @@ from surrogate.simulators.user_modules import is_users_file, serve_modules
 WAY_OUT = "Create that object inside the model, or do without workers, executor and timeout"
 Place = tuple[Any, ...]  # a module, then names or keys
 _DEEPEST = 4  # levels of lists and dicts that are compared; a cycle has no end
+_LEFT_BEHIND = {"joblib.memory": "timestamp"}  # by module, a public attribute that its copies drop on purpose
 
 
 class Refusal(BaseException):
@@ -98,6 +99,7 @@ def attributes(value: Any) -> dict[str, Any]:
     """What a copy must share with an object. A library's private attributes are its own affair."""
     own = is_users_object(value)
     outlines = {name: _outline(item) for name, item in vars(value).items() if own or not name.startswith("_")}
+    outlines.pop(_LEFT_BEHIND.get(type(value).__module__, ""), None)
     return {name: outline for name, outline in outlines.items() if outline is not None}
 
 

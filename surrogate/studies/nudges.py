@@ -23,8 +23,8 @@ class Nudge(NamedTuple):
 
 EXACT = Nudge(0, 1e-5)  # such a difference moves no index in the digits that are shown
 NUDGES = (Nudge(1e-9, EXACT.rounding), Nudge(1e-3, 1e-2))  # the second is for a cache that rounds its keys
-# By so many times and by so many seconds, in either way. The times of brief runs scatter more.
-_FAR_SOONER = ((3, 0.1), (20, 0.005))
+# By so many times and by so many seconds, in any of these ways. The times of brief runs scatter more.
+_FAR_SOONER = ((3, 0.1), (5, 0.04), (20, 0.005))
 _USUAL_DURATION = 0.75  # a high quantile, as some stored runs may have come from the cache themselves
 
 

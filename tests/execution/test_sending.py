@@ -151,6 +151,14 @@ def test_a_normal_variable_keeps_its_parameters():
     assert_serial(model, timeout=60)
 
 
+@pytest.mark.filterwarnings("ignore::surrogate.UnreliableResultWarning")
+def test_a_model_that_joblib_caches_is_sent(tmp_path):
+    memory = pytest.importorskip("joblib").Memory(tmp_path, verbose=0)
+    model = notebook("def model(a, b): return a + cached(b)", cached=memory.cache(stats.norm.cdf))
+    result = surrogate.analyze(model, INPUTS, runs=8, method="elm", timeout=60)
+    np.testing.assert_allclose(result.y, result.x[:, 0] + stats.norm.cdf(result.x[:, 1]))
+
+
 @pytest.mark.parametrize(
     "thing",
     [
