@@ -178,7 +178,7 @@ def test_a_column_of_a_programs_table_is_a_series(tmp_path, capfd):
     np.testing.assert_allclose(result["total_order"], decay_totals(np.array([0.55, 1, 2.5, 0.1])), atol=1e-3)
 
 
-@pytest.mark.parametrize("entry", [{"at": [1, 2]}, {"axis": "t", "at": [2, 1]}, {"row": "middle"}, {"pattern": "(.)"}])
+@pytest.mark.parametrize("entry", [{"at": [1, 2]}, {"axis": "t", "at": [2, 1]}, {"row": 2}, {"pattern": "(.)"}])
 def test_a_table_entry_that_cannot_work_is_refused_at_once(entry):
     with pytest.raises(surrogate.InputError, match="'T'"):
         surrogate.Command(["true"], outputs={"T": {"file": "out.csv", "column": "T", **entry}})

@@ -2,8 +2,10 @@
 
 import argparse
 
+import numpy as np
 import pandas as pd
 
+from surrogate.arrays import BoolArray
 from surrogate.checks import check_missing, listed
 from surrogate.cli import output
 from surrogate.cli.parameter_file import read_inputs
@@ -18,6 +20,8 @@ from surrogate.runs.given import read_runs
 from surrogate.runs.runs import is_design
 from surrogate.runs.tables.columns import checked_column
 from surrogate.runs.tables.data_files import read_data
+from surrogate.runs.tables.gradients import GRADIENT
+from surrogate.runs.tables.names import find_column
 from surrogate.runs.tables.roles import OUTPUT, Roles, assign_roles, crashed_rows
 from surrogate.runs.tables.steps import as_series, check_steady, find_steps
 
@@ -54,20 +58,28 @@ def read_columns(
     table, second, aside = read_data(args.data, args.outputs, declared)
     for note in table.attrs["notes"]:
         say(note)
-    names = {name.casefold() for name in declared.names} if declared else set()
-    steps = find_steps(table, [column for column in table.columns if column.casefold() in names])
+    names = declared.names if declared else ()
+    steps = find_steps(table, [column for name in names if (column := find_column(name, table.columns))])
     if steps:
         aside |= {steps.run: "run number", steps.step: "the steps of a series"}
     results = second or ((steps.changing if declared else steps.series) if steps else [])
     roles = assign_roles(table, args.output, args.ignore, declared, results, aside)
     say("\n".join(_role_lines(roles, table, declared)))
+    if GRADIENT in roles.roles.values():
+        say("Gradients follow from the inputs, so they are left out. If they are inputs, declare them with --inputs.")
+    if declared is None and (later := _later_inputs(roles)):
+        say(
+            f"Taken for inputs, although they stand after the output {roles.outputs[0]!r}: {listed(later)}. "
+            "If they are results of the runs, stop and name them with --ignore or --output."
+        )
     for column in [*roles.outputs, *(roles.inputs if declared is None else ())]:
         source = f"{args.outputs} (by the lines of {args.data})" if column in second else str(args.data)
         table[column] = checked_column(table, column, roles.roles[column] == OUTPUT, source)
-    for column, crashed in crashed_rows(table, roles).items():
+    crashes = crashed_rows(table, roles)
+    if missing is None and crashes.any(axis=None):
+        _refuse_unflagged_codes(table[roles.outputs], crashes.any(axis=1).to_numpy())
+    for column, crashed in crashes.items():
         if crashed.any():
-            if missing is None:  # a code that the flagged rows hold may stand in others too, so it is named first
-                refuse_usual_codes(table[roles.outputs].to_numpy(float), roles.outputs, None)
             say(f"{crashed.sum()} rows count as failed, by their {column!r}. To keep them: --ignore {column!r}")
             table.loc[crashed.to_numpy(), roles.outputs] = float("nan")
     if steps:
@@ -75,6 +87,22 @@ def read_columns(
     table, y = as_series(table, steps, roles.outputs) if steps else (table, table[roles.outputs])
     design = [column for column in table.columns if column not in roles.inputs and is_design(column, table[column])]
     return table[[*roles.inputs, *design]].rename(columns=roles.inputs), y.squeeze(axis=1), roles
+
+
+def _refuse_unflagged_codes(y: pd.DataFrame, flagged: BoolArray) -> None:
+    """A failure code that the flagged rows hold needs no --missing, unless other rows hold it too."""
+    values = y.to_numpy(float, copy=True)
+    for column in values.T:
+        column[flagged & ~np.isin(column, column[~flagged])] = np.nan
+    refuse_usual_codes(values, list(y.columns), None)
+
+
+def _later_inputs(roles: Roles) -> list[str]:
+    """The inputs to the right of an output, where others are to its left. Tables usually hold more results there."""
+    columns = list(roles.roles)
+    first_output = columns.index(roles.outputs[0])
+    later = [column for column in columns[first_output:] if column in roles.inputs]
+    return later if len(later) < len(roles.inputs) else []
 
 
 def _role_lines(roles: Roles, table: pd.DataFrame, declared: Inputs | None) -> list[str]:

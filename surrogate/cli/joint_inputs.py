@@ -15,6 +15,7 @@ from surrogate.inputs.nataf import Measure
 from surrogate.inputs.special import Measured
 from surrogate.runs.tables import read_table
 from surrogate.runs.tables.columns import bookkeeping, checked_column
+from surrogate.runs.tables.names import find_column
 
 _MEASURES = {"value": Measure.SCORES, "rank": Measure.RANKS, "pearson": Measure.VALUES}
 
@@ -23,7 +24,7 @@ def measured(name: str, entry: dict[str, Any], folder: Path) -> Measured:
     """From `file`, and `column` unless that is the input's name or the only one."""
     with located(f"input {name!r}: "):
         table = _table(entry, {"distribution", "file", "column"}, folder)
-        column = entry.get("column", _column(table, name) or (table.columns[0] if table.shape[1] == 1 else name))
+        column = entry.get("column", table.columns[0] if table.shape[1] == 1 else name)
         return Measured(_columns(table, [column], entry["file"]))
 
 
@@ -61,13 +62,8 @@ def _table(entry: dict[str, Any], keys: set[str], folder: Path) -> pd.DataFrame:
     return read_table(folder / entry["file"])
 
 
-def _column(table: pd.DataFrame, name: Any) -> str | None:
-    alike = [column for column in table.columns if column.casefold() == str(name).casefold()]
-    return name if name in list(table.columns) else alike[0] if len(alike) == 1 else None
-
-
 def _columns(table: pd.DataFrame, names: list[Any], file: str) -> pd.DataFrame:
-    found = {name: _column(table, name) for name in names}
+    found = {name: find_column(str(name), table.columns) for name in names}
     for name in (name for name, column in found.items() if column is None):
         raise InputError(f"{file} has no column {name!r}; it has {listed(table.columns, 20)}")
     return pd.DataFrame({name: checked_column(table, str(column), False, file) for name, column in found.items()})

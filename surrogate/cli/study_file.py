@@ -27,7 +27,7 @@ class StudyFile:
     path: Path
     inputs: Inputs
     model: dict[str, Any] | None
-    outputs: dict[str, dict[str, str]] | None
+    outputs: dict[str, dict[str, Any]] | None
     options: dict[str, Any]
 
 
@@ -76,7 +76,14 @@ _MODEL: dict[str, Rule] = {
     "timeout": partial(check_number, low=0, high=math.inf, strictly=True),
 }
 _CAPTIONS = {"label": "labels", "unit": "units"}  # a key of an input or an output, to the option that it goes into
-_OUTPUT = {**dict.fromkeys(("pattern", "file", "column", "axis", "row"), _TEXT), "at": _ANY}
+_COLUMN = _rule(
+    lambda value: type(value) in (str, int) and value, "a name in quotation marks, or a position that counts from 1"
+)
+_OUTPUT = {
+    **dict.fromkeys(("pattern", "file", "row", "decimal"), _TEXT),
+    **dict.fromkeys(("column", "axis"), _COLUMN),
+    "at": _ANY,
+}
 
 
 def read_study(path: str | Path) -> StudyFile:

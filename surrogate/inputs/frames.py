@@ -1,5 +1,6 @@
 """Tables of any library, and arrays, as pandas frames with plain columns."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +10,13 @@ import pandas as pd
 
 from surrogate.errors import InputError
 
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
+
 
 def as_pandas(table: Any) -> Any:
     """A frame or column of polars, Arrow or the like as that of pandas. Anything else comes back as it is."""
     if isinstance(table, pd.DataFrame | pd.Series):
-        return _without_arrow(table)
+        return _with_stored_index(_without_arrow(table))
     found = nw.from_native(table, allow_series=True, pass_through=True)
     if isinstance(found, nw.LazyFrame):
         found = found.collect()
@@ -23,20 +26,30 @@ def as_pandas(table: Any) -> Any:
         return _column(found)
     if not isinstance(found, nw.DataFrame):
         return table
-    frame = pd.DataFrame({name: _column(found[name]) for name in found.columns})
-    made_up = found.columns == [f"column_{j}" for j in range(frame.shape[1])]  # by polars, for a bare array
+    frame = _with_stored_index(pd.DataFrame({name: _column(found[name]) for name in found.columns}))
+    made_up = list(frame.columns) == [f"column_{j}" for j in range(frame.shape[1])]  # by polars, for a bare array
     return frame.set_axis(range(frame.shape[1]), axis=1) if made_up else frame
 
 
 def _column(column: nw.Series) -> pd.Series:
     # narwhals' own to_pandas needs pyarrow, which a user of polars may lack.
-    return pd.Series(column.to_numpy() if column.dtype.is_numeric() else column.to_list(), name=column.name or None)
+    cells = column.to_numpy() if column.dtype.is_numeric() else column.to_list()
+    is_category = column.dtype in (nw.Enum, nw.Categorical)  # whose labels may all be digits
+    return pd.Series(cells, name=column.name or None, dtype="category" if is_category else None)
+
+
+def _with_stored_index(table: Any) -> Any:
+    """Arrow and Parquet store the row labels of a pandas frame as columns, which are no data."""
+    levels = [name for name in getattr(table, "columns", ()) if isinstance(name, str) and _STORED_INDEX.fullmatch(name)]
+    return table.set_index(levels).rename_axis([None] * len(levels)) if levels else table
 
 
 def _without_arrow(table: Any) -> Any:
     if isinstance(table, pd.Series):
-        is_arrow = isinstance(table.dtype, pd.ArrowDtype)
-        return pd.Series(table.to_numpy(), table.index, name=table.name) if is_arrow else table
+        if not isinstance(table.dtype, pd.ArrowDtype):
+            return table
+        is_category = nw.from_native(table, series_only=True).dtype == nw.Categorical
+        return pd.Series(table.to_numpy(), table.index, name=table.name, dtype="category" if is_category else None)
     return table.apply(_without_arrow) if any(isinstance(dtype, pd.ArrowDtype) for dtype in table.dtypes) else table
 
 

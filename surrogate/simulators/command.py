@@ -34,7 +34,8 @@ class Command:
         None describes folders that are only ever run elsewhere.
     templates: files copied into the folder with `{{ name }}` filled in, as it is in the command.
     files: files or whole folders, copied as they are.
-    outputs: name to `{"pattern": regex, "file": path}`. By default, the last line printed, as a number or as JSON.
+    outputs: name to `{"pattern": regex, "file": path}`, or for a table to `{"column": name or position, "file":
+        path}` with any of `row`, `axis` and `at`. By default, the last line printed, as a number or as JSON.
     keep: also keep the folders of good runs.
     base: where relative paths start; by default the current directory.
     """
@@ -114,7 +115,8 @@ class Command:
 
     def fingerprint(self) -> Fingerprint:
         case = self.case()
-        parts = {**self._contents(case), OUTPUTS_PART: text_digest(repr(sorted(self.readers.items())))}
+        marks = [(name, reader.decimal) for name, reader in sorted(self.readers.items()) if reader.decimal]
+        parts = {**self._contents(case), OUTPUTS_PART: text_digest(repr([*sorted(self.readers.items()), *marks]))}
         in_place, opaque = {}, []
         for written, step in zip(self.steps, self.located_steps(case), strict=True):
             if not step[0].startswith(".") and (program := shutil.which(step[0])):

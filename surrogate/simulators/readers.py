@@ -6,17 +6,20 @@ import re
 import reprlib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
 from surrogate.errors import InputError, located
+from surrogate.runs.text_file import open_text
 from surrogate.simulators.outcome import Outcome, to_outcome
 from surrogate.simulators.table_reader import KEYS, TableReader
+from surrogate.simulators.written_numbers import Caught, separates_by_commas, whole_number
 
 STDOUT, STDERR = "stdout.txt", "stderr.txt"
 _BLOCK = 2**23  # characters that are read at a time, as a log may be larger than the memory
 _LONGEST_MATCH = 2**20  # blocks overlap by this much, so that no match is cut in two
+_CONTEXT = 2000  # characters on each side of a match, in which other numbers may show the decimal mark
 # A pattern's group that spells out a number, such as ([\d.]+), and what may and may not stand before a whole number.
 _NUMBER = r"(?:\\[d.]|\[(?:\\d|0-9|\\?[-+.eEdD])+\]|[-+*?])+"
 _SPELLED = rf"{_NUMBER}(?:\(\?:{_NUMBER}\)\??)*"
@@ -28,35 +31,48 @@ _SIGN = r"(?<![\s=:]-)(?:(?<![\w.])[-+])?"
 
 @dataclass(frozen=True)
 class Reader:
-    """Where one output is found: the last match of a pattern, or else the last line."""
+    """Where one output is found: the last match of a pattern, or else the last line.
+
+    Its repr is part of a stored study's fingerprint, so a new field stays out of it.
+    """
 
     pattern: str | None = None
     file: str = STDOUT
+    decimal: str | None = field(default=None, repr=False)
 
     def read(self, folder: Path) -> Any:
         """The number or JSON value. Raises ValueError with the reason if there is none."""
         path = folder / self.file
         if not path.is_file():
             raise ValueError(f"{self.file} was not written")
-        return self._last_line(path) if self.pattern is None else _parse(self._last_match(path, self.pattern))
+        if self.pattern is None:
+            return self._last_line(path)
+        caught = self._last_match(path, self.pattern)
+        if separates_by_commas(self.pattern):
+            caught = Caught("", caught.text, "")
+        value = whole_number(caught, self.decimal)
+        return _parse(caught.text) if value is None else value
 
     def _last_line(self, path: Path) -> Any:
-        with open(path, "rb") as stream:
-            skipped = stream.seek(max(0, path.stat().st_size - _BLOCK))
-            text = stream.read(_BLOCK).decode("utf-8-sig", errors="replace").strip()
+        with open_text(path) as stream:
+            text, skipped = stream.read(_BLOCK), False
+            while more := stream.read(_BLOCK):
+                text, skipped = text[len(more) :] + more, True
+        text = text.strip()
         if not text:
             raise ValueError(f"{self.file} is empty")
-        if not skipped:
+        if not skipped and not self.decimal:
             with suppress(ValueError):
                 return json.loads(text)  # perhaps spread over many lines
-        start = max(text.rfind("\n"), text.rfind("\r")) + 1
+        start = text.rfind("\n") + 1
         if skipped and not start:
-            raise ValueError(f"the last line of {self.file} is longer than {_BLOCK} bytes")
-        return _parse(text[start:])
+            raise ValueError(f"the last line of {self.file} is longer than {_BLOCK} characters")
+        value = whole_number(Caught("", text[start:], ""), self.decimal) if self.decimal else None
+        return _parse(text[start:]) if value is None else value
 
-    def _last_match(self, path: Path, pattern: str) -> str:
+    def _last_match(self, path: Path, pattern: str) -> Caught:
         search, last, start = re.compile(_for_whole_numbers(pattern), re.MULTILINE), None, 0
-        with open(path, encoding="utf-8-sig", errors="replace") as stream:
+        with open_text(path) as stream:
             text = stream.read(_BLOCK).lstrip()
             while more := stream.read(_BLOCK):
                 text += more[:_LONGEST_MATCH]
@@ -66,14 +82,17 @@ class Reader:
                         break
                     if match.end() - match.start() > _LONGEST_MATCH:
                         raise ValueError(f"a match in {self.file} spans over {_LONGEST_MATCH} characters; narrow it")
-                    last, start = match[search.groups], match.end()
+                    last, start = match, match.end()
                 cut = max(0, border - _LONGEST_MATCH)  # `^` and lookbehinds see what came before
                 text, start = text[cut:] + more[_LONGEST_MATCH:], max(start, border) - cut
         for match in search.finditer(text.rstrip(), start):
-            last = match[search.groups]
-        if last is None:
+            last = match
+        if last is None or last[search.groups] is None:
             raise ValueError(f"nothing in {self.file} matches its pattern")
-        return last
+        start, end = last.span(search.groups)
+        return Caught(
+            last.string[max(0, start - _CONTEXT) : start], last[search.groups], last.string[end : end + _CONTEXT]
+        )
 
 
 AnyReader = Reader | TableReader
@@ -123,13 +142,15 @@ def read_outputs(readers: Mapping[str, AnyReader], folder: Path) -> Outcome:
 def _as_reader(name: str, entry: Any) -> AnyReader:
     if isinstance(entry, str):
         entry = {"pattern": entry}
-    if not isinstance(entry, Mapping) or not entry or entry.keys() - {"pattern", "file", *KEYS}:
+    if not isinstance(entry, Mapping) or not entry or entry.keys() - {"pattern", "file", "decimal", *KEYS}:
         raise InputError(
             f"output {name!r}: give a pattern or a column, and the file if it is not the standard output, got {entry!r}"
         )
     file = PurePath(entry.get("file") or STDOUT)
     if file.is_absolute() or ".." in file.parts:
         raise InputError(f"output {name!r}: every run would share the file {file}; name one inside the run's folder")
+    if entry.get("decimal") not in (None, ".", ","):
+        raise InputError(f'output {name!r}: decimal is "." or ",", got {entry["decimal"]!r}')
     if entry.keys() & KEYS:
         with located(f"output {name!r}: "):
             return TableReader.of(file.as_posix(), entry)
@@ -144,7 +165,7 @@ def _as_reader(name: str, entry: Any) -> AnyReader:
                 f"output {name!r}: the pattern {pattern!r} has {groups} groups; keep one around the number, "
                 "and write the others as (?:...)"
             )
-    return Reader(pattern, file.as_posix())
+    return Reader(pattern, file.as_posix(), entry.get("decimal"))
 
 
 def _parse(text: str) -> Any:

@@ -1,35 +1,40 @@
 """An output that is a column of a table which the program writes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, field
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from surrogate.checks import listed
 from surrogate.errors import InputError
 
 KEYS = ("column", "axis", "at", "row")
-_ROWS = {"first": 0, "last": -1}
 
 
 @dataclass(frozen=True)
 class TableReader:
+    """Its repr is part of a stored study's fingerprint, so a new field stays out of it."""
+
     file: str
-    column: str
-    axis: str | None = None
+    column: str | int
+    axis: str | int | None = None
     at: float | tuple[float, ...] | None = None
-    row: str | None = None
+    row: str | None = None  # "first", "last", or a label
+    decimal: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, file: str, entry: Mapping[str, Any]) -> "TableReader":
         column, axis, at, row = map(entry.get, KEYS)
-        if not isinstance(column, str) or not isinstance(axis, str | None) or "pattern" in entry:
+        if column is None or "pattern" in entry:
+            raise InputError('a table is read by its column and no pattern, as in { file = "out.csv", column = "T" }')
+        column = _checked_column("column", column)
+        axis = None if axis is None else _checked_column("axis", axis)
+        if row is not None and not (isinstance(row, str) and row.strip()):
             raise InputError(
-                'a table is read by its column\'s name and no pattern, as in { file = "out.csv", column = "T" }'
+                f'row is "first", "last" or a label in quotation marks, such as "wall" or "12"; got {row!r}'
             )
-        if row is not None and (not isinstance(row, str) or row not in _ROWS or at is not None):
-            raise InputError(f'row is "first" or "last", and goes without at; got {row!r}')
+        if row in ("first", "last") and at is not None:
+            raise InputError(f"row = {row!r} and at each choose the rows; keep one")
         if at is not None:
             points = list(at) if hasattr(at, "__iter__") else [at]
             numbers = points and all(isinstance(each, Real) and not isinstance(each, bool) for each in points)
@@ -40,7 +45,7 @@ class TableReader:
             ):
                 raise InputError(f"at takes rising numbers, and the name of their column as axis; got {at!r:.80}")
             at = tuple(map(float, points)) if hasattr(at, "__iter__") else float(at)
-        return cls(file, column, axis, at, row)
+        return cls(file, column, axis, at, row, entry.get("decimal"))
 
     def read(self, folder: Path) -> Any:
         """A number, a vector or a pandas Series. Raises ValueError with the reason if there is none."""
@@ -48,40 +53,38 @@ class TableReader:
         import pandas as pd
 
         from surrogate.runs.interpolation import interpolated
-        from surrogate.runs.tables import read_table
+        from surrogate.runs.tables.logs.column import read_column
+        from surrogate.runs.tables.logs.layout import Wanted
 
-        if not (folder / self.file).is_file():
+        path = folder / self.file
+        if not path.is_file():
             raise ValueError(f"{self.file} was not written")
+        label = None if self.row in ("first", "last") else self.row
         try:
-            table = read_table(folder / self.file)
+            values, steps = read_column(path, Wanted(self.column, self.axis, label), self._keep, self.decimal)
         except InputError as error:  # without the run's folder, so that like causes are counted together
-            raise ValueError(str(error).replace(str(folder / self.file), self.file)) from None
-        values = self._numbers(table, self.column)
-        if self.row is not None:
-            return values.iloc[_ROWS[self.row]]
-        if self.axis is None:
-            return values.to_numpy()
-        steps = self._numbers(table, self.axis, dates=self.at is None)
-        series = pd.Series(values.to_numpy(), pd.Index(steps, name=self.axis))[steps.notna().to_numpy()]
+            raise ValueError(f"{self.file}: {str(error).removeprefix(f'{path}: ')}") from None
+        if steps is None:
+            return values if self._keep == "all" else values[0]
+        name = self.axis if isinstance(self.axis, str) else None
         if self.at is None:
-            return series
-        found = interpolated(series.index.to_numpy(), series.to_numpy(), np.atleast_1d(self.at))
-        return pd.Series(found, pd.Index(self.at, name=self.axis)) if isinstance(self.at, tuple) else found[0]
+            return pd.Series(values, steps.rename(name))
+        if isinstance(steps, pd.DatetimeIndex):
+            raise ValueError(f"{self.file}: the axis {self.axis!r} holds dates, but at holds numbers; leave at out")
+        found = interpolated(steps.to_numpy(), values, np.atleast_1d(self.at))
+        return pd.Series(found, pd.Index(self.at, name=name)) if isinstance(self.at, tuple) else found[0]
 
-    def _numbers(self, table: Any, name: str, dates: bool = False) -> Any:
-        import pandas as pd
+    @property
+    def _keep(self) -> Literal["first", "last", "all"]:
+        """Of the rows with a label, an axis takes all, and otherwise the last counts."""
+        if self.row == "first":
+            return "first"
+        return "last" if self.row == "last" or (self.row is not None and self.axis is None) else "all"
 
-        alike = [column for column in table.columns if column.casefold() == name.casefold()]
-        if name not in table and len(alike) != 1:
-            raise ValueError(f"{self.file} has no column {name!r}; it has {listed(table.columns, 12)}")
-        cells = table[name if name in table else alike[0]]
-        if cells.dtype == float:
-            return cells
-        found = (
-            pd.to_datetime(cells, format="ISO8601", errors="coerce") if dates else pd.to_numeric(cells, errors="coerce")
-        )
-        if (wrong := found.isna() & cells.notna()).any():
-            raise ValueError(
-                f"{self.file}, line {wrong.idxmax()}: {cells[wrong].iloc[0]!r} in column {name!r} is no number"
-            )
-        return found
+
+def _checked_column(key: str, column: Any) -> str | int:
+    if isinstance(column, str) and column.strip():
+        return column
+    if isinstance(column, Integral) and not isinstance(column, bool) and column != 0:
+        return int(column)
+    raise InputError(f"{key} is a name, or a position that counts from 1 (or from -1 at the end); got {column!r}")

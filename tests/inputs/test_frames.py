@@ -74,3 +74,21 @@ def test_tell(convert, tmp_path):
     done = study.ask(8).assign(y=lambda runs: runs.a.mask(runs.run == 2))
     study.tell(convert(done[["y", "b", "a", "run"]].assign(remark="fine")))
     pd.testing.assert_frame_equal(study.to_frame(), done)
+
+
+@pytest.mark.parametrize("onward", [lambda table: table, pl.from_arrow])
+def test_the_row_labels_that_arrow_stored_are_no_input(onward):
+    shuffled = X.sample(frac=1, random_state=0)
+    table = onward(pa.Table.from_pandas(shuffled))
+    fitted = surrogate.AdaptiveFeatures().fit(table, Y[shuffled.index].to_numpy())
+    assert fitted.inputs_.names == ("b", "a")
+
+
+@pytest.mark.parametrize(
+    "onward",
+    [lambda table: table, pl.DataFrame.to_arrow, lambda table: table.to_pandas(use_pyarrow_extension_array=True)],
+)
+def test_an_enum_of_digits_is_a_category(onward):
+    grades = pl.Series(np.array(["10", "2", "7", "2"])[(4 * X.b).astype(int)], dtype=pl.Enum(["2", "7", "10"]))
+    result = surrogate.analyze_data(onward(pl.DataFrame({"a": X.a.to_numpy(), "grade": grades})), Y, method="elm")
+    assert set(result.surrogate.inputs_.marginals[1].labels) == {"2", "7", "10"}

@@ -144,7 +144,7 @@ def _plain_floats(cells: np.ndarray, mark: str) -> np.ndarray | None:
     return None
 
 
-def refuse_ambiguous(cells: np.ndarray, separator: str, name: str, lines: np.ndarray) -> None:
+def refuse_ambiguous(cells: np.ndarray, separator: str, name: str, lines: np.ndarray, way_out: str) -> None:
     """Stop at 1,234 or 1.234 in a column where nothing shows the decimal mark.
 
     A point is in doubt only where it may well mark thousands: between semicolons, or beside whole numbers.
@@ -158,5 +158,5 @@ def refuse_ambiguous(cells: np.ndarray, separator: str, name: str, lines: np.nda
         if with_point is not None and with_comma is not None and with_point != with_comma:
             raise InputError(
                 f"line {lines[position]}, column {name!r}: {cell!r} may mean {with_point:g} or {with_comma:g}. "
-                "Save the numbers without thousands separators or, if these are decimals, with a fourth decimal."
+                + way_out
             )

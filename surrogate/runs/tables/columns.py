@@ -12,7 +12,7 @@ from surrogate.runs.tables.cells import MOST_LABELS, as_number, is_complex
 # Names are matched in lower case, without spaces and punctuation.
 _RUN_NAME = re.compile(
     r"(input)?(run|row|case|sample|trial|sim|simulation|eval|experiment|job|real|reali[sz]ation|member)?"
-    r"(id|no|nr|num|number|index|idx|name)?(?<!input)|unnamed0"
+    r"(id|no|nr|num|number|index|idx|name)?(?<!input)|unnamed0|indexlevel\d"
 )
 # What a job script or a solver notes about a run, after its output.
 _JOB_RECORD = re.compile(
@@ -26,6 +26,7 @@ _JOB_RECORD = re.compile(
 _EXIT_CODE = re.compile(r"(exit|return|ret)(code|status)|exit|failedflag")
 _REMARKS = re.compile(r"remarks?|comments?|notes?|status|message|description", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w]{0,3}\d[\d.,\s]*([eE][+-]?\d+)?[^\d]{0,8}")  # (0.5), 12 mm, $3
+_TUPLE = re.compile(r"[(\[{].*(,\s|,.*,|\d\s+[-\d]).*[)\]}]|[\[{].*,.*[\]}]")  # but (0,5) may be an amount
 
 
 def plain_name(column: str) -> str:
@@ -48,7 +49,7 @@ def is_row_number(table: pd.DataFrame, column: str) -> bool:
     distinct = len(np.unique(values)) == len(values)
     if unnamed and len(table.attrs["unnamed"]) < table.shape[1]:
         return first
-    if names_runs(column) and (distinct or plain_name(column).startswith(("run", "unnamed"))):
+    if names_runs(column) and (distinct or plain_name(column).startswith(("run", "unnamed", "indexlevel"))):
         return True
     counts = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
     return first and table.shape[1] > 2 and (counts or (unnamed and distinct and np.ptp(values) == len(values) - 1))
@@ -61,7 +62,7 @@ def checked_column(table: pd.DataFrame, column: str, is_output: bool, source: st
         raise InputError(f"{source}: the output column {column!r} is empty; name another with --output")
     if not is_output and len(cells) * 2 < len(table):
         raise InputError(f"{source}: column {column!r} is mostly empty; leave it out with --ignore {column!r}")
-    if cells.dtype == float:
+    if cells.dtype == float or (not is_output and _are_tuple_labels(cells)):
         return table[column]
     is_word = np.array([as_number(cell) is None for cell in cells])
     if is_output and not is_word.any():
@@ -94,7 +95,7 @@ def bookkeeping(table: pd.DataFrame, column: str) -> str | None:
     if column == "[step]":  # NetLogo's count of the steps that a run took
         return "a record of the job"
     cells = table[column].dropna()
-    if cells.dtype == float:
+    if cells.dtype == float or _are_tuple_labels(cells):
         return None
     if names_runs(column) and cells.is_unique:
         return "the runs' labels"
@@ -111,6 +112,12 @@ def bookkeeping(table: pd.DataFrame, column: str) -> str | None:
     if _REMARKS.fullmatch(column) or len(cells) * 2 < len(table) or cells.nunique() == 1:
         return "remarks"
     return None
+
+
+def _are_tuple_labels(cells: pd.Series) -> bool:
+    """Whether cells such as (0, 1, 1) repeat as labels do. Complex numbers and measured vectors would all differ."""
+    distinct = cells.unique()
+    return 1 < len(distinct) <= len(cells) // 2 and all(_TUPLE.fullmatch(str(cell)) for cell in distinct)
 
 
 def is_job_record(column: str) -> bool:

@@ -8,18 +8,18 @@ from surrogate.errors import InputError
 from surrogate.runs.tables.cells import COMMA, POINT, is_no_value, is_number, is_text, number, unprotect
 from surrogate.runs.tables.rows import SPACES, Row, split_lines
 
-_UNIT = re.compile(r"[\[(].*[\])]|-?|%|°.|[kMGmµnc]?(m|g|s|N|Pa|W|J|V|A|K|Hz|l|L)([23²³]|\^?-?\d|/\w+)?|deg|rad|bar")
+UNIT = re.compile(r"[\[(].*[\])]|-?|%|°.|[kMGmµnc]?(m|g|s|N|Pa|W|J|V|A|K|Hz|l|L)([23²³]|\^?-?\d|/\w+)?|deg|rad|bar")
 _COMMENT_SIGNS = ("#", "%")
 _RULE = re.compile(r"[-=:#%*_+| ]*")
 _DETAIL = re.compile(r"[^:=]*(:(\s|$)|=)")  # Version: 6.1
 # Words that name no column, and so show a comment to be a sentence.
-_PROSE = re.compile(
+PROSE = re.compile(
     r"of|the|by|from|for|with|and|are|was|were|this|these|here|below|using|written|(generat|creat|export|comput)ed",
     re.IGNORECASE,
 )
-_WIDE_GAP = re.compile(r"\s{2,}|\t")
+WIDE_GAP = re.compile(r"\s{2,}|\t")
 # Names that hold spaces are set apart by wider gaps, or each ends in a unit, or each is one word and any unit.
-_NAME_GAPS = (_WIDE_GAP, re.compile(r"\s{2,}|\t|(?<=[)\]]) "), re.compile(r"\s+(?![\s(\[])"))
+NAME_GAPS = (WIDE_GAP, re.compile(r"\s{2,}|\t|(?<=[)\]]) "), re.compile(r"\s+(?![\s(\[])"))
 _LEADING_SIGN = re.compile(r"^(#+|%+|!|;|//)\s*((columns?|fields|names):\s+)?", re.IGNORECASE)
 
 
@@ -147,12 +147,12 @@ def _choose(above: list[Row], data_line: int, width: int, filled: int, numbered:
         names = _names(row, width)
         if not is_comment(row, width):
             return _filled(row) * 2 > filled or (len(names) == width and bool(names[-1]) and not names[0])
-        if any(map(_PROSE.fullmatch, names)) and not _WIDE_GAP.search(row.text[1:].strip()):
+        if any(map(PROSE.fullmatch, names)) and not WIDE_GAP.search(row.text[1:].strip()):
             return False
         if row is not above[-1]:
             return len(names) == width and not _DETAIL.match(" ".join(names))
         # Where the last comment is laid out as a header, a wrong count is a fault to report.
-        laid_out = len(_WIDE_GAP.findall(row.text[1:].strip())) > 1 if row.spaced else row.cells[0] in _COMMENT_SIGNS
+        laid_out = len(WIDE_GAP.findall(row.text[1:].strip())) > 1 if row.spaced else row.cells[0] in _COMMENT_SIGNS
         is_detail = any(name.endswith(":") for name in names) or "=" in names
         return not is_detail and (width - numbered <= len(names) <= width or laid_out)
 
@@ -180,7 +180,7 @@ def _names(row: Row, width: int) -> list[str]:
     if row.spaced or (len(cells) == 1 < width and is_comment(row, width)):
         text = _LEADING_SIGN.sub("", row.text or cells[0])
         (words,) = split_lines([text], SPACES)
-        splits = [gap.split(text) for gap in _NAME_GAPS if '"' not in text]
+        splits = [gap.split(text) for gap in NAME_GAPS if '"' not in text]
         cells = next((split for split in (words.cells, *splits) if len(split) == width), words.cells or [""])
     elif cells[0].startswith(("# ", "% ")):
         cells = [cells[0][1:].strip(), *cells[1:]]
@@ -193,7 +193,7 @@ def _are_names(cells: list[str]) -> bool:
 
 
 def _are_units(cells: list[str]) -> bool:
-    return all(map(_UNIT.fullmatch, cells))
+    return all(map(UNIT.fullmatch, cells))
 
 
 def _has_row_names(rows: list[Row], width: int) -> bool:

@@ -16,7 +16,7 @@ from surrogate.runs.tables.header import find_header, is_comment, reorders
 from surrogate.runs.tables.rows import SAMPLE_LINES, Row, read_rows
 
 _BLOCK_CELLS = 200_000  # held as Python strings at a time
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|min|max|std|sd|stdev|count):?", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|min|max|std|sd|stdev|count):?", re.IGNORECASE)
 
 
 def read_table(path: str | Path, *, text: Collection[str] = ()) -> pd.DataFrame:
@@ -57,7 +57,8 @@ def _read(path: Path, text: Collection[str]) -> pd.DataFrame:
             continue
         known = {mark} if mark else set(marks) - {None}
         if len(known) != 1:
-            refuse_ambiguous(cells[:, column], top[-1].separator, name, lines)
+            way_out = "Save the numbers without thousands separators or, if these are decimals, with a fourth decimal."
+            refuse_ambiguous(cells[:, column], top[-1].separator, name, lines, way_out)
         columns[name] = column_values(cells[:, column], COMMA if known == {COMMA} else POINT)
     frame = _without_sums(pd.DataFrame(columns, index=pd.Index(lines, name="line")), notes)
     frame.attrs = {
@@ -128,21 +129,24 @@ def _without_summaries(lines: np.ndarray, cells: np.ndarray, notes: list[str]) -
     while len(lines) > 4:
         column = int(np.argmax(cells[-1] != ""))
         label = cells[-1, column]
-        if not _SUMMARY.fullmatch(label) or (cells[:-1, column] == label).any():
+        if not SUMMARY.fullmatch(label) or (cells[:-1, column] == label).any():
             break
         notes.append(f"line {lines[-1]} ({label!r}) sums up the others, and was left out.")
         lines, cells = lines[:-1], cells[:-1]
     return lines, cells
 
 
-def _without_sums(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Leave out a last row that holds the column sums, whatever its label."""
-    values = frame.select_dtypes("number").to_numpy()
+def ends_with_sums(values: np.ndarray) -> bool:
+    """Whether the last row holds the column sums, whatever its label."""
     present = np.isfinite(values[-1]) & (values[-1] != 0)
     # A failure code such as -1e100 swamps the rest of its column, and so passes for the sum when it comes again.
-    if len(frame) <= 4 or (present & (values[:-1] != values[-1]).all(axis=0)).sum() < 2:
-        return frame
-    if not np.allclose(values[-1, present], np.nansum(values[:-1, present], axis=0), rtol=1e-4, atol=0):
+    if len(values) <= 4 or (present & (values[:-1] != values[-1]).all(axis=0)).sum() < 2:
+        return False
+    return np.allclose(values[-1, present], np.nansum(values[:-1, present], axis=0), rtol=1e-4, atol=0)
+
+
+def _without_sums(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    if not ends_with_sums(frame.select_dtypes("number").to_numpy()):
         return frame
     notes.append(f"line {frame.index[-1]} holds the sums of the columns, and was left out.")
     return frame.iloc[:-1]

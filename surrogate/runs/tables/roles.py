@@ -12,6 +12,8 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.runs.tables.cells import FAILURE_WORD
 from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_exit_code, is_job_record, plain_name
+from surrogate.runs.tables.gradients import gradient_roles, named_derivatives
+from surrogate.runs.tables.names import find_column
 
 INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
 _BAD_EXIT = rf"{FAILURE_WORD}|true|.*[1-9].*"  # as in 137, or Slurm's 1:0
@@ -58,11 +60,13 @@ def assign_roles(
     free = [column for column in columns if column not in roles]
     if not outputs:
         roles |= dict.fromkeys(_default_outputs(table, free, declared, results), OUTPUT)
+    if declared is None and not results:
+        roles |= _gradients(table, free, [column for column in columns if roles.get(column) == OUTPUT], bool(outputs))
     after_output = False
     for column in columns:
         if column in roles:
             after_output |= roles[column] == OUTPUT
-        elif (after_output or column in results) and is_job_record(column):
+        elif _says_how_jobs_ended(column) or ((after_output or column in results) and is_job_record(column)):
             roles[column] = JOB_RECORD
         elif declared is not None or column in results:
             roles[column] = "ignored (no declared input)" if column not in results else "ignored"
@@ -92,12 +96,25 @@ def match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
     """Column to input name. A fixed input needs no column."""
     matched = {}
     for position, name in enumerate(declared.names):
-        alike = [column for column in columns if column.casefold() == name.casefold() and column not in declared.names]
-        if name in columns or len(alike) == 1:
-            matched[name if name in columns else alike[0]] = name
+        if column := find_column(
+            name, (column for column in columns if column == name or column not in declared.names)
+        ):
+            matched[column] = name
         elif position in declared.varying:
             raise InputError(f"the declared input {name!r} has no column; {_what_there_is(columns)}")
     return matched
+
+
+def _gradients(table: pd.DataFrame, free: list[str], outputs: list[str], named: bool) -> dict[str, str]:
+    """The roles of the columns of gradients. named: whether the user chose the outputs."""
+    if not named and outputs and (of := named_derivatives(free).get(outputs[0])):
+        raise InputError(f"the last column, {outputs[0]!r}, is a gradient; name the output, as in --output {of!r}")
+    return gradient_roles(table, [column for column in free if column not in outputs], outputs) if outputs else {}
+
+
+def _says_how_jobs_ended(column: str) -> bool:
+    """Wherever it stands: PEST++ puts failed_flag before the outputs. A bare 'exit' may be a nozzle's."""
+    return is_exit_code(column) and plain_name(column) != "exit"
 
 
 def _default_outputs(

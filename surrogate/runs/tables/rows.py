@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from surrogate.errors import InputError
 from surrogate.runs.tables.cells import is_number
+from surrogate.runs.tables.plot_formats import as_plain_lines
 from surrogate.runs.text_file import read_text
 
 SAMPLE_LINES = 300  # enough to see past any title
 SPACES, ONE_COLUMN = " ", "\n"
+WORKBOOKS = (".xlsx", ".xlsm")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
-_TECPLOT_TOP = 100_000  # characters, which hold the names of 2,000 inputs
-_TECPLOT_NAMES = re.compile(r'^ *variables *=(.*\n(?: *".*\n)*)', re.IGNORECASE | re.MULTILINE)
-_TECPLOT_RECORD = re.compile(r"^ *(title *=.*|zone\b.*=.*(\n *[a-z]\w* *=.*)*)", re.IGNORECASE | re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?")
 
 
@@ -39,7 +38,7 @@ def read_rows(path: Path, notes: list[str]) -> Iterator[Row]:
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".xlsb", ".numbers"):
         raise InputError(f"{suffix} files cannot be read. Save the sheet as .xlsx or CSV.")
-    rows = _sheet_rows(path, notes) if suffix in (".xlsx", ".xlsm") else _text_rows(path)
+    rows = _sheet_rows(path, notes) if suffix in WORKBOOKS else _text_rows(path)
     return (row for row in rows if any(row.cells))
 
 
@@ -66,8 +65,8 @@ def _holds_rows(cell: str, separator: str) -> bool:
 
 
 def _text_rows(path: Path) -> Iterator[Row]:
-    text = _without_tecplot(read_text(path))
-    lines = ("\n" if line[0].startswith("```") else line[0] for line in re.finditer(r".*\n|.+", text))
+    written = (line[0] for line in re.finditer(r".*\n|.+", read_text(path)))
+    lines = as_plain_lines("\n" if line.startswith("```") else line for line in written)
     sample = list(islice(lines, SAMPLE_LINES))
     if sample and (declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0])):
         sample[0], separator = "\n", declared[1]
@@ -77,21 +76,6 @@ def _text_rows(path: Path) -> Iterator[Row]:
         yield from split_lines(chain(sample, lines), separator)
     except csv.Error as error:
         raise InputError(f"{error}. Check the quotation marks.") from None
-
-
-def _without_tecplot(text: str) -> str:
-    """Tecplot's VARIABLES as a line of names, and its other records as empty lines."""
-    top = text[:_TECPLOT_TOP]
-    names = _TECPLOT_NAMES.search(top)
-    if not names and not re.search(r"^ *ZONE .*=", top, re.MULTILINE):
-        return text
-    if re.search(r"\b(f|datapacking) *= *(fe)?block", top, re.IGNORECASE):
-        raise InputError("this Tecplot file lists one variable after another. Export it with POINT packing.")
-    text = _TECPLOT_RECORD.sub(lambda record: "\n" * record[0].count("\n"), text)
-    if names is None:
-        return text
-    header = " ".join(f'"{quoted or bare}"' for quoted, bare in re.findall(r'"([^"]*)"|([^\s,]+)', names[1]))
-    return text.replace(names[0], header + "\n" * names[0].count("\n"))
 
 
 def _separator(lines: list[str]) -> str:
