@@ -102,6 +102,11 @@ class Block:
             return False
         return count not in (0, 1) and self._first_count < count <= self._count and _are_alike(cells[1:], self.last[1:])
 
+    def is_spoilt_first_row(self, line: str) -> bool:
+        """Whether a line between the header and the first good row was meant to be a row too."""
+        cells = lines.split(line, self.layout.separator)
+        return self.layout.kinds[0] is not Kind.WORD and not lines.are_units(cells) and self.is_spoilt_row(line)
+
     def is_spoilt_row(self, line: str) -> bool:
         """Whether a line below a row, which is none itself, was meant to be the next."""
         layout, cells = self.layout, lines.split(line, self.layout.separator)
@@ -112,7 +117,7 @@ class Block:
         new_words = words - layout.kinds.count(Kind.WORD)
         if layout.kinds[0] is Kind.WORD:
             return len(cells) == layout.width > words and new_words <= 1
-        if self._counts and (cells[0] == self.last[0] or not self.counts_on(cells)):
+        if self._counts and self.last and (cells[0] == self.last[0] or not self.counts_on(cells)):
             return False
         return layout.separator != SPACES or new_words <= (len(cells) == layout.width)
 

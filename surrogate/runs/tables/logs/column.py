@@ -1,6 +1,7 @@
 """The values of a column, with their axis, from a file of any size."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -26,7 +27,9 @@ from surrogate.runs.tables.writing import write_csv
 from surrogate.runs.text_file import open_text
 
 _LONGEST_LINE = 2**23  # characters that are held at a time
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # of text on a terminal
+_LONGEST_CELL = 20  # lines
+_OPEN_CELL = re.compile(r'[-+.\d].*[,;\t]"[^"]*$')
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|\0")
 _MADE_UP_NAME = re.compile(r"x([1-9]\d*)")  # what `fit` calls a column that has no name
 
 
@@ -83,7 +86,26 @@ def _lines(path: Path) -> Iterator[str]:
         return
     with open_text(path) as stream:
         written = iter(partial(stream.readline, _LONGEST_LINE), "")
-        yield from as_plain_lines(_COLOUR.sub("", line) if "\x1b" in line else line for line in written)
+        yield from as_plain_lines(_with_whole_cells(map(_as_shown, written)))
+
+
+def _as_shown(line: str) -> str:
+    """Without a terminal's colours or the NULs that pad fixed fields, and with each accent on its letter."""
+    line = _UNSEEN.sub("", line) if "\x1b" in line or "\0" in line else line
+    return line if line.isascii() else unicodedata.normalize("NFC", line)
+
+
+def _with_whole_cells(lines: Iterator[str]) -> Iterator[str]:
+    """A row of CSV whose quoted text holds line ends as one line, followed by empty ones that keep the count."""
+    for line in lines:
+        parts = [line]
+        if line.count('"') % 2 and _OPEN_CELL.match(line):
+            for later in islice(lines, _LONGEST_CELL):
+                parts.append(later)
+                if later.count('"') % 2:
+                    parts = [" ".join(part.rstrip("\n") for part in parts) + "\n", *"\n" * (len(parts) - 1)]
+                    break
+        yield from parts
 
 
 def _not_done_again(steps: pd.Index, restarts: list[int]) -> BoolArray:

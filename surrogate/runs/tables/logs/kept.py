@@ -102,7 +102,7 @@ class Kept:
             sums_up = layout.kinds[0] is not Kind.NUMBER and SUMMARY.fullmatch(cells[0])
             return not sums_up or bool(SUMMARY.fullmatch(self._top[0][0]))
         # A number labels a row only in the first column, as that of a node does.
-        labels = [cell for cell, kind in zip(cells, layout.kinds, strict=True) if kind is Kind.WORD]
+        labels = [cell for cell, kind in zip(cells, layout.kinds, strict=True) if kind is not Kind.NUMBER]
         if len(self.labels) < SAMPLE_LINES:
             self.labels |= dict.fromkeys(labels or cells[:1])
         labels = [cell.removesuffix(":") for cell in (cells[0], *labels)] + labels

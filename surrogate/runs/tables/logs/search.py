@@ -72,6 +72,9 @@ class _Search:
         if cells is None:
             return False
         self.open = Block(layout, preamble), kept
+        for above in preamble:
+            if self.open[0].is_spoilt_first_row(above.text):
+                kept.doubt(_misfit(above, layout))
         if not self._is_cut_off(line, cells):
             kept.restart()
             self.add(line.number, cells)
@@ -115,7 +118,7 @@ class _Search:
                 self.open[1].cut_off = line.number
                 return True
             if are_asides(self.between) and not self.set_off:
-                self.open[1].doubt(f"{_shown(line)} does not fit the {self.open[0].layout.width} columns above it")
+                self.open[1].doubt(_misfit(line, self.open[0].layout))
                 return True
         return not self.between and self.start(line)
 
@@ -256,6 +259,11 @@ def _is_header(line: Line, layout: Layout) -> bool:
 
 def _starts_with_digit(line: Line) -> bool:
     return line.text.lstrip(" |\t-")[:1].isdigit()
+
+
+def _misfit(line: Line, layout: Layout) -> str:
+    shape = f"{layout.width} cells with a number in cell {layout.column + 1}"
+    return f"{_shown(line)} does not fit the table, whose rows have {shape}"
 
 
 def _shown(line: Line) -> str:
