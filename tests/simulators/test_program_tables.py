@@ -261,6 +261,7 @@ def test_rows_by_label_and_columns_by_position(read, text, entry, value):
         (STEPS + "4 3.5WARNING: slow\n", {"column": "y", "row": "last"}, "line 5 .* does not fit"),
         (STEPS + "halving step\n2.5 7.5\n", {"column": "y", "row": "last"}, "line 6 may go on with the table"),
         ("t,y\n1,about 2\n2,3.5\n", {"column": "y", "row": "first"}, "line 2 .* does not fit"),
+        ("x y\n0 1\n1 2\n2 3\n1 7\n0 8\n", {"column": "y", "axis": "x", "at": 0.5}, "turns back at 2"),
         ("t;y\n1;1,234\n", {"column": "y"}, "may mean 1234 or 1.234"),
         ("t,y\n01/02/2024,1\n01/03/2024,2\n", {"column": "y", "axis": "t"}, "day or the month first"),
     ],
@@ -376,16 +377,23 @@ def test_the_last_row_of_a_long_log_takes_little_memory(series, tmp_path):
     assert (value, peak < 4e6) == (19_999.5, True)
 
 
-def test_a_study_file_takes_positions_and_labels(tmp_path, capfd):
+def test_a_study_file_takes_positions_labels_and_dates(tmp_path, capfd):
     (tmp_path / "table").write_text("# patch force\ninlet (9 {{ b }} 0)\nwall ({{ a }} 0 0)\noutlet (9 9 9)\n")
+    times = ("01:30+02:00", "02:30+02:00", "02:30+01:00")  # summer time ends
+    rows = (f"2024-10-27T{time},{{{{ {name} }}}}\n" for time, name in zip(times, "aba", strict=True))
+    (tmp_path / "room.csv").write_text("time,T\n" + "".join(rows))
     (tmp_path / "study.toml").write_text(
         """runs = 12
         method = "elm"
-        model = { command = ["cat", "table"], templates = ["table"] }
-        outputs = { wall = { column = 2, row = "wall" } }
+        model = { command = ["cat", "table"], templates = ["table", "room.csv"] }
+        [outputs]
+        wall = { column = 2, row = "wall" }
+        T = { file = "room.csv", column = "T", axis = 1 }
         [inputs]
         a = { distribution = "uniform", low = 1, high = 2 }
         b = { distribution = "uniform", low = 1, high = 2 }"""
     )
     main(["run", str(tmp_path / "study.toml"), "--json"])
-    np.testing.assert_allclose(np.ravel(json.loads(capfd.readouterr().out)["total_order"]), [1, 0], atol=0.01)
+    result = json.loads(capfd.readouterr().out)
+    np.testing.assert_allclose(result["total_order"], [[1, 0], [1, 0], [0, 1], [1, 0]], atol=0.01)
+    assert list(np.diff(pd.to_datetime(result["series"]["T"]["axis"]))) == [pd.Timedelta(hours=1)] * 2

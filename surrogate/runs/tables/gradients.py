@@ -12,10 +12,12 @@ from surrogate.runs.tables.columns import plain_name
 
 GRADIENT, OTHER_OUTPUT = "ignored (a gradient)", "ignored (another output, with its gradient)"
 _GRADIENT_WORD = re.compile(r"grad|sens|deriv|jac|adj|partial|∂|∇|^d[_(]?[a-z]+\)?[_/]?d[_(]?[a-z]*\)?$")
+_DERIVATIVE_SIGN = re.compile(r"^\W*[d∂].+[d∂]|grad|sens", re.IGNORECASE)
 _FEWEST_ROWS = 12
 _MOST_ROWS = 2000
 _LEAST_AGREEMENT = 0.7  # a correlation; unrelated columns give about 0, and the gradient of a quadratic gives 1
 _STANDARD_ERRORS = 5  # by which that correlation must exceed 0, in a table with few rows
+_MOST_RESULTS = 100  # columns of which a family may be the gradient
 _MOST_FAMILIES = 20  # that are compared in pairs
 
 
@@ -30,6 +32,7 @@ def gradient_roles(table: pd.DataFrame, free: Sequence[str], outputs: Sequence[s
     families = _families([column for column in numeric if column not in found])
     grouped = {column for family in families for column in family}
     results = [column for column in (*outputs, *numeric) if column not in grouped and table[column].dtype == float]
+    results = results[:_MOST_RESULTS]
     for inputs, slopes in combinations(families[:_MOST_FAMILIES], 2):
         by_name = bool(_GRADIENT_WORD.search(_stem(slopes[0]).lower()))
         # Before the output, only the name can tell a gradient from factors, as of lengths times loads.
@@ -48,7 +51,7 @@ def named_derivatives(columns: Sequence[str]) -> dict[str, str]:
     """Each column named as dLift_dx1, d(Lift)/d(x1) or grad_Lift_x1 is, to the column that it is the slope of."""
     known = {plain_name(column): column for column in columns}
     found = {}
-    for column in columns:
+    for column in filter(_DERIVATIVE_SIGN.search, columns):
         name = plain_name(column.replace("∂", "d"))
         for middle in range(1, len(name)):
             top, bottom = name[:middle], name[middle:]

@@ -136,7 +136,7 @@ def _fitted(
     cells = lines.split(line, separator)
     if separator not in (named_by, SPACES) and (len(cells) < len(names) or any(" " in cell for cell in cells)):
         return None
-    if separator == SPACES and named_by not in (SPACES, "\t") and len(cells) != len(names):
+    if separator == SPACES and named_by not in (SPACES, "\t") and (named_by in line or len(cells) != len(names)):
         return None
     names = _with_components(names, line, wanted) if lines.holds_vectors(line) and separator == SPACES else names
     if len(cells) == len(names) + 1 and separator in (SPACES, "\t") and _starts_with_row_name(line, cells):
