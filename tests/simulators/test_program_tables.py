@@ -262,6 +262,7 @@ def test_rows_by_label_and_columns_by_position(read, text, entry, value):
         (STEPS + "halving step\n2.5 7.5\n", {"column": "y", "row": "last"}, "line 6 may go on with the table"),
         ("t,y\n1,about 2\n2,3.5\n", {"column": "y", "row": "first"}, "line 2 .* does not fit"),
         ("x y\n0 1\n1 2\n2 3\n1 7\n0 8\n", {"column": "y", "axis": "x", "at": 0.5}, "turns back at 2"),
+        ("time mean drag lift\n0.25 12.5 4.5\n", {"column": "drag"}, "no row below"),
         ("t;y\n1;1,234\n", {"column": "y"}, "may mean 1234 or 1.234"),
         ("t,y\n01/02/2024,1\n01/03/2024,2\n", {"column": "y", "axis": "t"}, "day or the month first"),
     ],

@@ -127,7 +127,8 @@ def outside_parentheses(text: str) -> list[str]:
 
 def under_names(line: str, header: str) -> list[str] | None:
     """A cell for each word of the header, by what stands below it. None unless each cell has a word to itself."""
-    if "\t" in line + header or holds_vectors(line):
+    # With single spaces throughout, a cell stands below a word only by chance.
+    if "\t" in line + header or holds_vectors(line) or not is_laid_out(header):
         return None
     spans = [word.span() for word in re.finditer(r"\S+", _without_sign(header))]
     cells = [""] * len(spans)
