@@ -30,6 +30,7 @@ WIDTHS = Widths()
 RAREST = 1e-9  # no event is looked for beyond it
 WIDEST_QUANTILE = 0.25  # a half-width, in sds of the output, or as a share of the way from its median
 WIDEST_ODDS = 1.5  # the factor by which a probability's odds may be off
+NEGLIGIBLE_SHARE = 0.25  # of a probability: a failure mode that adds no more would hardly change it
 _SAMPLING = 2.4  # Student's t for the parts of a sample
 _NEAR_A_TIE = 2.0  # posterior sds
 

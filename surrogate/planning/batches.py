@@ -1,4 +1,4 @@
-"""Where batches begin and end, and which runs fill space. Nothing but the inputs and `batch_size` moves these."""
+"""Where batches begin and end, and which runs fill space. The outputs never move these."""
 
 from surrogate.inputs import Inputs
 
@@ -6,9 +6,12 @@ from surrogate.inputs import Inputs
 _ENOUGH_TO_FIND_A_REGIME = 80
 
 
-def batch_bounds(position: int, inputs: Inputs, batch_size: int) -> tuple[int, int]:
-    """(start, end) of the batch that holds the run at this position, counted from 0."""
-    start, end = 0, max(32, 4 * len(inputs.varying), batch_size)
+def batch_bounds(position: int, inputs: Inputs, batch_size: int, limits: bool = False) -> tuple[int, int]:
+    """(start, end) of the batch that holds the run at this position, counted from 0.
+
+    With limits the first batch is smaller, since central runs say little about the tails.
+    """
+    start, end = 0, max(32, (2 if limits else 4) * len(inputs.varying), batch_size)
     while end <= position:
         # About a quarter more, in whole multiples, so that no worker idles at the end of a batch.
         start, end = end, end + batch_size * max(1, (end + 2 * batch_size) // (4 * batch_size))
@@ -19,7 +22,9 @@ def space_filling_quota(runs: int, first_batch: int, limits: bool = False) -> in
     """How many of the first `runs` must be space-filling: every other one until a regime would show, and half of all.
 
     Choosing a run trusts the surrogate, so only these runs can find what the surrogate knows nothing of.
-    With limits it is only the half, since such runs seldom come near a limit.
+    With limits it is only a quarter, since the runs far out in the tails also trust no surrogate.
     """
-    every_other = 0 if limits else min((runs + first_batch) // 2, _ENOUGH_TO_FIND_A_REGIME)
+    if limits:
+        return min(runs, max(first_batch, runs // 4))
+    every_other = min((runs + first_batch) // 2, _ENOUGH_TO_FIND_A_REGIME)
     return min(runs, max(first_batch, every_other, runs // 2))

@@ -37,6 +37,10 @@ class Planner:
     assess: Callable[[Runs], Assessment] | None = None
     for_limits: Callable[[Runs, int], FloatArray] | None = None  # picks up to so many runs near the user's limits
 
+    def batch(self, position: int) -> tuple[int, int]:
+        """(start, end) of the batch that holds the run at this position."""
+        return batch_bounds(position, self.inputs, self.batch_size, bool(self.for_limits))
+
     def lay_out(
         self, x: FloatArray, filling: int, passed: int, count: int, choosing: int
     ) -> tuple[FloatArray, BoolArray]:
@@ -46,7 +50,7 @@ class Planner:
         a point of the sequence. choosing: only so many of the first places may be open.
         """
         inputs, planned = self.inputs, len(x)
-        first = batch_bounds(0, inputs, self.batch_size)[1]
+        first = self.batch(0)[1]
         quotas = [space_filling_quota(planned + k + 1, first, bool(self.for_limits)) for k in range(choosing)]
         open_ = np.zeros(count, bool)
         points: FloatArray = np.empty((count, len(inputs)))
@@ -75,7 +79,7 @@ class Planner:
         taken, filling: the batch's own runs that have been chosen already, and its space-filling ones.
         """
         start = len(known) + len(unknown)
-        rng, end = np.random.default_rng([self.seed, start]), batch_bounds(start, self.inputs, self.batch_size)[1]
+        rng, end = np.random.default_rng([self.seed, start]), self.batch(start)[1]
         learnable = known.good.sum() >= _FEWEST_TO_LEARN_FROM
         affordable = learnable and start <= _MOST_ADAPTIVE_RUNS and len(self.inputs.varying) <= _MOST_INPUTS
         noise = self._noise_so_far(known, unknown, affordable) if learnable else None
@@ -83,7 +87,9 @@ class Planner:
         if self.for_limits and affordable:
             foremost = np.vstack([foremost, self.for_limits(known, len(taken) + count - len(foremost))])
         picks = foremost[len(taken) :][:count]
-        if self.fit and affordable and len(picks) < count and not is_noisy(known, noise):
+        # What the limits do not need stays space-filling, until there are as many of those as without limits.
+        behind = self.for_limits and np.sum(~known.adaptive) < space_filling_quota(start, self.batch(0)[1])
+        if self.fit and affordable and len(picks) < count and not behind and not is_noisy(known, noise):
             foreseen = np.vstack([unknown, filling, taken[len(foremost) :]])
             picks = np.vstack([picks, most_informative(self.fit(known), known, foreseen, count - len(picks), rng)])
         return picks

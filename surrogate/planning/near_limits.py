@@ -1,18 +1,23 @@
 """Pick the runs that best settle which side of a limit the likely inputs lie on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
-from surrogate.arrays import FloatArray
-from surrogate.decisions.distribution import Event
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.decisions.distribution import NEGLIGIBLE_SHARE, RAREST, Event
 from surrogate.decisions.population import Response, resampled
+from surrogate.planning.far_out import far_out
 from surrogate.planning.working import worth_running
 from surrogate.runs.runs import Runs
 
 _TARGETS = 768
+_FAR_FOR_EACH_NEAR = 5  # a second failure mode must be found early, so that runs are left to learn it
+_SPARE = 0.7  # times the probability that the verdict will ask for, since the event may yet turn out rarer
+_RAREST_UNSEEN_EVENT = 1e-5  # until a run has shown the event, a rarer estimate is only an extrapolation
 _WITNESSES, _WITNESSES_IN_A_BATCH, _LIKELY_POINTS = 6, 3, 32
 _NUGGET = 0.02  # of the variance: a run never settles its surroundings wholly
 _CAUTION = 2.0  # times the posterior's sd: a region that it is wrongly sure of would never get a run
@@ -22,18 +27,42 @@ _SETTLED = 0.003  # of the probability, when this little may lie on the wrong si
 
 
 def near_limits(events: Sequence[tuple[Response, Event]], runs: Runs, count: int) -> FloatArray:
-    """Up to `count` runs to follow these. Each goes to the event that is least settled."""
+    """Up to `count` runs to follow these: into each event, far out in the tails, and to the least settled limit."""
+    picks = [point for response, event in events for point in _witnesses(response, event, runs)]
+    far, near = _far_out(events, runs), _at_boundaries(events, runs)
+    while len(picks) < count and (more := [*islice(far, _FAR_FOR_EACH_NEAR), *islice(near, 1)]):
+        picks += more
+    return np.reshape(picks[: max(count, 0)], (-1, len(runs.inputs)))
+
+
+def _far_out(events: Sequence[tuple[Response, Event]], runs: Runs) -> Iterator[FloatArray]:
+    """As far as the rarest event asks."""
+
+    def probability(response: Response, event: Event) -> float:
+        tail = float(np.median(event.population.tail(np.zeros(1))))
+        return max(tail, RAREST if _runs_within(response, event, runs) else _RAREST_UNSEEN_EVENT)
+
+    def in_event(x: FloatArray) -> BoolArray:
+        return np.any([event.orient(response.belief.mean(x))[:, 0] > 0 for response, event in events], axis=0)
+
+    negligible = _SPARE * NEGLIGIBLE_SHARE * min(probability(*each) for each in events)
+    return far_out(runs, negligible, in_event, np.random.default_rng([events[0][0].belief.fitted.seed_, len(runs)]))
+
+
+def _at_boundaries(events: Sequence[tuple[Response, Event]], runs: Runs) -> Iterator[FloatArray]:
     boundaries = [_Boundary(response, event, runs) for response, event in events]
-    picks = [point for response, event in events for point in _witnesses(response, event, runs)][: max(count, 0)]
-    while len(picks) < count and (boundary := max(boundaries, key=lambda each: each.doubt)).doubt > _SETTLED:
-        picks.append(boundary.pick())
-    return np.reshape(picks, (-1, len(runs.inputs)))
+    while (boundary := max(boundaries, key=lambda each: each.doubt)).doubt > _SETTLED:
+        yield boundary.pick()
+
+
+def _runs_within(response: Response, event: Event, runs: Runs) -> int:
+    y = response.belief.fitted.scaling_.standardise(runs.y)[:, response.belief.columns]
+    return int(np.sum(event.orient(y) > 0))
 
 
 def _witnesses(response: Response, event: Event, runs: Runs) -> FloatArray:
     """Likely points within the event, far apart. However sure a fit is, only a run can show that it holds there."""
-    y = response.belief.fitted.scaling_.standardise(runs.y)[:, response.belief.columns]
-    wanted = min(_WITNESSES_IN_A_BATCH, _WITNESSES - int(np.sum(event.orient(y) > 0)))
+    wanted = min(_WITNESSES_IN_A_BATCH, _WITNESSES - _runs_within(response, event, runs))
     scores, weights, means = event.population.whole
     # Where the mean never gets there, its highest points are the next best.
     inside = np.flatnonzero(means[0] > min(0, np.quantile(means[0], 0.99)))

@@ -8,7 +8,6 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.inputs.limits import check_size
-from surrogate.planning.batches import batch_bounds
 from surrogate.planning.choice import Planner
 from surrogate.planning.repeats import repeats
 from surrogate.runs.failure_codes import without_failure_codes
@@ -44,7 +43,7 @@ class Plan:
         stored = self.store.runs()
         if (first := next((run for run in stored[:most] if run.open), None)) is None:
             return None
-        start, end = batch_bounds(first.number - 1, self.planner.inputs, self.planner.batch_size)
+        start, end = self.planner.batch(first.number - 1)
         late = [run.number > start - lag and run.design in (ADAPTIVE, SPARE) for run in stored[:start]]
         known, unknown = (
             [run for run, each in zip(stored, late, strict=False) if each == side] for side in (False, True)
@@ -58,7 +57,7 @@ class Plan:
         known = without_failure_codes(self.as_runs(choice.known), self.store.missing)
         taken = [run for run in choice.batch if run.design == ADAPTIVE]
         # A budget that ends within the batch must not change its first runs, so what would follow counts too.
-        end = batch_bounds(choice.batch[0].number - 1, self.planner.inputs, self.planner.batch_size)[1]
+        end = self.planner.batch(choice.batch[0].number - 1)[1]
         before = [*choice.known, *choice.unknown, *choice.batch]
         more = max(end - len(before), 0)
         rest, open_ = self._following(before, more, more)
@@ -80,7 +79,7 @@ class Plan:
         """More runs at once, chosen from all before them, unless one of those is pending."""
         stored = self.store.runs()
         self.settle([run for run in stored if run.open], np.empty((0, len(self.planner.inputs))))
-        start, end = batch_bounds(len(stored), self.planner.inputs, self.planner.batch_size)
+        start, end = self.planner.batch(len(stored))
         # What the runs so far say does not reach much further than a batch.
         blind = not start or any(run.outcome is None for run in stored)
         seeded = self.planner.inputs.seed is not None  # repeats need no outputs

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from surrogate.arrays import FloatArray
-from surrogate.planning.batches import batch_bounds
 from surrogate.storage.store import Run
 from surrogate.studies.planning import Choice, Plan
 
@@ -40,7 +39,7 @@ class Schedule:
     def keeps_busy(self) -> float:
         """About how many workers."""
         planner = self._plan.planner
-        first = batch_bounds(0, planner.inputs, planner.batch_size)[1]
+        first = planner.batch(0)[1]
         return math.inf if self._budget <= first else max(2 * self._lag / LAG, planner.batch_size)
 
     def ended(self, number: int) -> None:
@@ -62,7 +61,7 @@ class Schedule:
         if not (hungry and (idle or parallel) and self._may_lay_out(idle)):
             return []
         self._plan.store.check_writable()
-        end = batch_bounds(self._laid_out, self._plan.planner.inputs, self._plan.planner.batch_size)[1]
+        end = self._plan.planner.batch(self._laid_out)[1]
         count = min(end, self._budget) - self._laid_out
         ready = [run for run in self._plan.lay_out(count, count) if not run.open]
         self._laid_out += count
