@@ -74,7 +74,9 @@ def build(number):
     """The model, its probability, and the share of that which the first mode lacks."""
     rng, size, chance = np.random.default_rng(number), SIZES[number % 5], CHANCES[number % 4]
     inputs = [FAMILIES[rng.integers(4)](rng.uniform(0.04, 0.1)) for _ in range(size)]
-    powers = rng.choice([-1, 1], size) * rng.permutation(np.where(np.arange(size) < 4, rng.uniform(0.5, 1.2, size), 0.1))
+    powers = rng.choice([-1, 1], size) * rng.permutation(
+        np.where(np.arange(size) < 4, rng.uniform(0.5, 1.2, size), 0.1)
+    )
     members = rng.permutation(size) < rng.choice([1, 1, 2, 3, 5])
     weights = members * rng.choice([-1, 1], size) * rng.uniform(0.5, 1, size)
     model = Model(inputs, powers, weights / np.linalg.norm(weights), list(SHAPES)[number % 7])
@@ -110,7 +112,11 @@ def trial(number):
 
 def summary(label, rows):
     reliable = rows[rows.reliable]
-    counts = (len(reliable), len(rows)), (sum(reliable.error > 0.2), len(reliable)), (reliable.holds.sum(), len(reliable))
+    counts = (
+        (len(reliable), len(rows)),
+        (sum(reliable.error > 0.2), len(reliable)),
+        (reliable.holds.sum(), len(reliable)),
+    )
     return [label, f"{rows.error.median():.1%}", *(f"{part} of {whole}" for part, whole in counts)]
 
 

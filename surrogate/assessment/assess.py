@@ -166,7 +166,8 @@ def unchecked(fitted: Calibrated, known: Assessment | None, inputs: Inputs, reas
         "represented": None,
     }
     if known:
-        return replace(known, **changes, findings=[finding, *known.findings], gaps=[finding], unseen=np.nan)
+        unknown: dict[str, Any] = {"unseen": np.nan, "unseen_tail": np.nan}
+        return replace(known, **changes, findings=[finding, *known.findings], gaps=[finding], **unknown)
     names = default_output_names(outputs, fitted.several_)
     return Assessment(
         **changes, findings=[finding], error=np.full(outputs, np.nan), runs=0, failed=0, output_names=names

@@ -31,6 +31,9 @@ RAREST = 1e-9  # no event is looked for beyond it
 WIDEST_QUANTILE = 0.25  # a half-width, in sds of the output, or as a share of the way from its median
 WIDEST_ODDS = 1.5  # the factor by which a probability's odds may be off
 NEGLIGIBLE_SHARE = 0.25  # of a probability: a failure mode that adds no more would hardly change it
+# From here on an event is common. The runs need then only reach as far as it does, and `unseen` tells the rest.
+_COMMON_EVENT, _COMMON_QUANTILE = 0.02, 0.0099
+_QUANTILE_SHARE = 0.5  # of its tail: a failure mode that holds less moves a quantile by under a quarter of an sd
 _SAMPLING = 2.4  # Student's t for the parts of a sample
 _NEAR_A_TIE = 2.0  # posterior sds
 
@@ -75,6 +78,12 @@ class Distribution:
     def _ended(self) -> FloatArray:
         return self.response.own_or_zero(self.response.assessment.ended_share)
 
+    @property
+    def _unseen_tail(self) -> float:
+        """A surrogate that was saved without it has only its space-filling runs to go by."""
+        assessment = self.response.assessment
+        return next((each for each in (assessment.unseen_tail, assessment.unseen) if not np.isnan(each)), 1.0)
+
     def quantile(self, q: float) -> Estimate:
         """Arrays (k,)."""
         sign, tail = (1, np.full(self._outputs, 1 - q)) if q >= 0.5 else (-1, np.full(self._outputs, q))
@@ -102,9 +111,8 @@ class Distribution:
         half_width = np.where(scale > 0, (high - low) / 2 / np.where(scale > 0, scale, 1), 0)
         doubts = {
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": half_width > WIDEST_QUANTILE,
-            "Some quantile lies far beyond every run. Give a limit near it, so that runs are chosen there.": (
-                (beyond > (high - low) / 2) & (tail * self.response.assessment.runs < 0.1)
-            ),
+            "Some quantile lies further out than the runs reach in every direction. A study with a limit near it "
+            "sends runs that far.": (tail < _COMMON_QUANTILE) & (self._unseen_tail > _QUANTILE_SHARE * tail),
             "Some quantile may lie among the runs that end before this point.": tail < self._ended,
         }
         value, low, high = self.scaling.restore(self.response.bounded(sign * np.array([level, low, high])))
@@ -147,17 +155,20 @@ class Distribution:
         low, high = (
             expit(odds(tail) + side * np.hypot(doubt, each)) for side, each in zip((-1, 1), moved, strict=True)
         )
-        # Without a run in the event, only the space-filling runs can bound it.
+        # An event that holds no run is no larger than the regions that they may have missed.
         low = np.where(reached, np.minimum(low, tail), 0)
-        high = np.where(reached, high, np.maximum(high, 1 - 0.05 ** (1 / max(len(self.fair), 1))))
+        high = np.where(reached, high, np.maximum(np.fmin(high, tail + assessment.unseen), self._unseen_tail))
+        negligible = np.where(tail < _COMMON_EVENT, NEGLIGIBLE_SHARE * tail, tail)
+        could_hide = reached & (self._unseen_tail > negligible)
+        high = np.where(could_hide, np.minimum(high + self._unseen_tail, 1), high)
         if tied.any() and len(self.fair):
             tail, low, high = np.where(tied, self._counted(limit, event), [tail, low, high])
         wide = reached & ((odds(high) - odds(low)) / 2 > np.log(WIDEST_ODDS))
         doubts = {
-            "No run lies on the other side of the limit, so this rests on extrapolation. Give it under limits, so "
-            "that runs are chosen for it, and add runs.": ~reached,
-            f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs, with this limit under "
-            "limits.": wide,
+            "No run lies on the other side of the limit, so this rests on extrapolation. Add runs.": ~reached,
+            f"A second way to pass the limit, with a probability of up to {self._unseen_tail:.2g}, could lie beyond "
+            "the runs. Add runs: a study sends some far enough out for each of its limits.": could_hide,
+            f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs.": wide & ~could_hide,
             "More runs end before this point than pass the limit at it.": tail < self._ended,
         }
         value, low, high = np.where(event.opposite, [1 - tail, 1 - high, 1 - low], [tail, low, high])

@@ -58,8 +58,6 @@ def verdict(result: Values) -> str:
 def what_is_unseen(result: Values) -> str:
     if not result.unseen > 0:
         return "Every combination of the inputs has been run." if result.unseen == 0 else ""
-    if result.unseen >= 1:
-        return "No run was drawn from these very distributions, so how large a region they may have missed is unknown."
     return f"A region that holds up to {percent(max(result.unseen, 1e-4))} of the probability may have been missed."
 
 

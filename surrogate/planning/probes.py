@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.failures import NEARBY, failing_region, lone_failures, normal_scores
+from surrogate.assessment.half_spaces import is_remote
 from surrogate.runs.runs import Runs
 
 _PROBES = 2  # for each failure; if failures were random, both would hardly fail
@@ -15,10 +16,9 @@ _RUNS_FOR_EACH_PROBED = 40  # where failures are random, probes take at most a t
 def worth_probing(runs: Runs, planned: FloatArray | None = None) -> list[int]:
     """Positions of the failed runs to probe next, the most extreme first. planned: runs whose outputs are not known."""
     inputs, x = runs.inputs, runs.x if planned is None else np.vstack([runs.x, planned])
-    failed = np.pad(runs.lacking, (0, len(x) - len(runs)))
-    if all(marginal.kind != "continuous" for marginal in inputs.marginals) or failing_region(
-        inputs, runs.x, runs.lacking
-    ):
+    lacking = runs.lacking & ~(runs.adaptive & is_remote(inputs, runs.x)) if runs.lacking.any() else runs.lacking
+    failed = np.pad(lacking, (0, len(x) - len(runs)))
+    if all(marginal.kind != "continuous" for marginal in inputs.marginals) or failing_region(inputs, runs.x, lacking):
         return []
     lone, probed = lone_failures(inputs, x, failed)
     room = max(_ALWAYS_PROBED, len(x) // _RUNS_FOR_EACH_PROBED) - probed

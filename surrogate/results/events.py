@@ -29,7 +29,7 @@ def event_fields(result: Values, decisions: Decisions, limit: Limit, column: int
     indices, widths = (found.indices, found.widths) if found else (undefined, undefined)
     shapley = found.shapley[None] / (found.shapley.sum() or 1) if found else undefined.first
     widest = float(widths.largest()[0])
-    wide = f"Some index of the event is known only to ±{widest:.2g}. Add runs, with this limit under limits."
+    wide = f"Some index of the event is known only to ±{widest:.2g}. Add runs."
     warnings = [*chance.warnings, *([_NEVER] if found is None else [wide] * (widest > _WIDEST))]
     y, held_out = as_columns(result.y)[:, column], result._held_out(np.array([column]))[:, 0]
     y, held_out = (np.where(np.isnan(each), np.nan, limit.margin(each) > 0) for each in (y, held_out))

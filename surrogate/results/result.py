@@ -89,7 +89,14 @@ class Result(Values):
         """Of the output lying above a limit, below one, or between both. Along a series, at each point."""
         limit, (columns, single) = Limit.of(above, below), self._columns(output)
         found = self._deciding.probability(limit, columns)
+        if single and found.warnings:
+            found = replace(found, warnings=(*found.warnings, *self._advice(limit, columns[0])))
         return self._shaped(found, output, single)
+
+    def _advice(self, limit: Limit, column: int) -> list[str]:
+        """For an answer about this limit that is not reliable."""
+        is_declared = (self.output_names[column], limit) in self.limits
+        return [] if is_declared else ["Give this limit under limits, so that the study chooses runs for it."]
 
     def _shaped(self, found: Estimate, output: str | int | None, single: bool) -> Estimate:
         shape = self.series[str(output)].shape if output in self.series else self.shape
@@ -99,7 +106,11 @@ class Result(Values):
         self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
     ) -> "Result":
         """The result for that event: which inputs decide whether it happens."""
-        return announce(self.event(Limit.of(above, below), self._column(output)))
+        limit, column = Limit.of(above, below), self._column(output)
+        found = self.event(limit, column)
+        return (
+            found if found.reliable else announce(replace(found, warnings=found.warnings + self._advice(limit, column)))
+        )
 
     def event(self, limit: Limit, position: int) -> "Result":
         decisions = self._deciding
