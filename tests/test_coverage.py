@@ -61,15 +61,13 @@ def test_a_rare_answer_is_not_reliable_unless_the_runs_reach_as_far_in_every_dir
 
 def test_a_model_that_fails_only_where_the_inputs_never_go_is_no_fault():
     def model(x):
-        return np.where(np.linalg.norm(x, axis=1) > 7.2, np.nan, x.sum(axis=1) / 3) if len(x) else x
+        """A few in a million fail."""
+        return np.where(x[:, :4] @ [0.5, 0.5, -0.5, -0.5] > 4.5, np.nan, x.sum(axis=1) / 3)
 
-    def sometimes(x):
-        return np.where((x[:, 0] > 2.2) & (x[:, 1] > 2.2) & (x[:, 2] < -1) & (x[:, 3] < -1), np.nan, model(x))
-
-    result = surrogate.analyze(sometimes, [stats.norm()] * 9, limits={"y": {"above": 2.5}}, vectorized=True)
-    found = result.probability(above=2.5)
+    result = surrogate.analyze(model, [stats.norm()] * 9, limits={"y": {"above": 3}}, vectorized=True, runs=96)
+    found = result.probability(above=3)
     assert result.failed and result.reliable and not result.warnings
-    assert found.reliable and holds(found, stats.norm.sf(2.5))
+    assert found.reliable and holds(found, stats.norm.sf(3))
 
 
 def test_a_model_that_fails_as_often_as_it_passes_the_limit_is_not_trusted():

@@ -48,7 +48,7 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
     error, rare = np.nan_to_num(validation.error), rare_shares(view.posterior_, inputs, parts, y, fitted.seed_)
 
     doubts = find_doubts(view, parts, validation, rare)
-    sampled, gaps = judge_learned(view, parts, sampling_widths(view), as_fitted)
+    sampled, gaps = judge_learned(view, parts, sampling_widths(fitted, inputs), as_fitted)
     widths = doubts.widths()
     if dependence := dependence_of(replace(runs, inputs=inputs)):
         # Where one column all but fixes another, even an exact fit cannot tell which of them acts.
@@ -79,7 +79,7 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
     findings = [
         *faults,
         *gaps,
-        *judge_tails(view, rare[0], widest > WIDEST_TRUSTED / 2),
+        *judge_tails(fitted, inputs, rare[0], widest > WIDEST_TRUSTED / 2),
         judge_interpolation(interpolation_error(runs, scaling), parts),
         *fit,
         *judge_noisy(validation, inputs, np.any([each.outputs for each in fit], axis=0)),

@@ -87,9 +87,9 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
     )
 
 
-def sampling_widths(fitted: Fitted) -> Indices:
+def sampling_widths(fitted: Fitted, inputs: Inputs) -> Indices:
     """What another sample of the columns would do to the indices, where the columns stand in for distributions."""
-    inputs, rng = fitted.runs_.inputs, np.random.default_rng(fitted.seed_)
+    rng = np.random.default_rng(fitted.seed_)
     widths = Indices.zeros(len(fitted.scaling_.scale), len(inputs.groups))
     rows = min((each.sample_size for each in inputs.marginals if each.sample_size), default=np.inf)
     for columns, expansion in fitted.stand_ins() if inputs.empirical else ():

@@ -68,10 +68,10 @@ def rare_shares(posterior: Posterior, inputs: Inputs, parts: Decomposition, y: F
     return np.clip(1 - parts.share(bulk), 0, 1)
 
 
-def judge_tails(fitted: Fitted, rare: FloatArray, wide: BoolArray) -> list[Finding]:
+def judge_tails(fitted: Fitted, inputs: Inputs, rare: FloatArray, wide: BoolArray) -> list[Finding]:
     if not (peaked := rare > 0.5).any():
         return []
-    endless = peaked & _still_growing(fitted)
+    endless = peaked & _still_growing(fitted, inputs)
     return [
         Finding(
             endless,
@@ -86,10 +86,10 @@ def judge_tails(fitted: Fitted, rare: FloatArray, wide: BoolArray) -> list[Findi
     ]
 
 
-def _still_growing(fitted: Fitted) -> BoolArray:
+def _still_growing(fitted: Fitted, inputs: Inputs) -> BoolArray:
     """Whether much of the variance lies in the inputs' farthest tails."""
-    inputs, growing = fitted.runs_.inputs, np.zeros(len(fitted.scaling_.scale), bool)
-    marginals = []
+    growing = np.zeros(len(fitted.scaling_.scale), bool)
+    inputs, marginals = inputs.independent, []
     for marginal in inputs.marginals:
         weights = marginal.weights * (np.abs(marginal.scores) < _FAR_SCORE)
         marginals.append(replace(marginal, weights=weights / weights.sum()))

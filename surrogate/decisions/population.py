@@ -161,10 +161,11 @@ class Population:
         return np.minimum((self.values > level[:, None, None]) @ self.weights, 1)
 
     def sampling_error(self, level: FloatArray) -> FloatArray:
-        """(k,) the sd of the mean's tail, from equal parts of the sample."""
+        """(k,) the sd of the mean's tail: from equal parts of the sample, and from keeping only some of it."""
         _, weights, means = self.whole
         parts = ((means > level[:, None]) * weights).reshape(len(means), _BLOCKS, -1).sum(axis=2)
-        return parts.std(axis=1, ddof=1) * np.sqrt(_BLOCKS)
+        thinning = (self.values[:, 0] > level[:, None]) @ self.weights - parts.sum(axis=1)
+        return np.hypot(parts.std(axis=1, ddof=1) * np.sqrt(_BLOCKS), thinning / 2)
 
     @cached_property
     def _ranked(self) -> tuple[FloatArray, FloatArray]:
