@@ -10,11 +10,12 @@ from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.belief import Belief, Calibrated
 from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.cross_validation import Validation, cross_validate
-from surrogate.assessment.dependence import HOPELESS_INFLATION, dependence_of, judge_learned
-from surrogate.assessment.intervals import find_doubts, sampling_widths
+from surrogate.assessment.dependence import HOPELESS_INFLATION, dependence_of
+from surrogate.assessment.intervals import find_doubts
 from surrogate.assessment.noise import judge_noisy, noise_profile, noise_quantiles
 from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.reading import read_under
+from surrogate.assessment.sample_error import judge_samples
 from surrogate.assessment.seed import with_seed
 from surrogate.assessment.series import interpolation_error, judge_interpolation
 from surrogate.assessment.tails import judge_tails, rare_shares
@@ -48,7 +49,7 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
     error, rare = np.nan_to_num(validation.error), rare_shares(view.posterior_, inputs, parts, y, fitted.seed_)
 
     doubts = find_doubts(view, parts, validation, rare)
-    sampled, gaps = judge_learned(view, parts, sampling_widths(fitted, inputs), as_fitted)
+    sampled, gaps = judge_samples(fitted, inputs, validation.noise * validation.whole)
     widths = doubts.widths()
     if dependence := dependence_of(replace(runs, inputs=inputs)):
         # Where one column all but fixes another, even an exact fit cannot tell which of them acts.
@@ -58,13 +59,16 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
         warning = dependence.warning(runs.output_names, scaling.scale * np.sqrt(variances))
         gaps.append(Finding(varies, warning, hopeless > 1))
     gaps += coverage.findings(varies)
-    widths = widths.map(lambda own, added: np.minimum(np.hypot(own, added), 1), sampled)
+    widths = widths.map(lambda width: np.minimum(width, 1))
     whole, below, above = with_seed(parts, *doubts.margins(widths), validation, inputs)
+    below, above = (each.map(np.hypot, sampled) for each in (below, above._replace(second=widths.second)))
 
     # The verdict goes by shares of the whole variance, which holds a seed's noise.
     share = np.nan_to_num(whole.share(parts.variance), nan=1)
     of_seed = np.where(whole.total > parts.total, below.total, 0).max(axis=1)
-    widest = varies * np.maximum(share * widths.largest(), of_seed)
+    widest = varies * np.maximum(
+        widths.map(lambda own, added: np.hypot(share * own, added), sampled).largest(), of_seed
+    )
     fit = judge_fit(
         validation.net_error * np.sqrt(share),
         widest,
@@ -88,7 +92,7 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
     return Assessment(
         parts=whole,
         below=below,
-        above=above._replace(second=widths.second),
+        above=above,
         error=validation.error,
         findings=[each for each in findings if each.outputs.any()],
         runs=len(runs),

@@ -26,8 +26,7 @@ class Guards(NamedTuple):
     unexplained_sds: float = 2.0  # e² is a mean of n squares, with a relative sd of √(2 / n)
     noise: float = 1.5  # times the fitted noise, which a fit understates and more runs would not lower
     random: float = 0.75  # more chance for noise: it takes two sds in all, where a fit's own error takes fewer
-    bootstrap: float = 2.1  # Student's t for the resamples, with a little for the features left out
-    small_sample: float = 8.0  # rows; a few of them understate their own spread, and miss the tails
+    bootstrap: float = 2.1  # Student's t for the resamples of an input's sample
     narrowest: float = 2e-5  # what the quadrature and the tabulated maps can promise
 
 

@@ -9,20 +9,15 @@ from scipy import linalg, stats
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.folds import related_rows
-from surrogate.assessment.verdict import Finding
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.correlations import linked_sets
 from surrogate.inputs.learned import learn_copula
-from surrogate.posterior.protocol import Fitted
 from surrogate.runs.runs import Runs, distinct_rows
-from surrogate.sensitivity.decomposition import Decomposition, Indices
-from surrogate.sensitivity.dependent import group_members
 
 _FALSE_ALARMS = 1e-4
 HOPELESS_INFLATION = 100
-_MOST_MISMATCH = 0.2
 _NO_SAMPLE = 0.02
 _WEAKEST = 0.1  # a correlation, or Cramér's V, below which a large table's dependence does not matter
 _MOST_ROWS = 10_000
@@ -91,31 +86,6 @@ def with_learned_dependence(runs: Runs) -> tuple[Inputs, list[str]]:
         links[inputs.names.index(one), inputs.names.index(other)] = True
     copulas = tuple(learn_copula(members, runs.x[:, members]) for members in linked_sets(links))
     return replace(inputs, copulas=copulas), [found.doubt()]
-
-
-def judge_learned(
-    fitted: Fitted, parts: Decomposition, widths: Indices, as_fitted: bool
-) -> tuple[Indices, list[Finding]]:
-    """The half-widths from undeclared marginals, with those from copulas that were learned from rows."""
-    runs, inputs = fitted.runs_, fitted.runs_.inputs
-    if not (learned := [copula for copula in inputs.copulas if copula.sample_size]):
-        return widths, []
-    rows, members = min(each.sample_size for each in learned), [j for each in learned for j in each.members]
-    own, mismatch = np.count_nonzero(group_members(inputs)[:, members], axis=1) > 0, np.zeros(len(parts.variance))
-    if as_fitted and not runs.planned and rows >= runs.good.sum():  # the runs are those very rows, and check it
-        on_rows = fitted.posterior_.mean(runs.x[:: 1 + len(runs) // _MOST_ROWS]).var(axis=0)
-        mismatch = np.nan_to_num(np.abs(parts.share(on_rows) - 1))
-
-    def widened(width: FloatArray, share: FloatArray) -> FloatArray:
-        """A share of variance from n rows has the sd of a squared correlation."""
-        sd = 2 * np.sqrt(share + 1 / rows) * (1 - share) / np.sqrt(rows)
-        return np.hypot(np.maximum(width, 2 * sd * own[:, None]), mismatch * share * (1 - share))
-
-    sentence = (
-        f"The dependence that was learned gives the output a variance that is {mismatch.max():.0%} off that of the "
-        "rows, so it misses their shape. Declare the inputs, or add rows."
-    )
-    return widths.map(widened, parts.indices().map(np.nan_to_num)), [Finding(mismatch > _MOST_MISMATCH, sentence)]
 
 
 def dependence_of(runs: Runs) -> Dependence | None:

@@ -1,6 +1,5 @@
 """Half-widths of 95% intervals, for any posterior."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +9,8 @@ from surrogate.assessment.calibration import CALIBRATION, GUARDS, Calibration
 from surrogate.assessment.cross_validation import Validation
 from surrogate.assessment.series import interpolation_error, interpolation_widths
 from surrogate.assessment.tails import unseen_variances
-from surrogate.features.orthonormal import IndexedFeatures
-from surrogate.inputs import Inputs
-from surrogate.inputs.empirical import resampled
 from surrogate.posterior.protocol import Fitted
-from surrogate.sensitivity import products
 from surrogate.sensitivity.decomposition import Decomposition, Indices
-from surrogate.sensitivity.expansion import Expansion
-
-_RESAMPLES = 60
-_RESAMPLED_FEATURES = 64
-_RESAMPLED_GROUPS = 30
 
 
 class Doubts(NamedTuple):
@@ -85,32 +75,3 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
         np.minimum(missed, 1),
         ~shown * np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),
     )
-
-
-def sampling_widths(fitted: Fitted, inputs: Inputs) -> Indices:
-    """What another sample of the columns would do to the indices, where the columns stand in for distributions."""
-    rng = np.random.default_rng(fitted.seed_)
-    widths = Indices.zeros(len(fitted.scaling_.scale), len(inputs.groups))
-    rows = min((each.sample_size for each in inputs.marginals if each.sample_size), default=np.inf)
-    for columns, expansion in fitted.stand_ins() if inputs.empirical else ():
-        for whole, sd in zip(widths, _bootstrap(expansion, inputs, rng), strict=True):
-            whole[columns] = GUARDS.bootstrap * (1 + GUARDS.small_sample / rows) * sd
-    return widths
-
-
-def _bootstrap(expansion: Expansion, inputs: Inputs, rng: np.random.Generator) -> Indices:
-    features, members = expansion.features, list(inputs.groups.values())
-    assert isinstance(features, IndexedFeatures)
-    energy = (expansion.coefficients**2).max(axis=1)
-    kept = np.argsort(-energy)[: _RESAMPLED_FEATURES * (1 + len(inputs) // 32)]
-    features, coefficients = features.subset(kept), expansion.coefficients[kept]
-    # Among very many groups, the minor ones are resampled as one.
-    sizes = [energy[kept] @ features.multi_indices[:, list(group)].any(axis=1) for group in members]
-    place = np.minimum(np.argsort(np.argsort(np.negative(sizes), kind="stable")), _RESAMPLED_GROUPS)
-    merged = {str(g): tuple(j for i in np.flatnonzero(place == g) for j in members[i]) for g in range(place.max() + 1)}
-    coarse = replace(inputs, groups=merged)
-    draws = [products.decompose(features, coefficients, resampled(coarse, rng)).indices() for _ in range(_RESAMPLES)]
-    first, total, second = (np.nan_to_num(np.std(kind, axis=0, ddof=1)) for kind in zip(*draws, strict=True))
-    dilution = np.sqrt(np.bincount(place))[place]
-    pairs = second[:, place][:, :, place] / np.outer(dilution, dilution)
-    return Indices(first[:, place] / dilution, total[:, place] / dilution, pairs)

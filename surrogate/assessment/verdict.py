@@ -67,7 +67,7 @@ def judge_fit(
         Finding(
             undeclared,
             f"Some index is known only to ±{worst(width, undeclared):.2g}, mostly because the rows stand in for the "
-            "inputs' distributions. Declare the inputs, or add rows.",
+            "inputs' distributions. Declare the inputs, or add rows; a Markov chain's count for less.",
         ),
         Finding(
             astray,

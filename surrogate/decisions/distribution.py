@@ -12,6 +12,7 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
 from surrogate.decisions.population import RARE, Orient, Population, Response
+from surrogate.decisions.sample_error import BY_SAMPLE, SampleError
 from surrogate.runs.endings import MOST_ENDED
 from surrogate.runs.training import Scaling
 
@@ -67,6 +68,10 @@ class Distribution:
         return self.population.oriented(np.negative)
 
     @cached_property
+    def sample_error(self) -> SampleError:
+        return SampleError(self.response)
+
+    @cached_property
     def scaling(self) -> Scaling:
         return self.response.belief.fitted.scaling_.columns(self.response.belief.columns)
 
@@ -103,14 +108,17 @@ class Distribution:
         low, high = (
             level + side * np.hypot(doubt, end - levels[:, 0]) for side, end in zip((-1, 1), ends, strict=True)
         )
+        own_width, (low, high) = high - low, self.sample_error.widened_level(sign, tail, level, low, high)
         for k, ties in self._ties():  # a smooth surrogate blurs a value that many runs share
             close = [tie for tie in sign * ties if abs(tie - level[k]) < _NEAR_A_TIE * near[k]]
             low[k], high[k] = min([low[k], *close]), max([high[k], *close])
         median = self.population.level(np.full(self._outputs, 0.5), slice(1))[:, 0]
         scale = np.maximum(self.population.whole.means.std(axis=1), np.abs(sign * level - median) / 2)
         half_width = np.where(scale > 0, (high - low) / 2 / np.where(scale > 0, scale, 1), 0)
+        wide, by_sample = half_width > WIDEST_QUANTILE, self.sample_error.dominates(own_width, high - low)
         doubts = {
-            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": half_width > WIDEST_QUANTILE,
+            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample,
+            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_SAMPLE}": wide & by_sample,
             "Some quantile lies further out than the runs reach in every direction. A study with a limit near it "
             "sends runs that far.": (tail < _COMMON_QUANTILE) & (self._unseen_tail > _QUANTILE_SHARE * tail),
             "Some quantile may lie among the runs that end before this point.": tail < self._ended,
@@ -163,12 +171,18 @@ class Distribution:
         high = np.where(could_hide, np.minimum(high + self._unseen_tail, 1), high)
         if tied.any() and len(self.fair):
             tail, low, high = np.where(tied, self._counted(limit, event), [tail, low, high])
+        own_width = odds(high) - odds(low)
+        low, high = self.sample_error.widened_tail(event.orient, tail, low, high)
+        by_sample = self.sample_error.dominates(own_width, odds(high) - odds(low))
         wide = reached & ((odds(high) - odds(low)) / 2 > np.log(WIDEST_ODDS))
         doubts = {
             "No run lies on the other side of the limit, so this rests on extrapolation. Add runs.": ~reached,
             f"A second way to pass the limit, with a probability of up to {self._unseen_tail:.2g}, could lie beyond "
             "the runs. Add runs: a study sends some far enough out for each of its limits.": could_hide,
-            f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs.": wide & ~could_hide,
+            f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs.": (
+                wide & ~could_hide & ~by_sample
+            ),
+            f"The probability is known only to within a factor of over {WIDEST_ODDS}, {BY_SAMPLE}": wide & by_sample,
             "More runs end before this point than pass the limit at it.": tail < self._ended,
         }
         value, low, high = np.where(event.opposite, [1 - tail, 1 - high, 1 - low], [tail, low, high])
@@ -205,16 +219,11 @@ class Distribution:
         return np.sqrt(shared**2 + extrapolated**2 + interpolated**2) + WIDTHS.narrowest
 
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
-        """Of a tail at 95%: from our own sample, and from the rows that stand in for undeclared inputs or noise."""
-        rows = min(
-            (each.sample_size for each in self.response.belief.inputs.marginals if each.sample_size), default=np.inf
-        )
+        """Of a tail at 95%: from our own sample, and from the runs that stand in for the noise."""
         assessment = self.response.assessment
         # The noise's size and shape are those of the runs' residuals, so for its share the runs are a sample too.
         noisy = np.nan_to_num(self.response.own(assessment.shown_noise)) / assessment.runs
-        return np.hypot(
-            _SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) * (1 / rows + noisy))
-        )
+        return np.hypot(_SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) * noisy))
 
     def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, doubts: dict[str, BoolArray]) -> Estimate:
         faults = {each.sentence: self.response.own(each.outputs) for each in self.response.assessment.unsound}

@@ -5,6 +5,7 @@ points for a rare event than for a common one.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.distribution import WIDTHS, Event
-from surrogate.decisions.population import Response, resampled
+from surrogate.decisions.population import Orient, Response, resampled
+from surrogate.decisions.sample_error import SDS, SampleError
 from surrogate.inputs.design import sobol_scores
 from surrogate.inputs.latent import redrawn
 from surrogate.sensitivity.decomposition import Indices
@@ -20,6 +22,7 @@ from surrogate.sensitivity.dependent import linked_groups
 
 Happens = Callable[[FloatArray, BoolArray], BoolArray]  # (functions, n): at points, with some inputs drawn afresh
 _MEAN_ROWS, _DRAWN_ROWS = 150_000, 6_000  # that are read in all
+_RESAMPLED_ROWS = 4_000  # and under each of the plausible inputs
 _FEWEST_POINTS, _MOST_POINTS = 32, 8192
 _PAIRED = 5  # the leading groups, whose pairs get an index
 _BANDWIDTH = 0.2  # in normal scores
@@ -32,7 +35,7 @@ class Drivers(NamedTuple):
     x: FloatArray  # (n, d) a sample of the inputs within the rarer of the event and its opposite
 
 
-def find_drivers(response: Response, event: Event) -> Drivers | None:
+def find_drivers(response: Response, event: Event, sample_error: SampleError) -> Drivers | None:
     """None where the surrogate's mean never reaches the event."""
     population, rng = event.population, np.random.default_rng(response.belief.fitted.seed_)
     whole, groups = population.whole, list(response.belief.inputs.groups.values())
@@ -42,14 +45,12 @@ def find_drivers(response: Response, event: Event) -> Drivers | None:
     inputs = response.belief.inputs
     members = np.array([np.append(np.isin(np.arange(len(inputs)), each), inputs.seed in each) for each in groups])
 
-    def mean(points: FloatArray, moved: BoolArray) -> BoolArray:
-        return event.orient(response.mean(redrawn(inputs, points, fresh, moved))).T > 0
-
     def functions(points: FloatArray, moved: BoolArray) -> BoolArray:
         return event.orient(response.functions(redrawn(inputs, points, fresh[: len(points)], moved)))[..., 0] > 0
 
     points = whole.scores[resampled(inside, _affordable(_MEAN_ROWS / (3 * len(groups))))]
     fresh = rng.permutation(sobol_scores(response.dimensions, len(points), rng))
+    mean = partial(_happens, response, event.orient, fresh)
     first, total = _singles(mean, points, np.ones((1, len(points))), members, np.array([probability]))[:, 0]
     shapley = _shapley(mean, points, members, rng) / (1 - probability)
     second = np.full((len(groups),) * 2, np.nan)
@@ -69,8 +70,33 @@ def find_drivers(response: Response, event: Event) -> Drivers | None:
     shares = np.clip([first, total], 0, 1)
     distinct = len(np.unique(points, axis=0))
     widths = np.hypot(WIDTHS.spread * spread, 2 * np.sqrt((shares * (1 - shares) + 1 / distinct) / distinct))
+    if sample_error:
+        widths = np.hypot(widths, _sample_widths(sample_error, event, members, fresh, probability))
     indices = Indices(shares[:1] if inputs.copulas else shares[:1].clip(max=shares[1]), shares[1:], second[None])
     return Drivers(indices, shapley, Indices.from_errors(*widths[:, None]), response.x(points))
+
+
+def _sample_widths(
+    sample_error: SampleError, event: Event, members: BoolArray, fresh: FloatArray, probability: float
+) -> FloatArray:
+    """(2, g) from the samples that stand in for inputs. Each of the plausible inputs has an event of its own."""
+    responses, population = sample_error.resampled, sample_error.around(event.orient, np.array([probability]))
+    hits = population.values[0, : len(responses)] > 0
+    if not (share := hits.mean(axis=0)).any():
+        return np.ones((2, len(members)))
+    rows = resampled(population.weights * share, _affordable(_RESAMPLED_ROWS / (2 * len(members))))
+    found = []
+    for response, own in zip(responses, hits, strict=True):
+        points = response.belief.inputs.latent(population.scores[rows])
+        happens = partial(_happens, response, event.orient, fresh[: len(rows)])
+        tail = np.array([population.weights @ own])
+        found.append(_singles(happens, points, (own[rows] / share[rows])[None], members, tail)[:, 0])
+    return SDS * np.sqrt(np.mean((np.array(found[1:]) - found[0]) ** 2, axis=0))
+
+
+def _happens(response: Response, orient: Orient, fresh: FloatArray, points: FloatArray, moved: BoolArray) -> BoolArray:
+    """(1, n) by the surrogate's mean."""
+    return orient(response.mean(redrawn(response.belief.inputs, points, fresh, moved))).T > 0
 
 
 def _affordable(points: float) -> int:

@@ -15,9 +15,9 @@ from surrogate.inputs.categorical import Categorical
 from surrogate.inputs.forms import Declared, Member, as_inputs, by_names
 from surrogate.inputs.joint_changes import rejoined, within_constraints
 from surrogate.inputs.libraries import is_joint
-from surrogate.inputs.marginal import SEED, Marginal, middle_scores
+from surrogate.inputs.marginal import SEED, Marginal, ScoreTable, middle_scores
 from surrogate.inputs.quadrature import SCORES
-from surrogate.inputs.space import Inputs
+from surrogate.inputs.space import Inputs, Origin
 from surrogate.inputs.tabulate import from_quantiles, tabulate
 
 _FURTHEST = 1e15  # in an input's old sds; out there, a float cannot tell its old values apart
@@ -33,11 +33,13 @@ def changed_inputs(inputs: Inputs, changes: Any) -> Inputs:
     before = inputs
     if len(together) > 1:
         before = rejoined(inputs, _with_marginals(inputs, together), as_inputs(together))
-        before = before if inputs.differences(before) else inputs
+        before = replace(before, origin=Origin(inputs, before, before)) if inputs.differences(before) else inputs
     changed = _with_marginals(
         before, {name: each for name, each in declared.items() if len(together) < 2 or name not in together}
     )
-    changed = _conditioned(within_constraints(before, changed), before)
+    changed = within_constraints(before, changed)
+    origin = Origin(before, changed, conditioned(changed, before))
+    changed = replace(origin.conditioned, origin=origin)
     return replace(changed, earlier_changes=(inputs, declared) if before.constrained or inputs.constrained else None)
 
 
@@ -78,7 +80,8 @@ def _with_marginals(inputs: Inputs, declared: Mapping[str, Marginal | Member]) -
     return replace(inputs, marginals=tuple(marginals.values()))
 
 
-def _conditioned(changed: Inputs, before: Inputs) -> Inputs:
+def conditioned(changed: Inputs, before: Inputs) -> Inputs:
+    """On each dependent input that is now fixed."""
     for j, marginal in enumerate(changed.marginals):
         if changed.copula_of(j) and np.count_nonzero(marginal.weights) == 1:
             changed = _given(changed, before, j)
@@ -89,7 +92,7 @@ def _given(changed: Inputs, before: Inputs, j: int) -> Inputs:
     """Once a dependent input is known, the others of its copula are distributed as they are at that value."""
     old = changed.copula_of(j)
     assert old is not None
-    score = before.marginals[j].score(changed.marginals[j].nodes[[changed.marginals[j].weights.argmax()]])
+    score = before.marginals[j].rank_score(changed.marginals[j].nodes[[changed.marginals[j].weights.argmax()]])
     first = before.copula_of(j)
     assert first is not None
     new, marginals = (
@@ -118,6 +121,8 @@ def _moved(marginal: Marginal, scores: FloatArray, remark: str) -> Marginal:
             description=description,
         )
     values = marginal.from_score(scores)
+    if isinstance(marginal, ScoreTable):
+        return replace(marginal, nodes=values)
     found = from_quantiles(
         lambda unit: np.interp(ndtri(unit), SCORES, values), description, marginal.low, marginal.high
     )
@@ -142,5 +147,6 @@ def coded_as(name: str, old: Marginal, new: Marginal) -> Marginal:
     if new.labels:
         chances = dict(zip(new.labels, new.weights, strict=True))
         weights = np.array([chances.get(label, 0.0) for label in old.labels])
-        new = replace(old, weights=weights, sample_size=0, description=new.description)
+        sizes = {"sample_size": new.sample_size, "effective_size": new.effective_size}
+        new = replace(old, weights=weights, **sizes, description=new.description)
     return old if old.same_distribution(new) else new

@@ -26,10 +26,16 @@ class Copula:
     covariances: FloatArray  # (K, b, b)
     sample_size: int = 0  # rows that it was learned from; 0 for a declared one
     constraints: Constraints | None = None  # on the members' values, which are projected onto them
+    effective_size: float = 0.0  # independent draws that its rows are worth, if that is fewer
+    draws: FloatArray | None = None  # (n, b) those rows, encoded, or a random part of them
 
     @classmethod
     def gaussian(cls, members: tuple[int, ...], correlation: FloatArray) -> "Copula":
         return cls(members, np.ones(1), np.zeros((1, len(members))), correlation[None])
+
+    @property
+    def effective_draws(self) -> float:
+        return min(self.effective_size or self.sample_size, self.sample_size)
 
     def placed(self, positions: dict[int, int]) -> "Copula":
         """Of those members that have a new position, in the order of these."""
@@ -43,6 +49,7 @@ class Copula:
             means=self.means[:, kept],
             covariances=self.covariances[:, kept][..., kept],
             constraints=self.constraints and self.constraints.among(kept),
+            draws=None if self.draws is None else self.draws[:, kept],
         )
 
     @cached_property
@@ -107,7 +114,7 @@ class Copula:
         means = self.means + slopes * (latent - self.means[:, k, None])
         covariances = self.covariances - slopes[..., None] * self.covariances[:, None, k]
         real = weights > 1e-12
-        whole = replace(self, weights=weights[real], means=means[real], covariances=covariances[real])
+        whole = replace(self, weights=weights[real], means=means[real], covariances=covariances[real], draws=None)
         return whole.placed({j: j for j in self.members if j != self.members[k]})
 
     def same_dependence(self, other: "Copula") -> bool:
@@ -122,13 +129,17 @@ class Copula:
     def to_json(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("weights", "means", "covariances")}
         constraints = {"constraints": self.constraints.to_json()} if self.constraints else {}
-        return {"members": list(self.members), **arrays, "sample_size": self.sample_size} | constraints
+        sample: dict[str, Any] = {"effective_size": self.effective_size} if self.effective_size else {}
+        sample |= {} if self.draws is None else {"draws": self.draws.tolist()}
+        return {"members": list(self.members), **arrays, "sample_size": self.sample_size} | constraints | sample
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Copula":
         weights, means, covariances = (np.array(stored[name], float) for name in ("weights", "means", "covariances"))
         constraints = Constraints.from_json(stored["constraints"]) if "constraints" in stored else None
-        return cls(tuple(stored["members"]), weights, means, covariances, stored["sample_size"], constraints)
+        copula = cls(tuple(stored["members"]), weights, means, covariances, stored["sample_size"], constraints)
+        draws = np.array(stored["draws"], float) if "draws" in stored else None
+        return replace(copula, effective_size=stored.get("effective_size", 0.0), draws=draws)
 
 
 def _probit(standardised: FloatArray, weights: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """Each column's own distribution, for data that come without declared inputs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
+from surrogate.inputs.chains import effective_sizes
 from surrogate.inputs.encoding import numbers
 from surrogate.inputs.frames import has_header
 from surrogate.inputs.limits import MAX_LABELS
@@ -23,7 +25,8 @@ def empirical_inputs(frame: pd.DataFrame, description: str = AS_IN_THE_DATA) -> 
     marginals = tuple(
         replace(column_marginal(name, frame.iloc[:, j]), description=description) for j, name in enumerate(names)
     )
-    return Inputs(tuple(names), marginals, named=has_header(frame))
+    inputs = Inputs(tuple(names), marginals, named=has_header(frame))
+    return replace(inputs, marginals=with_effective_sizes(marginals, inputs.encode(frame)))
 
 
 def column_marginal(name: str, column: pd.Series) -> Marginal:
@@ -63,21 +66,17 @@ def sample_marginal(sample: FloatArray, description: str = AS_IN_THE_DATA) -> Ma
     return Marginal("continuous", nodes, masses, middle_scores(masses), low, high, description, sample_size=size)
 
 
-def resampled(inputs: Inputs, rng: np.random.Generator) -> Inputs:
-    """The empirical distributions that another sample of the same size and design might have given."""
-    marginals = []
-    for marginal in inputs.marginals:
-        if not marginal.sample_size:
-            marginals.append(marginal)
-            continue
-        weights = rng.gamma(marginal.weights * marginal.sample_size)  # the Bayesian bootstrap
-        if _is_stratified(marginal):  # each value can only move within its stratum, but the outer two are open-ended
-            weights[1:-1] = 1 + np.diff(rng.uniform(-0.5, 0.5, len(weights) - 1))
-        marginals.append(replace(marginal, weights=weights / weights.sum()))
-    return replace(inputs, marginals=tuple(marginals))
+def with_effective_sizes(marginals: Sequence[Marginal], x: FloatArray) -> tuple[Marginal, ...]:
+    """x (n, d): the encoded rows that the marginals were made from, in their order."""
+    x = x[np.isfinite(x).all(axis=1)]
+    sizes = effective_sizes(x).tolist() if len(x) else [np.inf] * len(marginals)
+    return tuple(
+        replace(marginal, effective_size=size) if size < min(marginal.sample_size, len(x)) else marginal
+        for marginal, size in zip(marginals, sizes, strict=True)
+    )
 
 
-def _is_stratified(marginal: Marginal) -> bool:
+def is_stratified(marginal: Marginal) -> bool:
     """Whether the values are spaced far more evenly than chance would, as in a Latin hypercube or a Sobol' design."""
     if marginal.enumerated or len(marginal.nodes) != marginal.sample_size or marginal.sample_size < _FEWEST_STRATA:
         return False

@@ -49,7 +49,8 @@ def with_followers(before: Inputs, asked: Inputs, given: BoolArray, block: BoolA
     x = np.where(np.isin(np.arange(len(found)), members), x, 0)
     sources = (*copulas_among(before, block), *copulas_among(asked, block & given))
     size = min((each.sample_size for each in sources if each.sample_size), default=_POINTS)
-    copula = replace(learn_copula(members, x[:_COPULA_POINTS, members]), sample_size=size)
+    worth = min((each.effective_draws for each in sources if each.sample_size), default=size)
+    copula = replace(learn_copula(members, x[:_COPULA_POINTS, members]), sample_size=size, effective_size=worth)
     return with_block(found, copula, relations_among(found, x), x)
 
 
@@ -145,4 +146,6 @@ def _as_in(values: FloatArray, old: Marginal, scale: float, remark: str) -> Marg
         return from_library(int(value) if old.kind == "integer" else value)
     found = sample_marginal(values, description)
     kind = "integer" if old.kind == "integer" else found.kind
-    return replace(found, kind=kind, sample_size=old.sample_size or found.sample_size)
+    return replace(
+        found, kind=kind, sample_size=old.sample_size or found.sample_size, effective_size=old.effective_size
+    )

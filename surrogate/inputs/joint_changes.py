@@ -50,7 +50,8 @@ def _in_known_order(copula: Copula, joint: Inputs, known: Inputs) -> Copula:
     x = sobol_points(joint, 0, 0, _RELEARNED_POINTS)[:, copula.members]
     for column, own in zip(x.T, codes, strict=True):
         column[:] = np.take(own, column.astype(int)) if own else column
-    return replace(learn_copula(copula.members, x), sample_size=copula.sample_size, constraints=copula.constraints)
+    sizes = {"sample_size": copula.sample_size, "effective_size": copula.effective_size}
+    return replace(learn_copula(copula.members, x), **sizes, constraints=copula.constraints, draws=None)
 
 
 def _merged(inputs: Inputs, old: list[Copula], new: list[Copula], given: BoolArray) -> tuple[Copula, ...]:
@@ -65,7 +66,8 @@ def _merged(inputs: Inputs, old: list[Copula], new: list[Copula], given: BoolArr
         merged, inputs, "The pairs outside the new Joint keep their correlations; put those inputs in it too"
     )
     size = min((each.sample_size for each in (*old, *new) if each.sample_size), default=0)
-    return tuple(replace(each, sample_size=size) for each in split_gaussian(merged))
+    worth = min((each.effective_draws for each in (*old, *new) if each.sample_size), default=0)
+    return tuple(replace(each, sample_size=size, effective_size=worth) for each in split_gaussian(merged))
 
 
 def within_constraints(before: Inputs, asked: Inputs) -> Inputs:

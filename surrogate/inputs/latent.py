@@ -57,7 +57,7 @@ def _within_steps(copula: Copula, marginals: list[Marginal], latent: FloatArray,
 
 def latent_of(inputs: Inputs, j: int, values: FloatArray) -> FloatArray:
     """Of input j's values; for a discrete one, at the middle of their steps."""
-    scores = inputs.marginals[j].score(values)
+    scores = inputs.marginals[j].rank_score(values)
     for block in inputs.constrained:
         if j in block.members:
             return block.latent(block.members.tolist().index(j), values, scores)

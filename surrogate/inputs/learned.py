@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.special import ndtri
 
 from surrogate.arrays import FloatArray
+from surrogate.inputs.chains import effective_sizes
 from surrogate.inputs.copula import Copula
 
 _COMPONENTS = (2, 3, 5, 8, 12, 17)
@@ -15,13 +16,14 @@ _PATIENCE = 2  # larger mixtures that are tried after the best so far
 _ROUNDS, _STEPS = 4, 25
 _BLUR = 0.05  # of the scores, added to the values, so that equal ones keep their random order
 _MOST_ROWS = 8192
+_MOST_KEPT_ROWS, _MOST_KEPT_CELLS = 4096, 65_536  # they are stored with every study and saved surrogate
 _NARROWEST = 1e-3  # as a variance; a thinner component would follow single rows
 _PENALTY = 0.6  # of Schwarz's: a missed dependence misleads more than a spare component does
 
 
 def learn_copula(members: tuple[int, ...], x: FloatArray) -> Copula:
     """x: (n, b) draws of these inputs. Equal values are put in a random order within their step."""
-    rng, size = np.random.default_rng(0), len(x)
+    rng, size, effective_size = np.random.default_rng(0), len(x), float(effective_sizes(x).min())
     x = rng.permutation(x[np.lexsort(x.T)])[:_MOST_ROWS]  # the order of the rows must not matter
     shuffles = [rng.permutation(len(x)) for _ in members]
     ranks = [
@@ -39,7 +41,8 @@ def learn_copula(members: tuple[int, ...], x: FloatArray) -> Copula:
         fits = [_mixture(members, start, scores, count) for start in starts]
         loss, found = min(((_loss(each, scores), each) for each in fits), key=lambda pair: pair[0])
         best, least, misses = (found, loss, 0) if loss < least else (best, least, misses + 1)
-    return replace(best, sample_size=size)
+    kept = x[: min(_MOST_KEPT_ROWS, _MOST_KEPT_CELLS // len(members))]
+    return replace(best, sample_size=size, effective_size=effective_size, draws=kept)
 
 
 def _mixture(members: tuple[int, ...], latent: FloatArray, scores: FloatArray, count: int) -> Copula:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, softmax
 
 from surrogate.arrays import FloatArray
 
@@ -32,6 +32,7 @@ class Marginal:
     labels: tuple[Any, ...] = ()
     sample_size: int = 0  # rows behind an empirical distribution; 0 for a declared one
     exact_quantile: Quantile | None = field(default=None, repr=False, metadata={"saved": False})
+    effective_size: float = 0.0  # independent draws that those rows are worth, if that is fewer
 
     def __getstate__(self) -> dict[str, Any]:
         # Some of SciPy's variables cannot be pickled, and the table says the same.
@@ -39,6 +40,10 @@ class Marginal:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Marginal":
         return self
+
+    @property
+    def effective_draws(self) -> float:
+        return min(self.effective_size or self.sample_size, self.sample_size)
 
     @cached_property
     def mean(self) -> float:
@@ -73,6 +78,10 @@ class Marginal:
     def score(self, values: FloatArray) -> FloatArray:
         """The normal score of each value, constant beyond the table."""
         return np.interp(values, *self._curve)
+
+    def rank_score(self, values: FloatArray) -> FloatArray:
+        """The inverse of `from_score`. Unlike `score`, it follows a sample's own steps."""
+        return np.interp(values, self.nodes, self.scores) if self.sample_size else self.score(values)
 
     def at_score(self, scores: FloatArray | float) -> FloatArray:
         values, grid = self._curve
@@ -119,6 +128,7 @@ class Marginal:
 
     def to_json(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("kind", "description", "enumerated", "sample_size")}
+        plain |= {"effective_size": self.effective_size} if self.effective_size else {}
         tables = {name: getattr(self, name).tolist() for name in ("nodes", "weights", "scores")}
         return {**plain, **tables, "labels": list(self.labels), "low": repr(self.low), "high": repr(self.high)}
 
@@ -127,6 +137,19 @@ class Marginal:
         tables = {name: np.array(stored[name], float) for name in ("nodes", "weights", "scores")}
         ends = {name: float(stored[name]) for name in ("low", "high")}
         return cls(**{**stored, **tables, **ends, "labels": tuple(stored["labels"])})
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable(Marginal):
+    """Quantiles at evenly spaced normal scores, with straight lines between them. It is quick to make."""
+
+    @classmethod
+    def of(cls, like: Marginal, scores: FloatArray, nodes: FloatArray) -> "ScoreTable":
+        return cls(like.kind, nodes, softmax(-(scores**2) / 2), scores, -np.inf, np.inf, like.description)
+
+    @cached_property
+    def _curve(self) -> tuple[FloatArray, FloatArray]:
+        return self.nodes, self.scores
 
 
 def middle_scores(weights: FloatArray) -> FloatArray:

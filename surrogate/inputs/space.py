@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,14 @@ def default_names(count: int) -> list[str]:
     return [f"x{j + 1}" for j in range(count)]
 
 
+class Origin(NamedTuple):
+    """How the inputs of a what-if came about, so that the error of a sample can be carried the same way."""
+
+    before: "Inputs"
+    changed: "Inputs"
+    conditioned: "Inputs"  # on those that were fixed
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Inputs:
     """Encoded, inputs are (n, d) floats, in which a category is its label's position."""
@@ -39,8 +47,11 @@ class Inputs:
     copulas: tuple[Copula, ...] = ()  # an input that is in none is independent of all others
     # Of a what-if under constraints: the inputs that it began with, and its changes by name.
     earlier_changes: "tuple[Inputs, dict[str, Any]] | None" = field(default=None, metadata={"saved": False})
+    origin: Origin | None = field(default=None, metadata={"saved": False})
 
     def __post_init__(self) -> None:
+        if self.origin and not self.origin.conditioned.same_as(self):  # a copy with other distributions is no what-if
+            object.__setattr__(self, "origin", None)
         for name, count in Counter(self.names).items():
             if not isinstance(name, str) or not name.strip():
                 raise InputError(f"an input's name must be text, got {name!r}")
@@ -77,7 +88,9 @@ class Inputs:
 
     @property
     def empirical(self) -> bool:
-        return any(marginal.sample_size for marginal in self.marginals)
+        """Whether a sample stands in for some marginal or copula, or did before a what-if."""
+        own = any(each.sample_size for each in self.marginals) or any(each.sample_size for each in self.copulas)
+        return own or (self.origin is not None and self.origin.before.empirical)
 
     @property
     def undeclared(self) -> bool:

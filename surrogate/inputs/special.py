@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.errors import InputError
-from surrogate.inputs.empirical import column_marginal
+from surrogate.inputs.empirical import empirical_inputs
 from surrogate.inputs.frames import as_frame
 from surrogate.inputs.marginal import SEED, Marginal
 
@@ -27,9 +27,8 @@ class Measured:
             raise InputError(
                 f"{len(column)} measurements are too few, under {_FEWEST_MEASURED}; declare a distribution"
             )
-        self.marginal = as_measured(
-            replace(column_marginal("measurements", column), description=f"{len(column):,} measurements"), column
-        )
+        own = empirical_inputs(column.to_frame("measurements"), f"{len(column):,} measurements")
+        self.marginal = as_measured(own.marginals[0], column)
 
     def __repr__(self) -> str:
         return f"Measured({self.marginal.description})"
