@@ -1,10 +1,10 @@
 """What indices owe to the samples that stand in for inputs' distributions: their spread among plausible inputs."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.belief import Belief, Calibrated
@@ -19,7 +19,7 @@ from surrogate.inputs.plausible import plausible_inputs
 from surrogate.inputs.ranges import Ranges
 from surrogate.sensitivity import products
 from surrogate.sensitivity.decomposition import Indices
-from surrogate.sensitivity.dependent import group_members
+from surrogate.sensitivity.dependent import Function, group_members
 from surrogate.sensitivity.expansion import Expansion
 
 _READINGS = 6000  # under each of the inputs
@@ -27,6 +27,8 @@ _FEWEST_ROWS, _MOST_ROWS = 128, 1024
 _MOST_SAMPLED_GROUPS = 8  # past that, the analytic indices of independent inputs are the quicker
 _ANALYTIC_FEATURES, _ANALYTIC_GROUPS = 64, 30
 _NOISE_ROWS, _CHECKED_ROWS = 256, 4096
+_EFFECT_DEGREE = 4
+_FULL_EFFECT = 3.0  # an index from about 0.13 to 0.87 may be as far off as the worst of its copula
 _MOST_MISMATCH = 0.2  # of the variance, between a learned copula and its own draws
 
 
@@ -52,18 +54,42 @@ def judge_samples(fitted: Calibrated, inputs: Inputs, noise: FloatArray) -> tupl
     if (drawn := as_drawn(inputs)) is None:
         return widths, []
 
-    fresh = sobol_scores(len(inputs), _CHECKED_ROWS, fitted.seed_)
-    learned, in_draws = (mean(each.from_latent(each.latent(fresh))).var(axis=0) for each in (inputs, drawn))
-    mismatch = np.abs(in_draws - learned) / (learned + noise * (inputs.seed is not None) + 1e-300)
+    mismatch, in_block = _mismatches(mean, inputs, drawn, noise * (inputs.seed is not None), fitted.seed_)
     astray = mismatch > np.hypot(_MOST_MISMATCH, GUARDS.bootstrap * variances.whole[1:].std(axis=0) / whole)
     sentence = (
         f"The dependence that was learned gives the output a variance that is {mismatch[astray].max(initial=0):.0%} "
         "off that of the rows, so it misses their shape. Declare the inputs, or add rows."
     )
-    first, total = (variances.partial[0] / whole).clip(0, 1).mT
-    shares = Indices(first, total, 0 * widths.second)
-    widths = widths.map(lambda width, share: np.hypot(width, mismatch * share * (1 - share)), shares)
-    return widths, [Finding(astray, sentence)]
+    shares = (variances.partial[0] / whole).clip(0, 1)
+    room = shares * (1 - shares)  # an input that is idle, or all that matters, stays so whatever the copula's shape
+    first, total = np.hypot(mismatch * room, in_block * np.minimum(_FULL_EFFECT * np.sqrt(room), 1)).mT
+    return widths.map(np.hypot, Indices(first, total, 0 * widths.second)), [Finding(astray, sentence)]
+
+
+def _mismatches(
+    function: Function, inputs: Inputs, drawn: Inputs, noise: FloatArray, seed: int
+) -> tuple[FloatArray, FloatArray]:
+    """How far the learned copulas are from their own draws, in shares of the whole variance.
+
+    That is (k,) in the variance, and (g, k) in the first-order index that is furthest off in each group's copula.
+    """
+    fresh, members = sobol_scores(len(inputs), _CHECKED_ROWS, seed), group_members(inputs)
+    points = [each.from_latent(each.latent(fresh)) for each in (inputs, drawn)]
+    values = [function(x) for x in points]
+    learned, in_draws = (y.var(axis=0) + noise + 1e-300 for y in values)
+    in_block = np.zeros((len(members), len(noise)))
+    for copula in (each for each in inputs.copulas if each.sample_size):
+        groups = members[:, copula.members].any(axis=1)
+        for j in copula.members:
+            own, theirs = (_main_effect_variance(x[:, j], y) for x, y in zip(points, values, strict=True))
+            in_block[groups] = np.maximum(in_block[groups], np.abs(theirs / in_draws - own / learned))
+    return np.abs(in_draws / learned - 1), in_block
+
+
+def _main_effect_variance(column: FloatArray, values: FloatArray) -> FloatArray:
+    """(k,) of the values (n, k), as a polynomial in the column's ranks."""
+    basis = np.polynomial.legendre.legvander(2 * stats.rankdata(column) / len(column) - 1, _EFFECT_DEGREE)
+    return (basis @ np.linalg.lstsq(basis, values)[0]).var(axis=0)
 
 
 def index_widths(variances: Variances) -> Indices:
@@ -84,7 +110,7 @@ def _with_noise(variances: Variances, fitted: Calibrated, variants: list[Inputs]
     return Variances(variances.whole + added, partial)
 
 
-def sampled_variances(function: Callable[[FloatArray], FloatArray], variants: list[Inputs], seed: int) -> Variances:
+def sampled_variances(function: Function, variants: list[Inputs], seed: int) -> Variances:
     """By pick-and-freeze, on the same normal scores under each, so that their differences have little noise."""
     members = group_members(variants[0])
     rows = int(np.clip(2 ** int(np.log2(_READINGS / (2 * len(members) + 2))), _FEWEST_ROWS, _MOST_ROWS))

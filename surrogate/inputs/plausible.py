@@ -11,7 +11,7 @@ from itertools import count
 
 import numpy as np
 from scipy import stats
-from scipy.special import log_ndtr, ndtri, softmax
+from scipy.special import log_ndtr, ndtri
 
 from surrogate.arrays import FloatArray
 from surrogate.inputs.copula import Copula
@@ -65,7 +65,7 @@ def _resampled(inputs: Inputs, seed: int) -> list[Inputs]:
         fresh = sobol_scores(len(copula.members), rows + 1, rng)
         latent = copula.redrawn(fresh, fresh, np.ones(len(copula.members), bool))
         weights, units = _weights(latent, modes, normals, rng), _even_units(rng)
-        copulas[copula] = _refitted(copula, latent, _calmed(weights, copula.effective_draws))
+        copulas[copula] = _refitted(copula, latent, _calmed(weights, copula.effective_draws), rng)
         for j in own:
             order = np.argsort(latent[:, copula.members.index(j)])
             marginals[j] = _moved(inputs.marginals[j], weights[:, order], units, rng)
@@ -112,9 +112,11 @@ def _calmed(weights: FloatArray, effective_draws: float) -> FloatArray:
     return 1 + (weights - 1) * np.sqrt(min((weights.shape[1] - 1 + _LOST_ROWS) / effective_draws, 1))
 
 
-def _refitted(copula: Copula, latent: FloatArray, weights: FloatArray) -> list[Copula]:
+def _refitted(copula: Copula, latent: FloatArray, weights: FloatArray, rng: np.random.Generator) -> list[Copula]:
     """Each component moves as its moments among the rows do, from even weights to the given ones."""
-    shares = softmax(copula.log_densities(latent, np.ones(latent.shape[1], bool)), axis=0)
+    # Each row is drawn into one component. Shared among them, its weight would move the mixture too little.
+    logs = copula.log_densities(latent, np.ones(latent.shape[1], bool))
+    shares = np.eye(len(logs))[:, np.argmax(logs + rng.gumbel(size=logs.shape), axis=0)]
     roots = np.linalg.cholesky(copula.covariances)
     white = (latent - copula.means[:, None]) @ np.linalg.inv(roots).mT
 
