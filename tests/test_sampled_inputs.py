@@ -92,6 +92,15 @@ def test_a_table_knows_its_median_and_not_its_far_tail():
     assert blames_the_sample(far) and holds(far, LOGNORMAL_999)
 
 
+def test_a_wide_table_s_indices_have_the_error_of_its_columns_variances():
+    x, slopes = np.random.default_rng(0).standard_normal((400, 12)), np.append(np.sqrt(11), np.ones(11))
+    result = surrogate.analyze_data(x, x @ slopes)
+    # The first column's share of a half moves by a quarter of the relative errors of its variance and of the rest's.
+    error = np.sqrt(2 / 400 * (1 + 1 / 11)) / 4
+    assert total_holds(result, 0, 0.5)
+    assert np.ptp(np.array(result.total_order_interval)[:, 0]) == pytest.approx(4 * error, rel=0.3)
+
+
 def test_measurements_count_as_far_as_the_answer_depends_on_them():
     def model(a, b, c):
         return {"led": a + b / 10, "slight": c + a / 100}

@@ -147,6 +147,6 @@ def coded_as(name: str, old: Marginal, new: Marginal) -> Marginal:
     if new.labels:
         chances = dict(zip(new.labels, new.weights, strict=True))
         weights = np.array([chances.get(label, 0.0) for label in old.labels])
-        sizes = {"sample_size": new.sample_size, "effective_size": new.effective_size}
-        new = replace(old, weights=weights, **sizes, description=new.description)
+        recoded = replace(old, weights=weights, description=new.description)
+        new = replace(recoded, sample_size=new.sample_size, effective_size=new.effective_size)
     return old if old.same_distribution(new) else new

@@ -42,7 +42,8 @@ def _with_empirical_copulas(inputs: Inputs) -> Inputs:
             # Values between the draws' own would break what holds in every draw, such as a > b.
             if own.sample_size == copula.sample_size and not own.enumerated:
                 kind = "integer" if own.kind == "integer" else "discrete"
-                marginals[j] = listed(kind, *np.unique(column, return_counts=True), own.description)
+                values, counts = np.unique(column, return_counts=True)
+                marginals[j] = listed(kind, values, counts.astype(float), own.description)
     return replace(inputs, marginals=tuple(marginals), copulas=tuple(copulas))
 
 

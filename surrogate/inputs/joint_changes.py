@@ -50,8 +50,8 @@ def _in_known_order(copula: Copula, joint: Inputs, known: Inputs) -> Copula:
     x = sobol_points(joint, 0, 0, _RELEARNED_POINTS)[:, copula.members]
     for column, own in zip(x.T, codes, strict=True):
         column[:] = np.take(own, column.astype(int)) if own else column
-    sizes = {"sample_size": copula.sample_size, "effective_size": copula.effective_size}
-    return replace(learn_copula(copula.members, x), **sizes, constraints=copula.constraints, draws=None)
+    found = learn_copula(copula.members, x)
+    return replace(copula, weights=found.weights, means=found.means, covariances=found.covariances, draws=None)
 
 
 def _merged(inputs: Inputs, old: list[Copula], new: list[Copula], given: BoolArray) -> tuple[Copula, ...]:

@@ -61,7 +61,7 @@ def _resampled(inputs: Inputs, seed: int) -> list[Inputs]:
     normals, modes = _balanced_normals(rng), max(RESAMPLES // 2 // max(len(sampled), 1), 1)
     for copula in learned:
         own = [j for j in copula.members if j in sampled]
-        rows = _rows(min(each.effective_draws for each in (copula, *(inputs.marginals[j] for j in own))))
+        rows = _rows(min([copula.effective_draws, *(inputs.marginals[j].effective_draws for j in own)]))
         fresh = sobol_scores(len(copula.members), rows + 1, rng)
         latent = copula.redrawn(fresh, fresh, np.ones(len(copula.members), bool))
         weights, units = _weights(latent, modes, normals, rng), _even_units(rng)
