@@ -1,13 +1,18 @@
 """What lining up series costs their points: the error of interpolation, and the runs that have ended before them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.verdict import WIDEST_TRUSTED, Finding
 from surrogate.runs.endings import FEW_ENDED
+from surrogate.runs.layout import Block
 from surrogate.runs.runs import Runs
 from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices
+
+_MOST_LEADING = 0.2  # of a series; one run that stops very early must not excuse a poor fit of all the rest
 
 
 def interpolation_error(runs: Runs, scaling: Scaling) -> FloatArray:
@@ -36,6 +41,20 @@ def judge_interpolation(error: FloatArray, parts: Decomposition) -> Finding:
         f"{min(widest.max(), 1):.2g}, and more runs will not help. Have the model give its values at the same points "
         "in every run (t_eval= in solve_ivp), or at finer steps.",
     )
+
+
+def cut_short_points(layout: Sequence[Block], ended_share: FloatArray | None, doubted: BoolArray) -> BoolArray:
+    """(m,) the points that a series is judged without: those that many runs lack, and doubtful ones that lead to them.
+
+    Where the first runs end, the others bend towards their cut-off, and more runs would only move that place.
+    """
+    cut_short = np.zeros(len(doubted), bool)
+    for block in layout:
+        share = np.zeros(block.size) if ended_share is None else ended_share[block.columns]
+        many, leading = share > FEW_ENDED, (share > 0) & (share <= FEW_ENDED) & doubted[block.columns]
+        own = many | leading if leading.mean() <= _MOST_LEADING else many
+        cut_short[block.columns] = own & ~own.all()
+    return cut_short
 
 
 def judge_ended(cut_short: BoolArray) -> Finding:

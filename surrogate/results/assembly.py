@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.arrays import IntArray
+from surrogate.assessment.series import cut_short_points
 from surrogate.assessment.verdict import sentences
 from surrogate.checks import listed
 from surrogate.display.captions import Captions
@@ -16,7 +17,6 @@ from surrogate.results.aggregates import aggregate_fields, holds_as_a_whole, out
 from surrogate.results.decisions import Decisions
 from surrogate.results.noise import of_noise
 from surrogate.results.result import Result
-from surrogate.runs.endings import FEW_ENDED
 from surrogate.runs.layout import FEW_OUTPUTS, Block, loose_columns, with_named_series
 from surrogate.runs.runs import Runs
 
@@ -63,11 +63,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         )
 
     # A series is judged over the points that nearly all runs reach. The others stay marked, and a note says so.
-    cut_short = np.zeros(len(names), bool)
-    if assessment.ended_share is not None:
-        for block in layout:
-            own = assessment.ended_share[block.columns] > FEW_ENDED
-            cut_short[block.columns] = own & ~own.all()
+    cut_short = cut_short_points(layout, assessment.ended_share, doubted)
     sets = {block.name: block.columns[~cut_short[block.columns]] for block in layout if block.long}
     sets |= {"": loose} if len(loose := loose_columns(layout, len(names))) > FEW_OUTPUTS else {}
     aggregates = {name: aggregate(columns) for name, columns in sets.items()}

@@ -38,6 +38,6 @@ def _ending_note(block: Block, ended: BoolArray | None) -> str:
     stop_short = "end before {!r} does" if early.sum() == own.any(axis=1).sum() else "span only a part of {!r}"
     return (
         f"{own.any(axis=1).sum()} of {len(own)} runs {stop_short.format(block.name)}, which is no failure. Points that "
-        f"over {FEW_ENDED:.0%} of the runs lack are marked in reliable_outputs, and left out of its aggregate and its "
-        "verdict. Its quantiles and probabilities stop where most runs have ended."
+        "are in doubt for that reason are marked in reliable_outputs, and left out of its aggregate and its verdict. "
+        "Its quantiles and probabilities stop where most runs have ended."
     )

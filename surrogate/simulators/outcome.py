@@ -4,13 +4,14 @@ import math
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 from surrogate.checks import is_code
 from surrogate.simulators.returned import as_parts, named_outputs, outputs_of
-from surrogate.simulators.values import Array, Values, known_count
+from surrogate.simulators.values import Array, Output, Values, interpolation_of, known_count
 
 SINGLE_OUTPUT = "y"
 
@@ -58,6 +59,18 @@ class Outcome:
         cause = self.cause or f"gave the failure code {hit[0]:g}"
         return replace(self, values=Values(outputs), cause=cause, coded=self.coded or self.values)
 
+    def read_like(self, stored: "Outcome | None") -> "Outcome":
+        """Of a repeat. Where its stored run was interpolated by the cubics of release 0.2.0, it takes those too."""
+        outputs = dict(self.values.outputs)
+        for name, value in self.values.outputs.items():
+            earlier = stored.values.outputs.get(name) if stored else None
+            if earlier is None or interpolation_of(earlier) or not (read := interpolation_of(value)):
+                continue
+            cubics = Array.of(read.by_cubics, value.axis) if isinstance(value, Array) else read.by_cubics[0]
+            # A run that was told has no record of its interpolation either, and may be of today.
+            outputs[name] = min(value, cubics, key=partial(_distance, earlier))
+        return replace(self, values=Values(outputs))
+
     def shown(self, most: int = 8) -> str:
         """The first values, as a user would check them."""
         texts = [
@@ -65,6 +78,11 @@ class Outcome:
             for name, v in islice(self.values.items(), most)
         ]
         return ", ".join(texts) + (f" and {len(self.values) - most:,} more" if len(self.values) > most else "")
+
+
+def _distance(one: Output, other: Output) -> float:
+    numbers = (each.numbers.tolist() if isinstance(each, Array) else [each] for each in (one, other))
+    return sum(abs(mine - theirs) for mine, theirs in zip(*numbers, strict=False) if not math.isnan(mine - theirs))
 
 
 def timed_out(seconds: float) -> Outcome:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from surrogate.simulators.values import DOUBLES, Array, Axis, Output
+from surrogate.simulators.values import DOUBLES, Array, Axis, InterpolatedNumber, Output
 
 _TEXT = str | bytes
 
@@ -43,6 +43,8 @@ def named_outputs(prefix: str, parts: Mapping, problems: list[str]) -> dict[str,
 
 def outputs_of(name: str, value: Any, problems: list[str]) -> dict[str, Output]:
     """A value that holds no numbers is missing, and the reason is added to `problems`."""
+    if isinstance(value, Array | InterpolatedNumber):
+        return {name: value}
     try:
         if isinstance(value, int | float):
             return {name: _finite_or_nan(value)}

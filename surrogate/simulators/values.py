@@ -5,7 +5,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from surrogate.arrays import FloatArray
@@ -31,6 +31,23 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Interpolation:
+    """Of values that were read between a program's own steps. Each tuple has an entry for each value."""
+
+    errors: tuple[float, ...]
+    by_cubics: tuple[float, ...] = ()  # as release 0.2.0 read them, for the check of its runs; they are not stored
+
+
+class InterpolatedNumber(float):
+    interpolation: Interpolation | None
+
+    def __new__(cls, value: float, interpolation: Interpolation | None = None) -> Self:
+        number = super().__new__(cls, value)
+        number.interpolation = interpolation
+        return number
+
+
+@dataclass(frozen=True)
 class Array:
     """A vector, a series or a field. A large one may be left in the store until it is needed."""
 
@@ -40,6 +57,7 @@ class Array:
     axis: Axis | None = None
     ended: int = 0  # how many of those lie past the run's end, which is no failure
     frame: tuple[Axis, Axis] | None = None  # the rows and the columns of a field that came as a DataFrame
+    interpolation: Interpolation | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, values: Any, axis: Axis | None = None) -> "Array":
@@ -129,6 +147,10 @@ def output_of(name: str) -> str:
     """'T' for the entry 'T[3]' of a series."""
     entry = _ENTRY.fullmatch(name)
     return entry[1] if entry else name
+
+
+def interpolation_of(value: Output) -> Interpolation | None:
+    return value.interpolation if isinstance(value, Array | InterpolatedNumber) else None
 
 
 def known_count(value: Output) -> int:

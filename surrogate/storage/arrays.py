@@ -7,7 +7,7 @@ import zlib
 from functools import partial
 from typing import Any
 
-from surrogate.simulators.values import Array, Axis, Output, Values
+from surrogate.simulators.values import Array, Axis, InterpolatedNumber, Interpolation, Output, Values, interpolation_of
 
 SCHEMA = """
 CREATE TABLE arrays (
@@ -27,12 +27,13 @@ def write_values(connection: sqlite3.Connection, series: str, number: int, value
     header: dict[str, Any] = {}
     rows = []
     for name, value in values.outputs.items() if values is not None else ():
+        errors = {"errors": read.errors} if (read := interpolation_of(value)) else {}
         if not isinstance(value, Array):
-            header[name] = None if math.isnan(value) else value
+            header[name] = None if math.isnan(value) else {"value": value, **errors} if errors else value
             continue
         axes = [value.axis] if value.axis else value.frame or []
         axis, data = b"".join(each.data for each in axes) or None, value.bytes
-        header[name] = {"shape": value.shape, "gaps": value.gaps, "checksum": _checksum(axis, data)}
+        header[name] = {"shape": value.shape, "gaps": value.gaps, "checksum": _checksum(axis, data), **errors}
         if value.axis:
             header[name] |= {**_described(value.axis), "ended": value.ended}
         elif value.frame:
@@ -50,6 +51,10 @@ def read_values(connection: sqlite3.Connection, series: str, number: int, text: 
         if not isinstance(entry, dict):
             outputs[name] = math.nan if entry is None else entry
             continue
+        read = Interpolation(tuple(entry["errors"])) if "errors" in entry else None
+        if "value" in entry:
+            outputs[name] = InterpolatedNumber(entry["value"], read)
+            continue
         key = series, number, json.dumps(name)
         row = connection.execute(_SELECT, key).fetchone()
         if (
@@ -61,7 +66,7 @@ def read_values(connection: sqlite3.Connection, series: str, number: int, text: 
         axis = _axis(row[0], entry) if "axis" in entry else None
         frame = _frame(row[0], entry) if "frame" in entry else None
         data = row[1] if len(row[1]) <= _MOST_HELD else partial(_read_again, connection, key)
-        outputs[name] = Array(tuple(entry["shape"]), data, entry["gaps"], axis, entry.get("ended", 0), frame)
+        outputs[name] = Array(tuple(entry["shape"]), data, entry["gaps"], axis, entry.get("ended", 0), frame, read)
     return Values(outputs)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from surrogate.checks import listed
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
-from surrogate.simulators.values import Array, Output, Values, known_count, output_of
+from surrogate.simulators.values import Array, Output, Values, interpolation_of, known_count, output_of
 from surrogate.storage.labels import Matching
 
 if TYPE_CHECKING:
@@ -105,10 +105,14 @@ class OutputTable:
             value = outputs.get(name)
             if value is None or not _fits(value, shape, sizes.get(name)):
                 parts.append(Interpolated.exact(np.full(sizes.get(name, 1), np.nan)))
-            elif isinstance(value, Array) and value.axis and name in self.axes:
-                parts.append(self.axes[name].values_of(value))
+                continue
+            if isinstance(value, Array) and value.axis and name in self.axes:
+                part = self.axes[name].values_of(value)
             else:
-                parts.append(Interpolated.exact(value.numbers if isinstance(value, Array) else np.array([value])))
+                part = Interpolated.exact(value.numbers if isinstance(value, Array) else np.array([value]))
+            if (read := interpolation_of(value)) and len(read.errors) == len(part.errors):
+                part = Interpolated(part.values, np.hypot(part.errors, read.errors))
+            parts.append(part)
         return Interpolated(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _ended(self) -> "BoolArray | None":
