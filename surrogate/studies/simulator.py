@@ -111,7 +111,7 @@ class Simulator:
         self.reporter.progress("checking", self.repeats, self.repeats + count, 0)
         run_all(self.pool, numbers, self._rows(runs), self.vectorized, outcomes.update)
         self.repeats += count
-        return [outcomes[number].without(self.store.missing) for number in numbers]
+        return [outcomes[number].read_like(run.outcome).without(self.store.missing) for number in numbers]
 
     def close(self) -> None:
         if self._pool is not None:
