@@ -101,7 +101,8 @@ def _joined(parts: Sequence[GivenOutputs]) -> GivenOutputs:
     if len({len(part.values) for part in parts}) != 1:
         raise InputError("every output in y needs one value for each run")
     names: list[str] = []
-    blocks, errors, notes = [], [], {}
+    notes: dict[str, str] = {}
+    blocks, errors = [], []
     for part in parts:
         blocks += [replace(block, start=block.start + len(names)) for block in part.blocks]
         errors.append(np.zeros(len(part.names)) if part.interpolation_error is None else part.interpolation_error)

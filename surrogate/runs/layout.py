@@ -105,7 +105,7 @@ def _labelled(blocks: Sequence[Block], names: Sequence[str]) -> Iterator[Block]:
 
 def _is_series(family: Block, names: Sequence[str], y: FloatArray) -> bool:
     """Whether the values vary smoothly along the number in their names, or that number can be no mere name."""
-    numbers = np.arange(family.size) if family.axis is None else family.axis
+    numbers = np.arange(float(family.size)) if family.axis is None else family.axis
     if (numbers % 1 != 0).any() or [names[k] for k in family.columns] == family.names:
         return True
     values = np.ma.masked_invalid(y[:: 1 + len(y) // _MOST_COMPARED, family.columns])
