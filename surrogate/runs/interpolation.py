@@ -15,6 +15,7 @@ from surrogate.errors import InputError
 SLACK = 1e-9  # the relative rounding by which a solver may miss its end
 _HIGHEST_DEGREE = 9  # one more than the order of DOP853
 _CONVERGED = 0.1  # the last two terms over the first two that bend; across a jump they stay above 0.13
+_SLOWEST_DECAY = 0.75  # from one pair of terms to the next, so that the rest is at most four times the last
 _RESTART_GAP = 0.01  # of the values' range: how far a restarted solver may be from its first pass
 _UNORDERED_TURNS = 1 / 3  # of the points; a random order turns at two thirds of them
 TURNS_WAY_OUT = (
@@ -159,7 +160,10 @@ def _estimated(nodes: FloatArray, values: FloatArray, places: FloatArray) -> Int
     best, each = pairs_at_middle.argmin(axis=0), np.arange(len(places))
     polynomial, last = np.cumsum(terms, axis=0)[best + 2, each], pairs[best, each]
     converged = pairs_at_middle[best, each] <= _CONVERGED * pairs_at_middle[0]
-    # Otherwise the interval may hold a kink or a jump, which shows in how far the slope changes at its ends.
+    # The terms that are left out go on shrinking as the last ones did, and add up as a geometric series.
+    ratios = last / np.maximum(pairs[np.maximum(best - 2, 0), each], np.finfo(float).tiny)
+    last = last / (1 - np.minimum(ratios, _SLOWEST_DECAY))
+    # An interval that has not converged may hold a kink or a jump, which bends the slope at its ends.
     slopes = np.diff(values) / np.diff(nodes)
     bends = np.abs(np.diff(slopes, prepend=slopes[0], append=slopes[-1]))
     reach = (places - nodes[left]) * (nodes[left + 1] - places) / (nodes[left + 1] - nodes[left])
