@@ -58,6 +58,7 @@ def test_an_error_of_interpolation_that_every_run_shares_is_in_the_intervals():
     result = given(coarse, 32, None)
     totals, y = check_against_brute_force(result)
     assert not result.reliable and any("steps are too far apart" in warning for warning in result.warnings)
+    assert not any("Add runs" in warning for warning in result.warnings)
     assert result.reliable_outputs[::2].all() and not result.reliable_outputs[1::2].any()
     limit = np.quantile(y[7], 0.8)
     chance = result.probability(above=limit, output=7)

@@ -79,12 +79,14 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
         len(fitted.basis_.varying),
         coverage.advice(1),
     )
+    coarse = judge_interpolation(interpolation_error(runs, scaling), parts)
+    fit = [each._replace(outputs=each.outputs & ~coarse.outputs) for each in fit]  # more runs would not help there
     faults = known.faults if known else [*judge_outliers(fitted, at_runs), *judge_undefined(counts, varies)]
     findings = [
         *faults,
         *gaps,
         *judge_tails(fitted, inputs, rare[0], widest > WIDEST_TRUSTED / 2),
-        judge_interpolation(interpolation_error(runs, scaling), parts),
+        coarse,
         *fit,
         *judge_noisy(validation, inputs, np.any([each.outputs for each in fit], axis=0)),
         judge_variance(varies, whole.variance),
