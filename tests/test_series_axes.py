@@ -1,11 +1,14 @@
 """Series whose axes differ from run to run: their own steps, decades, turns, time zones and early ends."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy import stats
 from scipy.integrate import solve_ivp
+from scipy.interpolate import PchipInterpolator
 
 import surrogate
 
@@ -58,11 +61,51 @@ def test_an_error_of_interpolation_that_every_run_shares_is_in_the_intervals():
     result = given(coarse, 32, None)
     totals, y = check_against_brute_force(result)
     assert not result.reliable and any("steps are too far apart" in warning for warning in result.warnings)
-    assert not any("Add runs" in warning for warning in result.warnings)
+    assert not any("known only to" in warning for warning in result.warnings)
     assert result.reliable_outputs[::2].all() and not result.reliable_outputs[1::2].any()
     limit = np.quantile(y[7], 0.8)
     chance = result.probability(above=limit, output=7)
     assert chance.low <= 0.2 <= chance.high and not chance.reliable
+
+
+def program(tmp_path, rows, **entries):
+    """It writes the pairs of `t` and `y` that this expression lists."""
+    (tmp_path / "solver.py").write_text(
+        "from math import *\na, b = {{ a }}, {{ b }}\n"
+        f"open('out.csv', 'w').write('t,y\\n' + ''.join('%r,%r\\n' % row for row in {rows}))"
+    )
+    outputs = {name: {"file": "out.csv", "column": "y", "axis": "t", "at": at} for name, at in entries.items()}
+    return surrogate.Command([sys.executable, "-S", "solver.py"], templates=[tmp_path / "solver.py"], outputs=outputs)
+
+
+COARSE = "[(t, (1 + 0.05 * a) * cos((1 + 0.02 * b) * t)) for t in range(0, 21, 2)]"
+
+
+def test_values_read_between_a_programs_steps_carry_their_error(tmp_path):
+    model = program(tmp_path, COARSE, between=9, both=[8, 9])
+    surrogate.analyze(model, INPUTS, runs=16, directory=tmp_path / "study")
+    result = surrogate.Study(tmp_path / "study").result()
+    assert result.reliable_outputs.tolist() == [False, True, False]
+    median = result.quantile(0.5, "between")
+    assert median.low <= np.median(wave(*SAMPLE.T, 9)) <= median.high
+
+
+def test_values_that_were_stored_by_cubics_are_no_edit(tmp_path):
+    steps, study = np.arange(0, 21, 2), surrogate.Study(tmp_path / "study", INPUTS)
+    runs = study.ask(8)
+    cubics = PchipInterpolator(steps / 2, wave(runs["a"].to_numpy(), runs["b"].to_numpy(), steps[:, None] / 2))
+    study.tell(runs.assign(y=cubics(3.4)))
+    model = program(tmp_path, COARSE.replace("0, 21, 2", "11"), y=3.4)
+    assert abs(model(a=runs["a"][0], b=runs["b"][0])["y"] - cubics(3.4)[0]) > 0.01
+    result = surrogate.analyze(model, INPUTS, runs=8, directory=tmp_path / "study", method="elm")
+    assert result.reused == 8 and result.checks > 0
+
+
+def test_a_point_on_an_axis_that_turns_back_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    model = program(tmp_path, "[(abs(k - 5) / 5, a * k + b) for k in range(11)]", cp=0.3)
+    with pytest.raises(surrogate.StudyError, match="turns back at 0, .* arc length"):
+        model(a=1, b=1)
 
 
 def test_an_event_is_not_smeared_over_the_step_before_it():

@@ -32,13 +32,8 @@ class Interpolated(NamedTuple):
         return cls(values, np.zeros(len(values)))
 
 
-def interpolated(steps: FloatArray, values: FloatArray, points: FloatArray) -> FloatArray:
-    """Raises InputError if the steps turn back. At a step that is given twice, as at an event, the later one counts."""
-    return interpolate(steps, values, points).values
-
-
 def interpolate(steps: FloatArray, values: FloatArray, points: FloatArray) -> Interpolated:
-    """As `interpolated`, with the errors."""
+    """Raises InputError if the steps turn back. At a step that is given twice, as at an event, the later one counts."""
     if (turn := turning_point(steps, values)) is not None:
         raise InputError(f"its axis turns back at {steps[turn]:.6g}, so a point on it has two values. {TURNS_WAY_OUT}")
     known = np.isfinite(values)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from surrogate.arrays import FloatArray
 from surrogate.runs.interpolation import interpolate
@@ -22,6 +21,8 @@ def at_points(steps: FloatArray, values: FloatArray, at: float | tuple[float, ..
 
 
 def _by_cubics(steps: FloatArray, values: FloatArray, points: FloatArray) -> FloatArray:
+    from scipy.interpolate import PchipInterpolator
+
     known = np.isfinite(values)
     steps, last = np.unique(steps[known][::-1], return_index=True)
     if len(steps) < 2:

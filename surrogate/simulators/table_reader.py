@@ -48,13 +48,12 @@ class TableReader:
         return cls(file, column, axis, at, row, entry.get("decimal"))
 
     def read(self, folder: Path) -> Any:
-        """A number, a vector or a pandas Series. Raises ValueError with the reason if there is none."""
-        import numpy as np  # a worker that reads no table starts without these
-        import pandas as pd
+        """A number, a vector or a series. Raises ValueError with the reason if there is none."""
+        import pandas as pd  # a worker that reads no table starts without these
 
-        from surrogate.runs.interpolation import interpolated
         from surrogate.runs.tables.logs.column import read_column
         from surrogate.runs.tables.logs.layout import Wanted
+        from surrogate.simulators.at_points import at_points
 
         path = folder / self.file
         if not path.is_file():
@@ -71,8 +70,7 @@ class TableReader:
             return pd.Series(values, steps.rename(name))
         if isinstance(steps, pd.DatetimeIndex):
             raise ValueError(f"{self.file}: the axis {self.axis!r} holds dates, but at holds numbers; leave at out")
-        found = interpolated(steps.to_numpy(), values, np.atleast_1d(self.at))
-        return pd.Series(found, pd.Index(self.at, name=name)) if isinstance(self.at, tuple) else found[0]
+        return at_points(steps.to_numpy(float), values, self.at, name or "")
 
     @property
     def _keep(self) -> Literal["first", "last", "all"]:

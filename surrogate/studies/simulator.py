@@ -111,7 +111,8 @@ class Simulator:
         self.reporter.progress("checking", self.repeats, self.repeats + count, 0)
         run_all(self.pool, numbers, self._rows(runs), self.vectorized, outcomes.update)
         self.repeats += count
-        return [outcomes[number].read_like(run.outcome).without(self.store.missing) for number in numbers]
+        repeated = (outcomes[number].read_like(run.outcome) for number, run in zip(numbers, runs, strict=True))
+        return [outcome.without(self.store.missing) for outcome in repeated]
 
     def close(self) -> None:
         if self._pool is not None:
