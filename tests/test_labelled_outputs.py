@@ -226,6 +226,19 @@ def test_a_study_stored_by_position_goes_on_under_its_names(tmp_path, part):
     assert any("without its labels" in note for note in after.notes)
 
 
+def test_a_number_in_text_that_stored_runs_lack_is_no_edit(tmp_path):
+    upgraded = tmp_path / "upgraded"
+
+    def model(a, b):
+        return {"u": a, "text": str(b) if upgraded.exists() else "dropped"}
+
+    analyzed(model, runs=8, directory=tmp_path / "study")
+    upgraded.touch()
+    after = analyzed(model, directory=tmp_path / "study")
+    assert after.reused == 8
+    check_columns(after, text=lambda a, b: np.append([np.nan] * 8, b[8:]))
+
+
 def test_positions_are_never_taken_for_labels_whose_order_varies(tmp_path):
     model = Release(tmp_path, flow)
     analyzed(model, directory=tmp_path / "study")

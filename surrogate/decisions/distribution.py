@@ -165,7 +165,10 @@ class Distribution:
         )
         # An event that holds no run is no larger than the regions that they may have missed.
         low = np.where(reached, np.minimum(low, tail), 0)
-        high = np.where(reached, high, np.maximum(np.fmin(high, tail + assessment.unseen), self._unseen_tail))
+        # Runs that lie within their error of interpolation from the limit may be in it after all.
+        holds_no_run = beyond >= WIDTHS.interpolation * self.response.own_or_zero(assessment.interpolation_error)
+        high = np.where(~reached & holds_no_run, np.fmin(high, tail + assessment.unseen), high)
+        high = np.where(reached, high, np.maximum(high, self._unseen_tail))
         negligible = np.where(tail < _COMMON_EVENT, NEGLIGIBLE_SHARE * tail, tail)
         could_hide = reached & (self._unseen_tail > negligible)
         high = np.where(could_hide, np.minimum(high + self._unseen_tail, 1), high)

@@ -11,7 +11,7 @@ from typing import Any
 
 from surrogate.checks import is_code
 from surrogate.simulators.returned import as_parts, named_outputs, outputs_of
-from surrogate.simulators.values import Array, Output, Values, interpolation_of, known_count
+from surrogate.simulators.values import Array, NumberInText, Output, Values, interpolation_of, known_count
 
 SINGLE_OUTPUT = "y"
 
@@ -60,10 +60,12 @@ class Outcome:
         return replace(self, values=Values(outputs), cause=cause, coded=self.coded or self.values)
 
     def read_like(self, stored: "Outcome | None") -> "Outcome":
-        """Of a repeat. Where its stored run was interpolated by the cubics of release 0.2.0, it takes those too."""
+        """Of a repeat: its values as release 0.2.0 read them, where its stored run shows that it was read so."""
         outputs = dict(self.values.outputs)
         for name, value in self.values.outputs.items():
             earlier = stored.values.outputs.get(name) if stored else None
+            if earlier is None and isinstance(value, NumberInText):
+                del outputs[name]
             if earlier is None or interpolation_of(earlier) or not (read := interpolation_of(value)):
                 continue
             cubics = Array.of(read.by_cubics, value.axis) if isinstance(value, Array) else read.by_cubics[0]

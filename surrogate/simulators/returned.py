@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from surrogate.simulators.values import DOUBLES, Array, Axis, InterpolatedNumber, Output
+from surrogate.simulators.values import DOUBLES, Array, Axis, InterpolatedNumber, NumberInText, Output
 
 _TEXT = str | bytes
 
@@ -49,7 +49,7 @@ def outputs_of(name: str, value: Any, problems: list[str]) -> dict[str, Output]:
         if isinstance(value, int | float):
             return {name: _finite_or_nan(value)}
         if isinstance(value, _TEXT):  # other text beside the numbers, such as a status, is no output
-            return {} if (number := _number_in(value)) is None else {name: _finite_or_nan(number)}
+            return {} if (number := _number_in(value)) is None else {name: NumberInText(_finite_or_nan(number))}
         if isinstance(value, Mapping):
             return named_outputs(f"{name}.", value, problems)
         value = _indexed(_in_pandas(value))

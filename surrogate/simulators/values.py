@@ -47,6 +47,10 @@ class InterpolatedNumber(float):
         return number
 
 
+class NumberInText(float):
+    """One that a model gave as text. Release 0.2.0 dropped these, so its runs lack them."""
+
+
 @dataclass(frozen=True)
 class Array:
     """A vector, a series or a field. A large one may be left in the store until it is needed."""
