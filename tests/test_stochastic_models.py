@@ -1,3 +1,4 @@
+import heapq
 import sys
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from scipy import stats
 
 import surrogate
+from surrogate.methods.default.adaptive import ProductsAlone
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 INPUTS = {"a": stats.uniform(), "b": stats.uniform(), "seed": surrogate.Seed()}
@@ -79,3 +81,69 @@ def test_a_stochastic_series_has_the_noise_at_each_point(tmp_path):
     np.testing.assert_array_equal(
         surrogate.sobol_indices(surrogate.load(tmp_path / "saved.npz")).shapley, found.shapley
     )
+
+
+def mean_wait(arrivals, service, servers, seed):
+    """Of the first customers of a queue, which is all but idle with seven servers and may be overrun with four."""
+    gaps, lengths = np.random.default_rng(int(seed)).exponential(size=(2, 120))
+    free, waited = [0.0] * int(servers), 0.0
+    for time, length in zip((gaps.cumsum() / arrivals).tolist(), (lengths * service).tolist(), strict=True):
+        start = max(free[0], time)
+        heapq.heapreplace(free, start + length)
+        waited += start - time
+    return waited / len(gaps)
+
+
+QUEUE = {"arrivals": stats.uniform(0.25, 0.2), "service": stats.uniform(7, 4), "servers": stats.randint(4, 8)}
+
+
+def queue_points(count):
+    unit = stats.qmc.Sobol(3, rng=0).random(count)
+    return np.column_stack([each.ppf(column) for each, column in zip(QUEUE.values(), unit.T, strict=True)])
+
+
+@pytest.fixture(scope="module")
+def share_of_the_queues_noise():
+    y = np.array([[mean_wait(*point, 2 * k + j) for j in range(2)] for k, point in enumerate(queue_points(4096))])
+    return y.var(axis=1, ddof=1).mean() / y.var()
+
+
+def test_a_study_repeats_where_the_noise_is_large(share_of_the_queues_noise):
+    found = surrogate.analyze(mean_wait, {**QUEUE, "seed": surrogate.Seed()}, runs=256, method=ProductsAlone())
+    low, high = np.array(found.total_order_interval)[:, -1]
+    assert low < share_of_the_queues_noise < high
+    assert found.total_order[-1] == pytest.approx(share_of_the_queues_noise, abs=0.15)
+    assert found.noise.names[np.argmax(found.noise.total_order)] == "servers"
+
+
+def test_repeats_where_it_is_quiet_do_not_speak_for_the_rest(share_of_the_queues_noise):
+    x = queue_points(256)
+    x = np.vstack([x, x[x[:, 2] == 7][:6].repeat(3, axis=0)])
+    x = np.column_stack([x, 1 + np.arange(len(x))])
+    y = [mean_wait(*row) for row in x]
+    found = surrogate.analyze_data(x, y, {**QUEUE, "seed": surrogate.Seed()}, method="elm")
+    low, high = np.array(found.total_order_interval)[:, -1]
+    assert low < share_of_the_queues_noise < high and not found.reliable
+    assert "the same everywhere" not in " ".join(found.noise.warnings)
+
+
+def test_a_peak_that_the_fit_misses_is_not_taken_for_noise():
+    def peaked(a, b, seed):
+        return a + 4 * np.exp(-150 * ((a - 0.5) ** 2 + (b - 0.5) ** 2)) + np.random.default_rng(seed).normal(0, 0.05)
+
+    found = surrogate.analyze(peaked, INPUTS, runs=192, method=ADDITIVE)
+    assert found.error > 0.5 and found.total_order[-1] < 0.15
+
+
+@pytest.mark.parametrize("runs", [64, 192])
+def test_a_deterministic_model_is_not_told_to_declare_a_seed(runs):
+    inputs = {"a": stats.uniform(), "b": stats.uniform()}
+    found = surrogate.analyze(lambda a, b: a + np.sin(4000 * a * b) / 3, inputs, runs=runs, method=ADDITIVE)
+    assert not found.reliable and "seed" not in " ".join(found.warnings)
+
+
+def test_a_warning_gives_the_error_that_the_result_does():
+    q = np.linspace(0, 1, 5).repeat(10)
+    y = np.repeat([7.5, 5.6, 4.9, 4.2, 3.4], 10) + np.random.default_rng(0).normal(0, 0.1, len(q))
+    found = surrogate.analyze_data(q[:, None], y, {"q": stats.uniform()})
+    assert f"the cross-validated error is {found.error:.0%} of" in " ".join(found.warnings)

@@ -12,7 +12,9 @@ from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.cross_validation import Validation, cross_validate
 from surrogate.assessment.dependence import HOPELESS_INFLATION, dependence_of
 from surrogate.assessment.intervals import find_doubts
-from surrogate.assessment.noise import judge_noisy, noise_profile, noise_quantiles
+from surrogate.assessment.levels import are_stepped, tied_values
+from surrogate.assessment.noise import judge_noisy, noise_growth, noise_laws, noise_profile
+from surrogate.assessment.noise_law import NoiseLaw
 from surrogate.assessment.outliers import judge_outliers
 from surrogate.assessment.reading import read_under
 from surrogate.assessment.sample_error import judge_samples
@@ -28,7 +30,6 @@ from surrogate.sensitivity.decomposition import Indices
 
 _POINTS = 256
 _LEAST_RATIO = 0.25  # of the mean squared error: no part of the range is taken for far easier than the whole
-_FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
 NO_RUNS = (
     "These are other inputs than the surrogate was fitted under, and a saved one holds no runs to check them against. "
     "Ask the result of its study instead."
@@ -45,7 +46,9 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
     parts = view.posterior_.decompose(inputs)
     as_fitted = inputs.same_as(fitted.basis_)
     at_runs = cross_validate(fitted, parts.variance if as_fitted else np.nan)
-    validation = at_runs if as_fitted else _scaled(at_runs, fitted, inputs, parts.variance)
+    stepped = are_stepped(fitted, at_runs)
+    laws = noise_laws(fitted, at_runs, stepped)
+    validation = at_runs if as_fitted else _scaled(at_runs, fitted, inputs, parts.variance, laws)
     error, rare = np.nan_to_num(validation.error), rare_shares(view.posterior_, inputs, parts, y, fitted.seed_)
 
     doubts = find_doubts(view, parts, validation, rare)
@@ -78,6 +81,7 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
         counts,
         len(fitted.basis_.varying),
         coverage.advice(1),
+        with_noise=error,
     )
     coarse = judge_interpolation(interpolation_error(runs, scaling), parts)
     fit = [each._replace(outputs=each.outputs & ~coarse.outputs) for each in fit]  # more runs would not help there
@@ -88,7 +92,7 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
         *judge_tails(fitted, inputs, rare[0], widest > WIDEST_TRUSTED / 2),
         coarse,
         *fit,
-        *judge_noisy(validation, inputs, np.any([each.outputs for each in fit], axis=0)),
+        *judge_noisy(validation, runs, np.any([each.outputs for each in fit], axis=0)),
         judge_variance(varies, whole.variance),
     ]
     return Assessment(
@@ -109,11 +113,12 @@ def assess(fitted: Calibrated, inputs: Inputs, known: Assessment | None = None) 
         faults=[each for each in faults if each.outputs.any()],
         gaps=[each for each in gaps if each.outputs.any()],
         shown_noise=validation.shown_noise,
-        most_noise=validation.shown_noise + 2 * validation.noise_sd,
+        most_noise=validation.noise_ends[1],
         noise=noise_profile(at_runs, ~runs.adaptive, runs.stochastic),
-        noise_quantiles=noise_quantiles(at_runs, fitted.noise_shape(runs.x)),
+        noise_laws=laws,
+        stepped=stepped,
         extremes=np.array([np.fmin.reduce(y), np.fmax.reduce(y)]),
-        ties=_ties(y[runs.repeats[0]] if not runs.stochastic else y, varies),
+        ties=tied_values(fitted, stepped, laws),
     )
 
 
@@ -124,16 +129,17 @@ def _variance_ratio(variance: FloatArray, validation: Validation, comparable: Bo
     return np.where(comparable, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)
 
 
-def _scaled(before: Validation, fitted: Calibrated, inputs: Inputs, variance: FloatArray) -> Validation:
+def _scaled(
+    before: Validation, fitted: Calibrated, inputs: Inputs, variance: FloatArray, laws: tuple[NoiseLaw | None, ...]
+) -> Validation:
     """The posterior says how much harder the new inputs are to predict than the old, and how much noisier."""
     belief, points = (
         Belief(fitted, inputs, np.arange(len(variance))),
         [sobol_points(each, fitted.seed_, 0, _POINTS) for each in (fitted.basis_, inputs)],
     )
-    (old, new), (quiet, loud) = (
-        [each(x).mean(axis=0) for x in points] for each in (belief.variance, fitted.noise_shape)
-    )
-    harder, noise = np.maximum(new / (old + 1e-300), _LEAST_RATIO), before.noise * before.whole * loud / quiet
+    old, new = (belief.variance(x).mean(axis=0) for x in points)
+    louder, louder_sd = noise_growth(belief, laws, *points)
+    harder, noise = np.maximum(new / (old + 1e-300), _LEAST_RATIO), before.noise * before.whole * louder
     # The posterior's variance holds the noise too, so all that it gains belongs to the rest.
     lack = before.most_lack * before.whole * np.minimum(harder, 1) + before.rms**2 * np.maximum(harder - 1, 0)
     squares = np.where(np.isnan(before.shown_noise), lack, noise + lack)
@@ -146,7 +152,7 @@ def _scaled(before: Validation, fitted: Calibrated, inputs: Inputs, variance: Fl
         error=np.sqrt(squares / whole) + 0 * before.error,
         shown_noise=noise + 0 * before.shown_noise,
         noise=noise,
-        noise_sd=before.noise_sd * before.whole / whole * loud / quiet,
+        noise_sd=np.hypot(before.noise_sd * before.whole / whole * louder, noise * louder_sd),
         most_lack=lack / whole,
     )
 
@@ -182,12 +188,3 @@ def unchecked(fitted: Calibrated, known: Assessment | None, inputs: Inputs, reas
 
 def held_out_predictions(fitted: Calibrated) -> FloatArray:
     return np.where(fitted.runs_.present, fitted.restore(fitted.held_out()[0]), np.nan)
-
-
-def _ties(y: FloatArray, varies: BoolArray) -> dict[int, list[float]]:
-    ordered, least = np.sort(y, axis=0), max(_FEWEST_TIED, int(_LEAST_TIED_SHARE * len(y)))
-    tied = ordered[least - 1 :] == ordered[: max(len(y) - least + 1, 0)]
-    return {
-        k: np.unique(ordered[least - 1 :, k][tied[:, k]]).tolist()
-        for k in np.flatnonzero(tied.any(axis=0) & varies).tolist()
-    }

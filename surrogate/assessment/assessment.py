@@ -7,6 +7,7 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.assessment.intervals import Doubts
+from surrogate.assessment.noise_law import NoiseLaw
 from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.verdict import Finding
 from surrogate.runs.layout import Block
@@ -31,7 +32,9 @@ class Assessment:
     gaps: list[Finding] = field(default_factory=list)  # those that do so under these inputs
     unseen_tail: float = np.nan  # the probability of a half-space that all the runs may have missed
     noise: FloatArray | None = None  # as `noise_profile` gives it
-    noise_quantiles: FloatArray | None = None  # as the function of that name gives them
+    noise_quantiles: FloatArray | None = None  # in place of `noise_laws`, in a surrogate saved by 0.2.0
+    noise_laws: tuple[NoiseLaw | None, ...] = ()  # as the function of that name gives them
+    stepped: BoolArray | None = None  # (m,) the outputs that keep to the levels of their `Support`
     shown_noise: FloatArray | None = None  # (m,) the share of the variance that repeats show to be noise, or NaN
     most_noise: FloatArray | None = None  # (m,) the upper end of that
     extremes: FloatArray | None = None  # (2, m) the least and the greatest run
@@ -51,7 +54,8 @@ class Assessment:
 
         changes: dict[str, Any] = {name: own(getattr(self, name)) for name in ("findings", "faults", "gaps")}
         of_series = "interpolation_error", "ended_share"
-        for name in ("error", "noise", "noise_quantiles", "shown_noise", "most_noise", "extremes", *of_series):
+        of_noise = "noise", "noise_quantiles", "shown_noise", "most_noise"
+        for name in ("error", "extremes", "stepped", *of_noise, *of_series):
             changes[name] = None if (values := getattr(self, name)) is None else values[..., columns]
         return replace(
             self,
@@ -61,6 +65,7 @@ class Assessment:
             above=self.above.map(lambda margin: margin[..., columns]),
             output_names=[self.output_names[k] for k in columns.tolist()],
             ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
+            noise_laws=tuple(self.noise_laws[k] for k in columns.tolist()) if self.noise_laws else (),
             blocks=(),
             representatives=self.representatives and self.representatives.only(columns),
             doubts=None,

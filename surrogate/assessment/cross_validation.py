@@ -12,6 +12,7 @@ from surrogate.runs.pairs import planned_partners
 
 _FEWEST_FAIR, _FRESH_POINTS = 20, 128
 _HELD_IN_FOLDS = 0.94  # a little under 95%, as a fold has fewer runs to learn its own doubts from
+_SDS, _SKEW = 2.1, 1.5
 _LEAST_FACTOR = 0.5  # a few runs that are easy to predict must not make the posterior sure everywhere
 
 
@@ -28,9 +29,20 @@ class Validation:
     error: FloatArray  # (m,) `rms` over the root of that; NaN for a constant output
     shown_noise: FloatArray  # (m,) the share of `whole` that repeats show to be noise; NaN without enough of them
     noise: FloatArray  # (m,) that share, or else what the fit takes for noise
-    noise_sd: FloatArray  # (m,) of `shown_noise`
+    noise_sd: FloatArray  # (m,) of `shown_noise`, from the chance in the residuals' size
+    noise_factors: FloatArray  # (2, m) the ends of the noise's share of the error, over that share
     most_lack: FloatArray  # (m,) the most of `whole`, at 95%, that the folds miss and repeats do not show to be noise
     counts: FloatArray  # (m,) of the runs with a value, at least 1
+    at_extremes: FloatArray  # (m,) how much larger the residuals are where the mean is extreme, as a factor of over 1
+
+    @property
+    def noise_ends(self) -> FloatArray:
+        """(2, m) of `shown_noise`, at 95%. A variance is known to a factor, so more so upwards than downwards."""
+        relative = np.nan_to_num(self.noise_sd / (self.shown_noise + 1e-300))
+        # Runs that have missed the largest residuals make the noise look both small and sure.
+        chance = _SDS * relative * np.array([np.ones_like(relative), 1 + _SKEW * relative])
+        logs = np.hypot(np.log(np.maximum(self.noise_factors, 1e-300)), chance)
+        return self.shown_noise * np.exp(logs * [[-1], [1]])
 
     @property
     def net_error(self) -> FloatArray:
@@ -46,11 +58,15 @@ def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) ->
     residuals = y - predicted
     squares, expected = residuals**2, np.where(np.isnan(residuals), np.nan, expected)
     sample_variance = whole = np.ones(y.shape[1])
+    # Points are repeated where their residuals were large, which no expected error need show.
+    repeated = adaptive & runs.stochastic
+    repeated[np.unique(runs.repeats[1], return_index=True)[1]] = False
     with np.errstate(invalid="ignore", divide="ignore"):
         standardised = np.sqrt(_mean(squares) / _mean(expected))
         if adaptive.any() and not adaptive.all():
             # Adaptive runs sit where the surrogate is least sure, so their errors are scaled to those of a sample.
             squares[adaptive] *= _mean(expected[~adaptive]) / _mean(expected[adaptive])
+            squares[repeated] = np.nan
             # The base of a pair was chosen for its large residual, which must not count twice.
             squares[planned_partners(runs)] = np.nan
             sample_variance = np.maximum(np.ma.masked_invalid(y[~adaptive]).var(axis=0).filled(1), 1e-12)
@@ -59,12 +75,14 @@ def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) ->
             )
     rms, standardised = np.sqrt(_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
     error = np.where(scaling.scale > 0, np.nan_to_num(rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
-    split = split_error(residuals, runs.repeats[1], fitted.noise_shape(runs.x))
-    shown, counts = np.minimum(split.noise / whole, 1), runs.present.sum(axis=0).clip(1).astype(float)
+    split = split_error(residuals, runs.repeats[1], fitted.noise_shape(runs.x), adaptive)
+    shown, counts = np.minimum(split.noise * error**2, 1), runs.present.sum(axis=0).clip(1).astype(float)
+    shown = np.where(scaling.scale > 0, shown, 0 * split.noise)
     taken = np.nan_to_num(np.minimum(fitted.posterior_.traits.noise / whole, error**2))
     # Without a seed, what is only a small part of the error is more likely the fit's own stiffness than noise.
     taken = taken if runs.inputs.seed is not None else np.where(taken > error**2 / 3, taken, 0)
-    most_lack = np.where(np.isnan(shown), np.nan_to_num(error) ** 2, split.most_lack / whole)
+    most_lack = np.nan_to_num(error) ** 2 * (1 - np.nan_to_num(split.least_noise))
+    ends = np.array([split.least_noise, split.most_noise])
     noise = np.where(np.isnan(shown), taken, shown)
     return Validation(
         predicted,
@@ -76,9 +94,11 @@ def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) ->
         error,
         shown,
         noise,
-        split.noise_sd / whole,
+        shown * _relative_sd(squares),
+        np.divide(ends, split.noise, out=np.ones_like(ends), where=split.noise > 0),
         most_lack,
         counts,
+        _at_extremes(predicted, squares),
     )
 
 
@@ -95,6 +115,19 @@ def sd_factors(fitted: Calibrated) -> FloatArray:
     counts = np.isfinite(misses).sum(axis=0)
     typical = misses[np.ceil(_HELD_IN_FOLDS * counts).astype(int) - 1, np.arange(len(counts))]
     return np.where(counts > 0, surer * np.maximum(typical / 1.96, _LEAST_FACTOR), 1)
+
+
+def _at_extremes(predicted: FloatArray, squares: FloatArray) -> FloatArray:
+    """(m,) the root mean square of the residuals, weighted as the variance weighs each point, over the plain one."""
+    weights = np.where(np.isnan(squares), np.nan, predicted**2)
+    return np.sqrt(np.fmax(_mean(weights * squares) / (_mean(weights) * _mean(squares) + 1e-300), 1))
+
+
+def _relative_sd(squares: FloatArray) -> FloatArray:
+    """(m,) of the mean of squares (n, m), over that mean. It is large where a few of them make up most of the sum."""
+    shares = np.nan_to_num(squares) / (np.nansum(squares, axis=0) + 1e-300)
+    counts = np.count_nonzero(~np.isnan(squares), axis=0).clip(1)
+    return np.sqrt(np.maximum(np.sum(shares**2, axis=0) - 1 / counts, 2 / counts))
 
 
 def _mean(values: FloatArray) -> FloatArray:

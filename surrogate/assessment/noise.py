@@ -1,17 +1,29 @@
 """The noise that a new run would have: its size, its distribution, and what the verdict says of it."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.special import ndtri
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.belief import DRAWS, Belief, Calibrated
+from surrogate.assessment.counts import count_variance
 from surrogate.assessment.cross_validation import Validation
+from surrogate.assessment.noise_law import Counting, NoiseLaw, Residuals
 from surrogate.assessment.verdict import Finding, judge_noise
-from surrogate.inputs import Inputs
+from surrogate.runs.runs import Runs
+from surrogate.runs.support import Support
 
 _NOTABLE = 0.02  # of the output's sd
 _LEVELS = 5
-_SCORES = np.linspace(-4, 4, 65)
-_MOSTLY = 0.7  # of the squared error, from which on the residuals have the noise's distribution
+_MOSTLY = 0.7  # of the squared error, from which on more runs that are no repeats may be of no use
+_FEWEST_RESIDUALS = 12
+_BEYOND_ROUNDING = 0.25  # squared steps, three times what rounding gives
+_MOSTLY_RANDOM = 0.4  # of the variance, which a sharp edge between 0 and 1 does not leave unexplained
+_LEAST_FACTOR = 0.02  # of a noise that repeats have shown: less than that is as good as none
+_UNSHOWN_SD = 0.25  # of the logarithm of the noise's variance, where the fit alone has told it from detail
+_BINOMIAL = 0.75  # a variance over the mean, well under a Poisson count's 1
+_LEAST_EXCESS = 0.3  # of a count's own variance: with less, it is a smooth quantity that has been rounded
+_CLEAR_OF_AN_END, _FEW_RUNS = 4.0, 0.05  # sds of the noise, and the share of the runs that may lie nearer
 
 
 def noise_profile(validation: Validation, fair: BoolArray, stochastic: bool) -> FloatArray:
@@ -42,36 +54,85 @@ def noise_sd(profile: FloatArray, means: FloatArray) -> FloatArray:
     return sds
 
 
-def noise_quantiles(validation: Validation, shape: FloatArray) -> FloatArray:
-    """(scores, m) of the noise over its sd: normal, unless repeats show the residuals to be mostly noise."""
-    found = np.repeat(_SCORES[:, None], shape.shape[1], axis=1)
-    for k in np.flatnonzero(validation.shown_noise > _MOSTLY * validation.error**2):
-        scaled = np.sort(validation.residuals[:, k] / np.sqrt(shape[:, k]))
-        scaled = scaled[np.isfinite(scaled)]
-        scores = ndtri((np.arange(len(scaled)) + 0.5) / len(scaled))
-        beyond = _SCORES - np.clip(_SCORES, scores[0], scores[-1])  # where it goes on as a normal one would
-        found[:, k] = np.interp(_SCORES, scores, (scaled - scaled.mean()) / scaled.std()) + beyond
-    return found
+def noise_laws(fitted: Calibrated, validation: Validation, stepped: BoolArray) -> tuple[NoiseLaw | None, ...]:
+    """For each output, or empty if none has one. What only looks like noise keeps to `noise_profile`."""
+    runs, scaling = fitted.runs_, fitted.scaling_
+    support = (scaling.support or Support.continuous(len(stepped))).with_steps(stepped)
+    zeros, steps = Counting.of(scaling, support)
+    # Rounding cannot explain so much, so a count is taken for random even where no repeat has shown it.
+    rough = (validation.noise * validation.whole > _BEYOND_ROUNDING * steps**2) | (validation.noise > _MOSTLY_RANDOM)
+    noisy = (validation.noise > 0) & (validation.counts >= _FEWEST_RESIDUALS) & (runs.stochastic | (stepped & rough))
+    if not noisy.any():
+        return ()
+    shape, rng = fitted.noise_shape(runs.x), np.random.default_rng(fitted.seed_)
+    shares = np.minimum(validation.noise / (validation.error**2 + 1e-300), 1)
+    least, most = np.maximum(validation.noise_factors, _LEAST_FACTOR)
+    share_sds = np.where(np.isnan(validation.shown_noise), _UNSHOWN_SD, np.log(most / least) / 4)
+    laws: list[NoiseLaw | None] = [None] * len(noisy)
+    for k in np.flatnonzero(noisy).tolist():
+        rows = np.isfinite(validation.residuals[:, k])
+        means, values = validation.predicted[rows, k], validation.residuals[rows, k]
+        residuals = Residuals(runs.x[rows], means, values, shape[rows, k], shares[k], share_sds[k])
+        own, counting = support.columns(np.array([k])), Counting(zeros[[k]], steps[[k]])
+        one_signed = runs.y[rows, k].min() >= own.first_count()[0]
+        ceiling = _count_ceiling(residuals, counting, own) if one_signed and stepped[k] else None
+        if ceiling is not None:
+            law = NoiseLaw.of_count(residuals, counting, ceiling, rng)
+            laws[k] = law if runs.stochastic or law.follows_family else None
+        elif runs.stochastic:
+            laws[k] = NoiseLaw.of(residuals, zeros[k] if one_signed else np.nan, rng)
+    return tuple(laws)
 
 
-def standard_noise(quantiles: FloatArray, scores: FloatArray) -> FloatArray:
-    """(n, k) of mean 0 and sd 1, at normal scores (n,). quantiles: (scores, k)."""
-    place = np.interp(scores, _SCORES, np.arange(len(_SCORES)))
-    below = np.minimum(place.astype(int), len(_SCORES) - 2)
-    beyond = scores - np.clip(scores, _SCORES[0], _SCORES[-1])
-    return quantiles[below] + (place - below)[:, None] * np.diff(quantiles, axis=0)[below] + beyond[:, None]
+def noise_growth(
+    belief: Belief, laws: Sequence[NoiseLaw | None], before: FloatArray, after: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """(m,) the noise's mean variance at the points `after` over that at `before`, and the sd of its logarithm."""
+    fitted, scaling = belief.fitted, belief.fitted.scaling_
+    shapes = [fitted.noise_shape(x) for x in (before, after)]
+    growth, sds = shapes[1].mean(axis=0) / shapes[0].mean(axis=0), np.zeros(len(scaling.scale))
+    if not laws:
+        return growth, sds
+    places = [(x, belief.mean(x), shape) for x, shape in zip((before, after), shapes, strict=True)]
+    zeros, steps = Counting.of(scaling, scaling.support or Support.continuous(len(laws)))
+    for k, law in enumerate(laws):
+        if law is not None:
+            counting = Counting(zeros[[k]], steps[[k]])
+            old, new = (
+                law.variances(x, means[:, [k]], shape[:, [k]], counting, 1 + DRAWS).mean(axis=(1, 2)) + 1e-300
+                for x, means, shape in places
+            )
+            growth[k], sds[k] = new[0] / old[0], np.log(new / old).std()
+    return growth, sds
 
 
-def judge_noisy(validation: Validation, inputs: Inputs, doubted: BoolArray) -> list[Finding]:
+def _count_ceiling(residuals: Residuals, counting: Counting, support: Support) -> float | None:
+    """The most that a count can be, or infinity. None where its noise keeps clear of both ends, or is no count's."""
+    means, misses = (residuals.means - counting.zero) / counting.step, residuals.values / counting.step
+    dispersion = np.sum(misses**2) / np.sum(np.maximum(means, 0) + 1e-300)
+    ceiling = float(np.round((support.last_levels[1, 0] - support.first_count()[0]) / support.step[0]))
+    if np.isinf(ceiling) and dispersion < _BINOMIAL:
+        ceiling = float(np.round(np.max(means + misses)))
+    variances = np.maximum(count_variance(np.clip(means, 0, ceiling), ceiling), 1e-300)
+    excess = residuals.share * np.sum(misses**2) / np.sum(variances)
+    near_an_end = np.minimum(means, ceiling - means) < _CLEAR_OF_AN_END * np.sqrt(excess * variances)
+    return ceiling if ceiling == 1 or (excess > _LEAST_EXCESS and near_an_end.mean() > _FEW_RUNS) else None
+
+
+def judge_noisy(validation: Validation, runs: Runs, doubted: BoolArray) -> list[Finding]:
     """doubted (m,): the outputs for which more runs have been advised, which alone may not help."""
     looks_so = validation.noise > np.maximum(_MOSTLY * validation.error**2, _NOTABLE)
     unshown = doubted & np.isnan(validation.shown_noise) & looks_so
+    if runs.inputs.seed is not None:
+        advice = (
+            "Too few runs are repeated to tell noise from detail, and more such runs will not help. Repeat about a "
+            "tenth of them three times with other seeds; a study does that by itself."
+        )
+        return [Finding(unshown, advice, fatal=False)]
+    # A study repeats a run by itself to find out, and a repeat that agrees has settled it.
+    in_question = runs.stochastic or not (runs.planned or len(runs.repeats[0]) < len(runs))
     advice = (
-        "No run is repeated, so noise cannot be told from detail, and more such runs will not help. Repeat about a "
-        "tenth of them three times with other seeds; a study does that by itself."
-        if inputs.seed is not None
-        else "If the model is stochastic, more runs alone will not help: declare its seed (surrogate.Seed, or "
+        "If the model is stochastic, more runs alone will not help: declare its seed (surrogate.Seed, or "
         'distribution = "seed"), or repeat about a tenth of the runs three times.'
     )
-    noise = [] if inputs.seed is not None else [judge_noise(validation.noise)]
-    return [*noise, Finding(unshown, advice, fatal=False)]
+    return [judge_noise(validation.noise), Finding(unshown & in_question, advice, fatal=False)]

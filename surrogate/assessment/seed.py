@@ -23,26 +23,35 @@ def with_seed(
     if inputs.seed is None:
         return parts, below, above
     own = np.array([inputs.seed in members for members in inputs.groups.values()])
-    noise, error = validation.noise * validation.whole, validation.error
-    whole = parts.variance + noise + 1e-300
-    share = noise / whole
-    # What the fit lacks is missing from the mean's variance, or taken for noise. Chance moves that variance too.
-    lacking = np.where(np.isnan(validation.shown_noise), share, validation.most_lack * np.minimum(2 * share, 1))
-    chance = 2 * _SDS * share * np.sqrt((1 - share) * np.nan_to_num(error) ** 2 / validation.counts)
-    unsure = np.hypot(_SDS * np.nan_to_num(validation.noise_sd) * validation.whole / whole * (1 - share), chance)
-    unsure = np.hypot(unsure, lacking / 2)
+    noise = validation.noise * validation.whole
+    share = noise / (parts.variance + noise + 1e-300)
+    less, more = _share_margins(share, parts.variance, validation)
     shares = parts.indices().map(np.nan_to_num)
-    below, above = (
-        each.map(lambda margin, index: np.hypot(margin * (1 - share), unsure * index), shares)
-        for each in (below, above)
-    )
+
+    def diluted(margins: Indices, by: FloatArray) -> Indices:
+        return margins.map(lambda margin, index: np.hypot(margin * (1 - share), by * index), shares)
+
+    below, above = diluted(below, more), diluted(above, less)
     alone = len(list(inputs.groups.values())[own.argmax()]) == 1
-    for margins in (below, above):
-        margins.total[:, own] = (0 if alone else margins.total[:, own]) + unsure[:, None]
-    above.first[:, own] += (share + unsure)[:, None]
+    for margins, reach in ((below, less), (above, more)):
+        margins.total[:, own] = (0 if alone else margins.total[:, own]) + reach[:, None]
+    above.first[:, own] += (share + more)[:, None]
     added: FloatArray = noise[:, None] * own
     return (
         replace(parts, variance=parts.variance + noise, total=parts.total + added, shapley=parts.shapley + added),
         below,
         above,
     )
+
+
+def _share_margins(share: FloatArray, variance: FloatArray, validation: Validation) -> FloatArray:
+    """(2, m) how far the noise's share may lie below and above `share`. variance: that of the mean response."""
+    squares = np.nan_to_num(validation.error) ** 2
+    # Without repeats, the noise may be anything from none of the error to all of it.
+    unshown = np.isnan(validation.shown_noise)
+    noise = np.where(unshown, [0 * squares, squares], validation.noise_ends) * validation.whole
+    # What the fit lacks is missing from the mean's variance, and chance moves that variance either way.
+    lacking = validation.most_lack * validation.whole * ~unshown / 2
+    ends = noise / (noise + [variance + lacking, variance] + 1e-300)
+    chance = 2 * _SDS * share * validation.at_extremes * np.sqrt((1 - share) * squares / validation.counts)
+    return np.hypot(ends - share, chance)

@@ -32,10 +32,11 @@ def judge_fit(
     runs: np.ndarray,
     inputs: int,
     more: str,
+    with_noise: FloatArray | None = None,
 ) -> list[Finding]:
     """One entry for each output. width: the largest half-width; sampled: its part that is due to undeclared inputs.
 
-    more: the advice on how many runs to add.
+    more: the advice on how many runs to add. with_noise: the error as it is reported, where `error` is net of noise.
     """
     few = runs <= inputs
     poor = error > np.where(few, LARGEST_ERROR_WITH_FEW_RUNS, LARGEST_ERROR)
@@ -48,20 +49,23 @@ def judge_fit(
     slack = np.log(2) + 5 / np.sqrt(np.maximum(runs, 1))
     astray = ~poor & (np.abs(np.log(np.maximum(variance_ratio, 1e-300))) > slack)
 
+    reported = error if with_noise is None else with_noise
+    unlike_noise = "" if np.allclose(reported[poor], error[poor]) else ", more than repeats show to be noise"
+
     def worst(values: FloatArray, among: BoolArray) -> float:
         return float(values[among].max(initial=0))
 
     return [
         Finding(
             poor & few,
-            f"There are no more runs than inputs, and the cross-validated error is {worst(error, poor & few):.2g}, "
-            f"over {LARGEST_ERROR_WITH_FEW_RUNS}. {more}",
+            f"There are no more runs than inputs, and the cross-validated error is {worst(reported, poor & few):.0%}, "
+            f"over {LARGEST_ERROR_WITH_FEW_RUNS:.0%}. {more}",
         ),
         Finding(
             poor & ~few,
-            f"The fit is poor: the cross-validated error is {worst(error, poor & ~few):.2g} of the output's standard "
-            f"deviation. {more} If the error stays, the model is noisy or too rough; average it over repeats, or look "
-            "for a missing input.",
+            f"The fit is poor: the cross-validated error is {worst(reported, poor & ~few):.0%} of the output's "
+            f"standard deviation{unlike_noise}. {more} If the error stays, the model is noisy or too rough; average it "
+            "over repeats, or look for a missing input.",
         ),
         Finding(wide & ~undeclared, f"Some index is known only to ±{worst(width, wide & ~undeclared):.2g}. {more}"),
         Finding(

@@ -11,7 +11,8 @@ from scipy.special import expit, logit
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
-from surrogate.decisions.population import RARE, Orient, Population, Response
+from surrogate.decisions.population import RARE, Orient, Population
+from surrogate.decisions.response import Response
 from surrogate.decisions.sample_error import BY_SAMPLE, SampleError
 from surrogate.runs.endings import MOST_ENDED
 from surrogate.runs.training import Scaling
@@ -98,9 +99,11 @@ class Distribution:
         levels = population.level(tail)
         level = _middle(levels)
         spread = np.quantile(np.abs(levels[:, 1:] - level[:, None]), 0.68, axis=1)  # one wild draw must not decide
+        spread *= self.response.spread_factor
         error = self._sampling_error(population, level, tail)
         ends = [population.level(np.maximum(tail + side * error, 0), slice(1))[:, 0] for side in (1, -1)]
-        beyond = np.maximum(level - np.max(sign * self.response.own(self.response.assessment.extremes), axis=0), 0)
+        extreme = np.max(sign * self.response.own(self.response.assessment.extremes), axis=0)
+        beyond = np.maximum(level - extreme - self.response.step / 2, 0)
         near = population.sd_near(level)
         doubt = np.sqrt(
             (WIDTHS.spread * spread) ** 2 + (level - levels[:, 0]) ** 2 + self._shift(near, tail, beyond) ** 2
@@ -114,7 +117,10 @@ class Distribution:
             low[k], high[k] = min([low[k], *close]), max([high[k], *close])
         median = self.population.level(np.full(self._outputs, 0.5), slice(1))[:, 0]
         scale = np.maximum(self.population.whole.means.std(axis=1), np.abs(sign * level - median) / 2)
-        half_width = np.where(scale > 0, (high - low) / 2 / np.where(scale > 0, scale, 1), 0)
+        reported = self.response.reported(self.response.bounded(sign * np.array([level, low, high])))
+        in_levels = np.ptp(self.scaling.standardise(reported[1:]), axis=0)
+        width = np.where(self.response.step > 0, np.minimum(high - low, in_levels), high - low)
+        half_width = np.where(scale > 0, width / 2 / np.where(scale > 0, scale, 1), 0)
         wide, by_sample = half_width > WIDEST_QUANTILE, self.sample_error.dominates(own_width, high - low)
         doubts = {
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample,
@@ -123,8 +129,7 @@ class Distribution:
             "sends runs that far.": (tail < _COMMON_QUANTILE) & (self._unseen_tail > _QUANTILE_SHARE * tail),
             "Some quantile may lie among the runs that end before this point.": tail < self._ended,
         }
-        value, low, high = self.scaling.restore(self.response.bounded(sign * np.array([level, low, high])))
-        return self._judged(value, np.minimum(low, high), np.maximum(low, high), doubts)
+        return self._judged(reported[0], reported[1:].min(axis=0), reported[1:].max(axis=0), doubts)
 
     def event(self, limit: Limit) -> Event:
         above, below = self._standardised(limit)
@@ -150,13 +155,15 @@ class Distribution:
         near = population.sd_near(zero)
         tied = np.zeros(self._outputs, bool)
         for k, ties in self._ties():
-            tied[k] = (np.abs(ties[:, None] - sides[:, k]) <= _NEAR_A_TIE * near[k] + WIDTHS.narrowest).any()
+            reach = _NEAR_A_TIE * near[k] + self.response.step[k] / 2 + WIDTHS.narrowest
+            tied[k] = (np.abs(ties[:, None] - sides[:, k]) <= reach).any()
         shift = self._shift(near, tail, beyond) + tied * _NEAR_A_TIE * near
 
         def odds(probability: FloatArray) -> FloatArray:
             return logit(np.clip(probability, RAREST / 1000, 1 - RAREST))
 
         spread = np.quantile(np.abs(odds(tails[:, 1:]) - odds(tail)[:, None]), 0.68, axis=1)
+        spread *= self.response.spread_factor
         sampling = self._sampling_error(population, zero, tail) / np.maximum(tail * (1 - tail), RAREST)
         doubt = np.sqrt((WIDTHS.spread * spread) ** 2 + (odds(tails[:, 0]) - odds(tail)) ** 2 + sampling**2)
         moved = [odds(_middle(population.tail(-side * shift))) - odds(tail) for side in (-1, 1)]
@@ -204,9 +211,8 @@ class Distribution:
 
     def _standardised(self, limit: Limit) -> FloatArray:
         """(2, k). A constant output keeps its units, so that it stays on its own side of a limit."""
-        return (np.array(limit)[:, None] - self.scaling.offset) / np.where(
-            self.scaling.scale > 0, self.scaling.scale, 1
-        )
+        sides = self.response.support.between_levels(*limit)
+        return (sides - self.scaling.offset) / np.where(self.scaling.scale > 0, self.scaling.scale, 1)
 
     def _ties(self) -> list[tuple[int, FloatArray]]:
         ties, columns = self.response.assessment.ties, self.response.belief.columns.tolist()
@@ -216,7 +222,8 @@ class Distribution:
         """How far the surrogate may be off along a whole level, in ways that its draws do not show."""
         assessment, traits = self.response.assessment, self.response.belief.fitted.posterior_.traits
         runs_near = 1 + (assessment.runs - assessment.failed) * tail
-        shared = WIDTHS.chance * np.sqrt((near**2 + self.response.own(traits.noise + traits.misfit**2)) / runs_near)
+        squares = near**2 + self.response.undrawn_noise + self.response.own(traits.misfit**2)
+        shared = WIDTHS.chance * np.sqrt(squares / runs_near)
         extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self.response.own(assessment.error)), 1)
         interpolated = WIDTHS.interpolation * self.response.own_or_zero(assessment.interpolation_error)
         return np.sqrt(shared**2 + extrapolated**2 + interpolated**2) + WIDTHS.narrowest
@@ -225,7 +232,7 @@ class Distribution:
         """Of a tail at 95%: from our own sample, and from the runs that stand in for the noise."""
         assessment = self.response.assessment
         # The noise's size and shape are those of the runs' residuals, so for its share the runs are a sample too.
-        noisy = np.nan_to_num(self.response.own(assessment.shown_noise)) / assessment.runs
+        noisy = np.nan_to_num(self.response.own(assessment.shown_noise)) * self.response.shape_doubt / assessment.runs
         return np.hypot(_SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) * noisy))
 
     def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, doubts: dict[str, BoolArray]) -> Estimate:

@@ -13,7 +13,8 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.distribution import WIDTHS, Event
-from surrogate.decisions.population import Orient, Response, resampled
+from surrogate.decisions.population import Orient, resampled
+from surrogate.decisions.response import Response
 from surrogate.decisions.sample_error import SDS, SampleError
 from surrogate.inputs.design import sobol_scores
 from surrogate.inputs.latent import redrawn

@@ -8,7 +8,7 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.distribution import WIDTHS
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.fixing import BLOCKS, affordable_rows
-from surrogate.decisions.population import Response
+from surrogate.decisions.response import Response
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import paired_samples, sobol_scores
 from surrogate.inputs.latent import latent_of, redrawn

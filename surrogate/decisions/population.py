@@ -8,96 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.assessment.assessment import Assessment
-from surrogate.assessment.belief import DRAWS, Belief, Calibrated
-from surrogate.assessment.noise import noise_sd, standard_noise
 from surrogate.decisions.rare import rare_sample
-from surrogate.errors import InputError
-from surrogate.inputs import Inputs
+from surrogate.decisions.response import Response
 from surrogate.inputs.design import sobol_scores
 
 Orient = Callable[[FloatArray], FloatArray]  # of standardised outputs, so that the tail of interest is the upper one
 Focus = tuple[float, float]  # the level of a rare event, and the least probability that is looked for
 _ROWS, _KEPT = 32_768, 2048  # the mean is cheap, and picks the rows at which the draws are read
 _MOST_VALUES = 20_000_000
-_FEWEST_ROWS, _FEWEST_DRAWS = 512, 8
-_MOST_DRAWN = 2400  # draws times outputs; along a series, each point's chance evens out with its neighbours'
+_FEWEST_ROWS = 512
 _BLOCKS = 8
 _USUAL = 0.75  # as a quantile of the sds: a few points far out must not speak for a whole level
 RARE = 0.004  # below this, a plain sample leaves a probability unsure by more than a few percent
 _OPTIMISM = 2.0  # posterior sds by which the event may be wider than the mean has it
-
-
-@dataclass(frozen=True, eq=False)
-class Response:
-    """Outputs as functions of `scores`: the inputs' d latent numbers, and a standard normal one for the noise."""
-
-    belief: Belief
-    assessment: Assessment
-
-    @classmethod
-    def of(cls, fitted: Calibrated, inputs: Inputs, assessment: Assessment, columns: IntArray) -> "Response":
-        if assessment.extremes is None:
-            raise InputError(
-                "this surrogate was saved without the check of its fit that this needs. Run its study again, which "
-                "reuses the stored runs, or call sobol_indices on a fitted one before saving it"
-            )
-        draws = int(np.clip(_MOST_DRAWN // len(columns), _FEWEST_DRAWS, DRAWS))
-        return cls(Belief(fitted, inputs, columns, draws), assessment)
-
-    @property
-    def dimensions(self) -> int:
-        return len(self.belief.inputs) + 1
-
-    def own(self, values: np.ndarray | None) -> np.ndarray:
-        """Of an array whose last axis is that of all outputs."""
-        assert values is not None
-        return values[..., self.belief.columns]
-
-    def own_or_zero(self, values: FloatArray | None) -> FloatArray:
-        return np.zeros(len(self.belief.columns)) if values is None else self.own(values)
-
-    @cached_property
-    def _bounds(self) -> FloatArray:
-        """(2, k). An extreme that many runs share is a bound, as where an output is clipped at 0."""
-        ends, ties = self.own(self.assessment.extremes), self.assessment.ties
-        tied = [np.isin(each, ties.get(k, [])) for each, k in zip(ends.T, self.belief.columns.tolist(), strict=True)]
-        ended = self.own_or_zero(self.assessment.ended_share) > 0  # a run stops at its cut-off, and never passes it
-        return np.where(np.transpose(tied) | ended, ends, [[-np.inf], [np.inf]])
-
-    def noise_sd(self, x: FloatArray, means: FloatArray) -> FloatArray:
-        """(n, k) at encoded inputs x, where the standardised outputs have these means."""
-        return noise_sd(self.own(self.assessment.noise), means) * np.sqrt(
-            self.belief.fitted.noise_shape(x, self.belief.columns)
-        )
-
-    def _noisy(self, values: FloatArray, x: FloatArray, noise_scores: FloatArray) -> FloatArray:
-        """values: (..., n, k)"""
-        if self.own(self.assessment.noise)[1].any():
-            sds = self.noise_sd(x, values[0] if values.ndim > 2 else values)
-            values = values + sds * standard_noise(self.own(self.assessment.noise_quantiles), noise_scores)
-        return self.bounded(values)
-
-    def bounded(self, values: FloatArray) -> FloatArray:
-        """values (..., k), within what the runs show to be possible."""
-        fitted, columns = self.belief.fitted, self.belief.columns
-        scaling = fitted.scaling_.columns(columns)
-        if scaling.least is not None and np.isfinite(scaling.least).any():
-            values = scaling.standardise(
-                scaling.predicted(values, lambda: fitted.posterior_.only(columns).traits.noise)
-            )
-        return np.clip(values, *self._bounds)
-
-    def x(self, scores: FloatArray) -> FloatArray:
-        return self.belief.inputs.from_latent(scores)
-
-    def mean(self, scores: FloatArray) -> FloatArray:
-        """(n, k)"""
-        return self._noisy(self.belief.mean(x := self.x(scores)), x, scores[:, -1])
-
-    def functions(self, scores: FloatArray) -> FloatArray:
-        """(1 + draws, n, k), the mean first."""
-        return self._noisy(np.moveaxis(self.belief.functions(x := self.x(scores)), 2, 0), x, scores[:, -1])
 
 
 class Sample(NamedTuple):

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.decisions.population import Orient, Population, Response, Sample
+from surrogate.decisions.population import Orient, Population, Sample
 from surrogate.decisions.rare import rare_sample
+from surrogate.decisions.response import Response
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_scores
 from surrogate.inputs.drawn import as_drawn

@@ -90,7 +90,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         self.runs_ = runs = replace(runs, inputs=self.basis_)
         whole = isinstance(self.random_state, int | np.integer)
         self.seed_ = int(self.random_state if whole else check_random_state(self.random_state).randint(2**31))
-        self.scaling_ = Scaling.of(runs.y)
+        self.scaling_ = Scaling.of(runs.y, runs.stochastic)
         self.assessment_: Assessment | None = None  # set once the fit has been cross-validated, and saved with it
         self.held_out_: FloatArray | None = None  # these two are found when they are first needed
         self.sd_factors_: FloatArray | None = None
@@ -107,7 +107,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         self._misses: FloatArray | None = None
         if runs.stochastic and (training := self._training()).y.size and runs.inputs.varying:
             y = self.scaling_.standardise(runs.y)[:, training.columns]
-            parts, self._misses = learn_noise(training, y, runs.repeats[1], self.seed_)
+            parts, self._misses = learn_noise(training, y, runs.repeats[1], runs.adaptive, self.seed_)
             self.noise_ = StackedPosterior(parts, runs.y.shape[1])
         self.posterior_ = StackedPosterior(self._fit(self._training()), runs.y.shape[1])
 

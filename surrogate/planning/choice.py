@@ -15,7 +15,7 @@ from surrogate.planning.batches import batch_bounds, space_filling_quota
 from surrogate.planning.information import most_informative
 from surrogate.planning.probes import probes
 from surrogate.planning.repeats import is_noisy, is_open_to_doubt, repeats
-from surrogate.posterior.protocol import Posterior
+from surrogate.posterior.protocol import Fitted, Posterior
 from surrogate.runs.runs import Runs
 
 _FEWEST_TO_LEARN_FROM = 16
@@ -36,6 +36,7 @@ class Planner:
     fit: Callable[[Runs], Posterior] | None = None  # None for a method that does not choose runs
     assess: Callable[[Runs], Assessment] | None = None
     for_limits: Callable[[Runs, int], FloatArray] | None = None  # picks up to so many runs near the user's limits
+    fitted: Callable[[Runs], Fitted] | None = None  # the fit that `assess` judges
 
     def batch(self, position: int) -> tuple[int, int]:
         """(start, end) of the batch that holds the run at this position."""
@@ -83,7 +84,8 @@ class Planner:
         learnable = known.good.sum() >= _FEWEST_TO_LEARN_FROM
         affordable = learnable and start <= _MOST_ADAPTIVE_RUNS and len(self.inputs.varying) <= _MOST_INPUTS
         noise = self._noise_so_far(known, unknown, affordable) if learnable else None
-        foremost = np.vstack([probes(known, unknown, rng), repeats(known, unknown, noise, end)])
+        fitted = self.fitted(known.rows(slice(noise.runs))) if self.fitted and noise and known.stochastic else None
+        foremost = np.vstack([probes(known, unknown, rng), repeats(known, unknown, noise, end, fitted)])
         if self.for_limits and affordable:
             foremost = np.vstack([foremost, self.for_limits(known, len(taken) + count - len(foremost))])
         picks = foremost[len(taken) :][:count]

@@ -9,7 +9,8 @@ from scipy.special import ndtr
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.distribution import NEGLIGIBLE_SHARE, RAREST, Event
-from surrogate.decisions.population import Response, resampled
+from surrogate.decisions.population import resampled
+from surrogate.decisions.response import Response
 from surrogate.planning.far_out import far_out
 from surrogate.planning.working import worth_running
 from surrogate.runs.runs import Runs

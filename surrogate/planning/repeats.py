@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.repeats import are_large
+from surrogate.posterior.protocol import Fitted
 from surrogate.runs.runs import Runs, distinct_rows
 
 _RUNS_AT_A_POINT = 4  # four runs make six pairs, and more would leave too few points
 _FIRST_REPEATS = 12  # enough to know the noise to a factor of two
 _MOST_REPEATED = 0.25  # of all runs, where the noise is all of the error
+_MOST_AT_LARGE = 0.75  # of a batch's repeats: the others must show the noise elsewhere
 _UNKNOWN_SHARE = 0.5  # of the error, that is taken for noise before repeats have said
 _SMALL_NOISE = 0.1  # of the squared error; under it, runs are chosen as for a model without noise
 _WORTH_A_RUN = 6.4  # noise-like variance, as a share, times the runs: one repeat then shows whether it is noise
@@ -26,10 +29,12 @@ def is_open_to_doubt(runs: Runs, planned: FloatArray) -> bool:
     return len(distinct_rows(x)[0]) == len(x) >= _FEWEST_TO_SUSPECT
 
 
-def repeats(runs: Runs, planned: FloatArray, assessment: Assessment | None, total: int) -> FloatArray:
+def repeats(
+    runs: Runs, planned: FloatArray, assessment: Assessment | None, total: int, fitted: Fitted | None = None
+) -> FloatArray:
     """The points to run again, in order, for a study of `total` runs to have its share of repeats.
 
-    planned: runs whose outputs are not known.
+    planned: runs whose outputs are not known. fitted: to the first of the runs, to show where residuals are large.
     """
     first, place = distinct_rows(np.vstack([runs.x, planned]))
     done, counts = len(place) - len(first), np.bincount(place)[place]
@@ -39,7 +44,26 @@ def repeats(runs: Runs, planned: FloatArray, assessment: Assessment | None, tota
         wanted = int(assessment is not None and _looks_noisy(assessment))
     rows = np.flatnonzero(~runs.adaptive & ~runs.lacking)  # the first space-filling runs are the most evenly spread
     rows = rows[np.sort(np.unique(place[rows], return_index=True)[1])]
-    return runs.x[np.repeat(rows, np.maximum(_RUNS_AT_A_POINT - counts[rows], 0))[: max(wanted - done, 0)]]
+    lacking, count = np.maximum(_RUNS_AT_A_POINT - counts, 0), max(wanted - done, 0)
+    large = _with_large_residuals(fitted, runs, rows) if fitted and count else rows[:0]
+    foremost, others = np.repeat(large, lacking[large]), rows[~np.isin(rows, large)]
+    foremost = foremost[: int(np.ceil(_MOST_AT_LARGE * count))]
+    return runs.x[np.append(foremost, np.repeat(others, lacking[others]))[:count]]
+
+
+def _with_large_residuals(fitted: Fitted, runs: Runs, rows: IntArray) -> IntArray:
+    """Those of the rows whose held-out residual stands out, the largest first.
+
+    A few points may hold most of the error, and only repeats there can tell whether it is noise.
+    """
+    columns = [runs.output_names.index(name) for name in fitted.runs_.output_names]
+    predicted = fitted.held_out()[0]
+    if len(later := runs.x[len(predicted) :]):
+        predicted = np.vstack([predicted, fitted.posterior_.mean(later)])
+    squares = np.nan_to_num(fitted.scaling_.standardise(runs.y[:, columns]) - predicted)[rows] ** 2
+    # The outputs are standardised, so each counts by the share of its variance that is at stake.
+    sizes = np.sum(squares, axis=1, where=np.transpose([are_large(each) for each in squares.T]))
+    return rows[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
 
 
 def _noise_share(assessment: Assessment | None) -> float:

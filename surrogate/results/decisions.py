@@ -20,7 +20,7 @@ from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.fixing import Fixing
 from surrogate.decisions.halving import halved_spreads
 from surrogate.decisions.limits import Limit, Limits
-from surrogate.decisions.population import Response
+from surrogate.decisions.response import Response
 from surrogate.display.values import Curve
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
@@ -163,7 +163,7 @@ class Decisions:
     def typical(self, column: int) -> FloatArray:
         """An evenly spread sample of one output, for its histogram."""
         distribution = self.distribution([column])
-        return distribution.scaling.restore(distribution.population.whole.means[0])
+        return distribution.response.reported(distribution.population.whole.means.T)[:, 0]
 
     def main_effects(self, column: int) -> dict[str, Curve]:
         def find() -> dict[str, Curve]:
@@ -198,7 +198,7 @@ class Decisions:
         check_size(n, len(inputs), len(names))
         response = self.response(np.arange(len(names)))
         scores = inputs.latent(np.random.default_rng(seed).standard_normal((n, response.dimensions)))
-        y = self.fitted.scaling_.restore(response.mean(scores))
+        y = response.reported(response.mean(scores))
         runs = replace(Runs.of(inputs, response.x(scores), y), output_names=names)
         frame = runs.to_frame().iloc[:, 1:]
         return frame if inputs.seed is None else frame.drop(columns=inputs.names[inputs.seed])

@@ -13,6 +13,8 @@ from surrogate.runs.training import Scaling
 _SDS = 2.2
 _WIDEST = 2 * WIDEST_TRUSTED  # a variance is far harder to learn than a mean, and its indices serve to rank
 _EVEN = "The noise is the same everywhere, as far as these runs can tell, so no input drives it."
+_UNSHOWN = "The repeats cannot show where the noise is large, so what drives it is not known. Add runs."
+_MOST_UNSHOWN = 2.5  # times the noise that has been shown: if there may be more, it may well be uneven
 
 
 def of_noise(decisions: Decisions) -> Decisions | None:
@@ -30,7 +32,15 @@ def of_noise(decisions: Decisions) -> Decisions | None:
     widths = posterior.index_spread(inputs, fitted.seed_).map(lambda sd: np.minimum(_SDS * sd + floor, 1))
     widest = np.where(even, 0, widths.largest())
     sentence = f"Some index of the noise is known only to ±{widest.max():.2g}. Add runs: try {2 * known.runs} in all."
-    findings = [*known.unsound, Finding(widest > _WIDEST, sentence), Finding(even, _EVEN, fatal=bool(even.all()))]
+    shown = np.zeros(len(even), bool)
+    if known.shown_noise is not None and known.most_noise is not None:
+        shown = known.most_noise <= _MOST_UNSHOWN * known.shown_noise
+    findings = [
+        *known.unsound,
+        Finding(widest > _WIDEST, sentence),
+        Finding(even & shown, _EVEN, fatal=bool(even.all())),
+        Finding(even & ~shown, _UNSHOWN),
+    ]
     assessment = replace(
         known,
         parts=parts,
@@ -40,6 +50,8 @@ def of_noise(decisions: Decisions) -> Decisions | None:
         findings=[each for each in findings if each.outputs.any()],
         output_names=known.output_names,
         noise=None,
+        noise_laws=(),
+        stepped=None,
         extremes=None,
         representatives=None,
         represented=None,

@@ -8,11 +8,11 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
 from surrogate.runs.runs import Runs
+from surrogate.runs.support import LOW_MEDIAN, Support
 
 _CONSTANT_ULPS = 32
 _WIDE_SPAN = 10
 _CELLS = 250_000  # at a time, so that they stay in the processor's cache
-_LOW_MEDIAN = 0.35  # of the range: an output that is spread evenly down to 0 may well cross it
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +69,11 @@ class Scaling:
     offset: FloatArray
     scale: FloatArray
     least: FloatArray | None = None  # of an output that is positive in every run and spans decades; otherwise NaN
+    support: Support | None = None
 
     @classmethod
-    def of(cls, y: FloatArray) -> "Scaling":
+    def of(cls, y: FloatArray, noisy: bool = False) -> "Scaling":
+        """noisy: the model is stochastic."""
         (offset, least), scale = np.full((2, y.shape[1]), np.nan), np.zeros(y.shape[1])
         for start in range(0, y.shape[1] if len(y) else 0, step := 1 + _CELLS // max(len(y), 1)):
             own = slice(start, start + step)
@@ -83,9 +85,9 @@ class Scaling:
             # Squares of 1e-200 would underflow.
             relative = (values - offset[own, None]) / np.where(varies, width, 1)[:, None]
             scale[own] = np.where(varies, width * np.sqrt(np.nansum(relative**2, axis=1) / counts), 0)
-            mostly_low = np.sum(values < (low + _LOW_MEDIAN * width)[:, None], axis=1) > counts / 2
+            mostly_low = np.sum(values < (low + LOW_MEDIAN * width)[:, None], axis=1) > counts / 2
             least[own] = np.where((low > 0) & (low < high / _WIDE_SPAN) & mostly_low, low, np.nan)
-        return cls(offset, scale, least)
+        return cls(offset, scale, least, Support.of(y, noisy).with_steps(scale > 0))
 
     def standardise(self, y: FloatArray) -> FloatArray:
         return (y - self.offset) / np.where(self.scale > 0, self.scale, np.inf)
@@ -94,18 +96,20 @@ class Scaling:
         return self.offset + self.scale * standardised
 
     def predicted(self, standardised: FloatArray, noise: Callable[[], FloatArray]) -> FloatArray:
-        """As `restore`, but an output that is positive over decades stays so. noise: the fit's, as a variance.
+        """As `restore`, but within the outputs' bounds. noise: the fit's, as a variance.
 
-        Below the least run, or the fit's own doubt if that is less, it bends towards zero without a kink.
+        An output that is positive over decades stays so. Below the least run, or the fit's own doubt if that is less,
+        it bends towards zero without a kink.
         """
         values = self.restore(standardised)
-        if self.least is None or not (values < self.least).any():
-            return values
-        knee = np.minimum(self.least, self.scale * np.sqrt(noise() + 1e-16))
-        return np.where(values < knee, knee / (2 - np.minimum(values / knee, 1)), values)
+        if self.least is not None and (values < self.least).any():
+            knee = np.minimum(self.least, self.scale * np.sqrt(noise() + 1e-16))
+            values = np.where(values < knee, knee / (2 - np.minimum(values / knee, 1)), values)
+        return values if self.support is None else np.clip(values, *self.support.bounds)
 
     def columns(self, kept: IntArray) -> "Scaling":
-        return Scaling(self.offset[kept], self.scale[kept], None if self.least is None else self.least[kept])
+        least = None if self.least is None else self.least[kept]
+        return Scaling(self.offset[kept], self.scale[kept], least, self.support and self.support.columns(kept))
 
     def training(self, runs: Runs) -> Training:
         """Rows are sorted, so their order cannot matter, and repeats are averaged."""

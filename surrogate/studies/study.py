@@ -254,6 +254,7 @@ class Study:
             fit=(lambda known: fits.fitted(known, rough=True).posterior_) if chooses else None,
             assess=lambda known: fits.assessed(known, rough=True).assessment,
             for_limits=self._near_limits if options.limits else None,
+            fitted=lambda known: fits.fitted(known, rough=True),
         )
         return Plan(self.store, planner, self.as_runs)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.noise_law import NoiseLaw
 from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.verdict import Finding
 from surrogate.errors import InputError
@@ -30,6 +31,7 @@ from surrogate.posterior.stacked import Repeated, StackedPosterior
 from surrogate.posterior.warp import Warp
 from surrogate.posterior.warped import WarpedPosterior
 from surrogate.runs.layout import Block
+from surrogate.runs.support import Support
 from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 from surrogate.sensitivity.expansion import Expansion
@@ -43,6 +45,7 @@ CLASSES: dict[str, type] = {
     "constraints": Constraints,
     "block": Block,
     "scaling": Scaling,
+    "support": Support,
     "expansion": Expansion,
     "neurons": Neurons,
     "product-neurons": ProductNeurons,
@@ -73,6 +76,7 @@ CLASSES: dict[str, type] = {
     "decomposition": Decomposition,
     "indices": Indices,
     "finding": Finding,
+    "noise-law": NoiseLaw,
 }
 _NAMES = {kind: name for name, kind in CLASSES.items()}
 _METRIC_POINTS, _USUAL_NUGGET = 128, 0.01
