@@ -86,3 +86,13 @@ def test_new_draws_of_the_mixture(result):
 def test_impossible_changes_are_refused(result, changes, said):
     with pytest.raises(InputError, match=said):
         result.what_if(changes)
+
+
+def test_a_table_of_mixtures_keeps_its_sum():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.dirichlet([5, 5, 5], 80), columns=FRACTIONS).assign(e=rng.normal(0, 0.5, 80))
+    found = surrogate.analyze_data(x, blend(**x), method="elm")
+    assert found.total_order[3] == pytest.approx(x.e.var() / (x.e.var() + (x.c - x.a).var()), abs=0.02)
+    assert add_up(found.sample(100))
+    with pytest.raises(InputError, match="cannot be told apart"):
+        surrogate.analyze_data(x.assign(mass=x.a + x.e), x.e)

@@ -1,6 +1,5 @@
 """Whether the columns of a table depend on each other, and what then goes into a result."""
 
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.correlations import linked_sets
 from surrogate.inputs.learned import learn_copula
+from surrogate.inputs.sampled_block import relations_among, with_block
 from surrogate.runs.runs import Runs, distinct_rows
 
 _FALSE_ALARMS = 1e-4
@@ -76,16 +76,28 @@ class Dependence(NamedTuple):
 def with_learned_dependence(runs: Runs) -> tuple[Inputs, list[str]]:
     """For inputs that are the table's own columns: those with their copulas, and a warning that names them."""
     inputs, found = runs.inputs, dependence_of(runs)
-    if found is None:
-        return inputs, []
-    if found.identical or found.inflation > HOPELESS_INFLATION:
-        raise InputError(found.refusal())
+    some = runs.x[:: 1 + len(runs) // _MOST_ROWS]  # which spare a large table the search of all rows
+    relations = (
+        relations_among(inputs, runs.x) if len(some) >= 2 * len(inputs) and relations_among(inputs, some) else []
+    )
+    # The parts of a mixture fix each other by their nature, where any other such column is likely to be an output.
+    mixtures = [each for each in relations if each.is_mixture]
+    followers = np.isin(np.arange(len(inputs)), [each.follower for each in mixtures])
+    apart = find_dependence(inputs, np.where(followers, 0, runs.x)) if mixtures else found
+    if apart and (apart.identical or apart.inflation > HOPELESS_INFLATION or len(mixtures) < len(relations)):
+        raise InputError(apart.refusal())
     links = np.zeros((len(inputs),) * 2, bool)
-    alone = set(found.names) - {name for pair in found.pairs for name in pair}
-    for one, other in (*found.pairs, *product(alone, found.names)):
-        links[inputs.names.index(one), inputs.names.index(other)] = True
-    copulas = tuple(learn_copula(members, runs.x[:, members]) for members in linked_sets(links))
-    return replace(inputs, copulas=copulas), [found.doubt()]
+    if found:
+        alone = set(found.names) - {name for pair in found.pairs for name in pair}
+        for one, other in (*found.pairs, *product(alone, found.names)):
+            links[inputs.names.index(one), inputs.names.index(other)] = True
+    for each in mixtures:
+        links[each.follower] |= each.equation[:-1] != 0
+    for members in linked_sets(links):
+        own = [each for each in mixtures if each.follower in members]
+        inputs = with_block(inputs, learn_copula(members, runs.x[:, members]), own, runs.x)
+    parts = {inputs.names[j] for each in mixtures for j in np.flatnonzero(each.equation[:-1])}
+    return inputs, [apart.doubt()] if apart and set(apart.names) - parts else []
 
 
 def dependence_of(runs: Runs) -> Dependence | None:

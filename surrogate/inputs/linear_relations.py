@@ -12,6 +12,7 @@ from surrogate.inputs.resolution import rounding_errors, whole_columns
 _MOST_LEFT = 0.15  # of the terms' own scatter; where rounding leaves more, it hides whether there is a constraint
 _SLACK = 1.5  # on what rounding explains, for the luck of the draws and for coefficients that are only estimated
 _SIGNIFICANT = 4  # standard errors, below which a coefficient is taken for 0
+_FEWEST_PARTS = 3  # of two, either is just the other one again
 _DIGITS = range(1, 15)
 _FEWEST_ROUNDED_COUNTS = 3  # two columns of whole numbers that differ by 1 at times are more likely two counts
 
@@ -20,6 +21,12 @@ class Relation(NamedTuple):
     equation: FloatArray  # (d + 1,) the coefficients, and the constant that the terms add up to
     follower: int  # a column that follows from the others, and is in no other relation
     counts: BoolArray  # (d,) the columns whose whole numbers meet it as they stand, and so were not rounded
+
+    @property
+    def is_mixture(self) -> bool:
+        """Whether several parts add up to a whole."""
+        weights = self.equation[:-1][self.equation[:-1] != 0]
+        return len(weights) >= _FEWEST_PARTS and bool((weights == 1).all() and self.equation[-1] > 0)
 
 
 def linear_relations(x: FloatArray) -> list[Relation]:
