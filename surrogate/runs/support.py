@@ -46,7 +46,8 @@ class Support:
             last_levels[:, own] = np.clip(runs.last_levels(step[own]), *bounds[:, own])
         # Without noise, steps may come from a grid of inputs, beyond which the output goes on.
         firm = noisy | ((step == 1) & (last_levels == [[0], [1]]).all(axis=0))
-        return cls(step, origin, np.where(firm, last_levels, bounds).astype(float), last_levels)
+        bounds[:, firm] = last_levels[:, firm]
+        return cls(step, origin, bounds, last_levels)
 
     @classmethod
     def continuous(cls, outputs: int) -> "Support":
