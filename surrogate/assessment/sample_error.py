@@ -62,8 +62,10 @@ def judge_samples(fitted: Calibrated, inputs: Inputs, noise: FloatArray) -> tupl
     )
     shares = (variances.partial[0] / whole).clip(0, 1)
     room = shares * (1 - shares)  # an input that is idle, or all that matters, stays so whatever the copula's shape
-    first, total = np.hypot(mismatch * room, in_block * np.minimum(_FULL_EFFECT * np.sqrt(room), 1)).mT
-    return widths.map(np.hypot, Indices(first, total, 0 * widths.second)), [Finding(astray, sentence)]
+    by_shape = in_block * np.minimum(_FULL_EFFECT * np.sqrt(room), 1)
+    # A variance that is off is a bias, so it adds in full.
+    first, total = np.hypot([widths.first, widths.total], by_shape.mT) + (mismatch * room).mT
+    return widths._replace(first=first, total=total), [Finding(astray, sentence)]
 
 
 def _mismatches(

@@ -129,4 +129,4 @@ def _margins(answers: FloatArray, tails: FloatArray) -> FloatArray:
     spread = np.sqrt(2 * np.mean(np.maximum(plausible - middle, 0) ** 2, axis=2))
     # A tail that rests on few draws looks surest when it came out too short. Its relative variance is 1 / their number.
     spread[1] *= 1 + np.minimum(_FEW_DRAWS * tails[:, 1 : 1 + RESAMPLES].var(axis=1) / (tails[:, 0] ** 2 + 1e-300), 1)
-    return np.maximum(middle[..., 0] + SDS * spread, 0) + drawn.max(axis=2, initial=0)
+    return np.maximum(middle[..., 0], 0) + SDS * spread + drawn.max(axis=2, initial=0)
