@@ -47,15 +47,17 @@ def test_the_quantiles_and_samples_of_a_mixture(result, tmp_path):
 
 @pytest.mark.parametrize("a", [0.5, 0])
 def test_the_other_fractions_share_what_a_fixed_one_leaves(result, a):
-    known = result.what_if({"a": 0.3}).what_if({"a": a}) if a else result.what_if({"a": a})
+    known = result.what_if({"a": a})
     sample = known.sample(2000)
     assert add_up(sample) and (sample.a == a).all()
     assert known.mean == pytest.approx(101 + (1 - a) / 2 - a, abs=0.03)
     assert known.variance - 1 / 4 == pytest.approx((1 - a) ** 2 / 44, rel=0.15)  # c is (1 - a) Beta(5, 5)
+    if a:  # the sum of a normal and a symmetric beta variable has its mean as its median
+        assert known.quantile(0.5).low < 100.75 < known.quantile(0.5).high
 
 
 def test_the_last_fraction_follows_from_the_others(result):
-    known = result.what_if({"a": 0.2, "b": 0.3})
+    known = result.what_if({"a": 0.4, "b": 0.3}).what_if({"a": 0.2})
     assert (known.mean, known.variance) == pytest.approx((101.3, 0.25), abs=1e-3) and add_up(known.sample(10))
 
 

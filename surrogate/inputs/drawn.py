@@ -9,12 +9,13 @@ from scipy.special import ndtr, ndtri
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs.copula import Copula
+from surrogate.inputs.learned import NEAR_POWER
 from surrogate.inputs.marginal import listed
 from surrogate.inputs.space import Inputs
 from surrogate.inputs.variants import variants_of
 
 _FURTHEST_SCORE = 9.0
-_FEWEST_NEAR, _NEAR_POWER = 100, 0.8  # draws near a known value; their best number grows as this power of all
+_FEWEST_NEAR = 100  # draws near a known value
 _FEWEST_ON_A_SIDE = 40  # of those; the hull of fewer cuts off tails that are real
 
 
@@ -79,7 +80,7 @@ class EmpiricalCopula(Copula):
 
     def given(self, k: int, latent: float) -> "Copula":
         """The rows nearest to the known value, moved there along their regression lines but not out of their hull."""
-        count = max(_FEWEST_NEAR, int(len(self.means) ** _NEAR_POWER))
+        count = max(_FEWEST_NEAR, int(len(self.means) ** NEAR_POWER))
         near = self.means[np.argsort(np.abs(self.means[:, k] - latent))[:count]]
         slopes = np.polyfit(near[:, k], near, 1)[0]
         rows = np.clip(near + np.outer(latent - near[:, k], slopes), *_hull_at(near, k, latent))

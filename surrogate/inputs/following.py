@@ -16,7 +16,7 @@ from surrogate.inputs.copula import Copula
 from surrogate.inputs.design import sobol_scores
 from surrogate.inputs.empirical import sample_marginal
 from surrogate.inputs.latent import latent_of, redrawn
-from surrogate.inputs.learned import learn_copula
+from surrogate.inputs.learned import NEAR_POWER, learn_copula
 from surrogate.inputs.marginal import Marginal, middle_scores
 from surrogate.inputs.plane import ConstrainedBlock
 from surrogate.inputs.sampled_block import relations_among, with_block
@@ -36,22 +36,34 @@ def with_followers(before: Inputs, asked: Inputs, given: BoolArray, block: BoolA
     """
     x, by_value = _points(before, asked, given, block)
     remark = f" given {listed(np.array(before.names)[by_value])}" * bool(by_value.any())
+    sources = [
+        each for each in (*copulas_among(before, block), *copulas_among(asked, block & given)) if each.sample_size
+    ]
+    size = min((each.sample_size for each in sources), default=_POINTS)
+    worth = _draws_near(before, x, by_value, min((each.effective_draws for each in sources), default=size))
     marginals = list(asked.marginals)
     for j in np.flatnonzero(block).tolist():
         # A marginal stays as it is unless values, and not just ranks, were conditioned on.
         if not is_fixed(marginals[j]) and by_value[j if given[j] else slice(None)].any():
             scale = before.marginals[j].spread
             marginals[j] = _as_in(x[:, j], marginals[j], scale, "" if given[j] else remark)
+            if not given[j] and not is_fixed(marginals[j]):
+                marginals[j] = replace(marginals[j], effective_size=worth)
     members = tuple(j for j in np.flatnonzero(block).tolist() if not is_fixed(marginals[j]))
     found = replace(asked, marginals=tuple(marginals), copulas=copulas_among(asked, ~block))
     if len(members) < 2:
         return found
     x = np.where(np.isin(np.arange(len(found)), members), x, 0)
-    sources = (*copulas_among(before, block), *copulas_among(asked, block & given))
-    size = min((each.sample_size for each in sources if each.sample_size), default=_POINTS)
-    worth = min((each.effective_draws for each in sources if each.sample_size), default=size)
     copula = replace(learn_copula(members, x[:_COPULA_POINTS, members]), sample_size=size, effective_size=worth)
     return with_block(found, copula, relations_among(found, x), x)
+
+
+def _draws_near(before: Inputs, x: FloatArray, known: BoolArray, draws: float) -> float:
+    """How many of the effective draws tell of the other inputs, where the known ones (d,) have their values in x."""
+    if not known.any():
+        return draws
+    squares = [np.mean(before.marginals[j].rank_score(x[:, j]) ** 2) for j in np.flatnonzero(known)]
+    return float(max(draws**NEAR_POWER * np.exp(-np.sum(squares) / 2), min(_TAIL_DRAWS, _LARGEST_TAIL * draws)))
 
 
 def is_fixed(marginal: Marginal) -> bool:

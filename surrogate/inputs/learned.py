@@ -11,6 +11,7 @@ from surrogate.arrays import FloatArray
 from surrogate.inputs.chains import effective_sizes
 from surrogate.inputs.copula import Copula
 
+NEAR_POWER = 0.8  # the best number of draws to read a conditional from grows as this power of all
 _COMPONENTS = (2, 3, 5, 8, 12, 17)
 _PATIENCE = 2  # larger mixtures that are tried after the best so far
 _ROUNDS, _STEPS = 4, 25

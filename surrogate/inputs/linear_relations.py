@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.inputs.resolution import rounding_errors, whole_columns
@@ -35,7 +36,8 @@ def linear_relations(x: FloatArray) -> list[Relation]:
     as_rounded, as_counts = _Draws(x, rounding_errors(x, np.zeros_like(whole))), _Draws(x, rounding_errors(x, whole))
     # A column with few digits is a poor one to solve for, so those come first.
     order = np.argsort(-as_rounded.errors.mean(axis=0) / x.std(axis=0), kind="stable")
-    left = np.abs(np.linalg.qr(((x - x.mean(axis=0)) / x.std(axis=0))[:, order], mode="r").diagonal()) / np.sqrt(len(x))
+    triangle = np.asarray(np.linalg.qr(stats.zscore(x)[:, order], mode="r"))
+    left = np.abs(triangle.diagonal()) / np.sqrt(len(x))  # of each column's sd, by those before it
     found: list[Relation] = []
     free: list[int] = []
     for j, unexplained in zip(order.tolist(), left, strict=True):
@@ -101,7 +103,7 @@ class _Draws:
         for simple in (np.round(weights), *(_to_digits(weights, digits) for digits in _DIGITS), weights):
             mean = np.mean(self.x @ simple, keepdims=True)
             if self.meet(np.append(simple, mean)):
-                constants = (0, *(_to_digits(mean, digits) for digits in _DIGITS), mean)
+                constants = (np.zeros(1), *(_to_digits(mean, digits) for digits in _DIGITS), mean)
                 yield from (np.append(simple, constant) for constant in constants)
 
 

@@ -51,7 +51,7 @@ def with_block(inputs: Inputs, copula: Copula, relations: list[Relation], x: Flo
     """The inputs with one more copula, which was learned from the draws x and is to keep these relations."""
     if not relations:
         return replace(inputs, copulas=(*inputs.copulas, copula))
-    constraints = Constraints(np.array([each.equation for each in relations]), (x >= 0).all(axis=0))
+    constraints = Constraints(np.array([each.equation for each in relations]), x.min(axis=0) >= 0)
     counts = np.any([each.counts for each in relations], axis=0)
     # A fraction that was rounded to a few values lies between them.
     marginals = tuple(

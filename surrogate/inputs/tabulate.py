@@ -97,7 +97,7 @@ def _from_scipy(dist: Any) -> Marginal:
     lower, upper = (dist.ppf, dist.isf) if hasattr(dist, "ppf") else map(_with_far_tails, (dist.icdf, dist.iccdf))
     text = _describe(dist)
     try:
-        median = np.asarray(lower(0.5), float)
+        median = np.asarray(lower(np.array(0.5)), float)
     except TypeError:
         raise InputError(f"{text} needs its parameters, as in scipy.stats.norm(50, 5)") from None
     if median.size != 1:
