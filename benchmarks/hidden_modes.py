@@ -42,7 +42,7 @@ FAMILIES = (
 
 
 class Model(NamedTuple):
-    """The first mode is a ratio of loads to strengths. The second depends on a weighted sum of some inputs."""
+    """The first mode is a ratio of loads to strengths, or their difference. The second depends on a weighted sum of some inputs."""
 
     inputs: list
     powers: np.ndarray
@@ -50,8 +50,11 @@ class Model(NamedTuple):
     shape: str
     scale: float = 1.0
     threshold: float = np.inf
+    linear: bool = False
 
     def first(self, x):
+        if self.linear:
+            return np.maximum(1 + (x - 1) @ self.powers, 0) / self.scale
         return np.prod(np.abs(x) ** self.powers, axis=-1) / self.scale
 
     def __call__(self, x):
@@ -77,9 +80,9 @@ def build(number):
     powers = rng.choice([-1, 1], size) * rng.permutation(
         np.where(np.arange(size) < 4, rng.uniform(0.5, 1.2, size), 0.1)
     )
-    members = rng.permutation(size) < rng.choice([1, 1, 2, 3, 5])
+    members = rng.permutation(size) < rng.choice([1, 1, 2, 3, 5, size])
     weights = members * rng.choice([-1, 1], size) * rng.uniform(0.5, 1, size)
-    model = Model(inputs, powers, weights / np.linalg.norm(weights), list(SHAPES)[number % 7])
+    model = Model(inputs, powers, weights / np.linalg.norm(weights), list(SHAPES)[number % 7], linear=number % 3 == 0)
     x, probabilities = model.sample(280_000, rng)
     hidden = rng.uniform(0.4, 0.95)
     first = model.first(x)

@@ -134,7 +134,7 @@ def test_an_edit_within_the_runs_stays_reliable(tmp_path):
 
 
 def test_a_what_if_into_a_gap_between_the_rows_is_not_reliable():
-    x = np.random.default_rng(0).random((200, 2))
+    x = np.random.default_rng(0).random((600, 2))
     x[:, 0] += 3 * (x[:, 0] > 0.5)
     result = surrogate.analyze_data(x, x.sum(axis=1))
     assert "none lies between" in said(result.what_if({"x1": 2}))

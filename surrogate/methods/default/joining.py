@@ -112,8 +112,11 @@ def join(
 
 
 def _row_weights(variances: FloatArray) -> FloatArray:
-    """The runs that are hardest to predict, as adaptive ones are, must not decide alone."""
-    return 1 / (variances + 3 * np.median(variances) + 1e-300)
+    """The runs that are hardest to predict, as adaptive ones are, must not decide alone.
+
+    Nor may they count for nothing where the others are predicted exactly: they may be all that shows another regime.
+    """
+    return 1 / (variances + max(3 * np.median(variances), variances.mean() / 2) + 1e-300)
 
 
 def _weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> FloatArray:
