@@ -86,6 +86,15 @@ def test_importance_sampling_weighs_every_region_of_an_event(dimensions):
     assert weights @ (margin(scores) > 0) == pytest.approx(stats.norm.sf(4) * (2 if dimensions == 2 else 1), rel=0.08)
 
 
+@pytest.mark.parametrize("members", [1, 4, 19])
+def test_importance_sampling_finds_a_region_that_no_slope_leads_to(members):
+    def margin(u):
+        return np.maximum(u[:, 0] - 4.3, 20 * (u[:, 1 : 1 + members].sum(axis=1) / np.sqrt(members) - 4.2))
+
+    scores, weights = rare_sample([margin], 0, 20, 16_384, 1e-9, np.random.default_rng(0))
+    assert weights @ (margin(scores) > 0) == pytest.approx(stats.norm.sf([4.2, 4.3]).sum(), rel=0.08)
+
+
 def test_an_output_that_is_often_zero():
     result = table(lambda a, b: np.maximum(a + b - 1, 0), [stats.norm()] * 2, 128, method="elm")
     chance, lowest = result.probability(above=0), result.quantile(0.2)
