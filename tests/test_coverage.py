@@ -59,6 +59,15 @@ def test_a_rare_answer_is_not_reliable_unless_the_runs_reach_as_far_in_every_dir
     assert result.probability(above=1).reliable and result.quantile([0.9, 0.9997]).reliable.tolist() == [True, False]
 
 
+def test_a_run_past_the_limit_that_no_other_explains_is_not_passed_over():
+    """The rows reach far out in every direction, and one of them has met a second mode."""
+    x = np.random.default_rng(0).standard_normal((96, 6)) * np.repeat([1, 2.2], 48)[:, None]
+    second = x[:, 1:].sum(axis=1)
+    y = np.where(second == second.max(), 30, x[:, 0])
+    found = surrogate.analyze_data(x, y, [stats.norm()] * 6, method="elm").probability(above=12)
+    assert not found.reliable and any("others do not explain" in each for each in found.warnings)
+
+
 def test_a_model_that_fails_only_where_the_inputs_never_go_is_no_fault():
     def model(x):
         """A few in a million fail."""

@@ -1,7 +1,7 @@
-"""What the checks on a fit have found: its indices under some inputs, their intervals, and the verdict."""
+"""What the checks on a fit have found under some inputs; and with that, its indices, their intervals and verdict."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,22 +15,21 @@ from surrogate.sensitivity.decomposition import Decomposition, Indices
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Assessment:
-    """Of m outputs, on the standardised scale."""
+class Checks:
+    """Of m outputs, on the standardised scale: all that quantiles and probabilities need, which is no index.
 
-    parts: Decomposition
-    below: Indices  # how far each interval reaches from its index
-    above: Indices
+    What an earlier release did not save is None or NaN.
+    """
+
     error: FloatArray  # (m,)
-    findings: list[Finding]
     runs: int
     failed: int
     output_names: list[str]
-    unseen: float = np.nan
-    # For decisions. A surrogate that was saved in format version 1 has none of these.
+    blocks: tuple[Block, ...] = ()
     faults: list[Finding] = field(default_factory=list)  # the findings that put any number in doubt, under any inputs
     gaps: list[Finding] = field(default_factory=list)  # those that do so under these inputs
-    unseen_tail: float = np.nan  # the probability of a half-space that all the runs may have missed
+    unseen: float = np.nan  # these two as `Coverage` gives them
+    unseen_tail: float = np.nan
     noise: FloatArray | None = None  # as `noise_profile` gives it
     noise_quantiles: FloatArray | None = None  # in place of `noise_laws`, in a surrogate saved by 0.2.0
     noise_laws: tuple[NoiseLaw | None, ...] = ()  # as the function of that name gives them
@@ -38,35 +37,54 @@ class Assessment:
     shown_noise: FloatArray | None = None  # (m,) the share of the variance that repeats show to be noise, or NaN
     most_noise: FloatArray | None = None  # (m,) the upper end of that
     extremes: FloatArray | None = None  # (2, m) the least and the greatest run
+    surprises: FloatArray | None = None  # (2, m) as `surprising_extremes` gives them
     ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
-    blocks: tuple[Block, ...] = ()
-    # (m,) each: as the function and the property of `Runs` with these names give them. None in older saved surrogates.
-    interpolation_error: FloatArray | None = None
+    interpolation_error: FloatArray | None = None  # (m,) these two as `Runs` has them
     ended_share: FloatArray | None = None
+
+    @property
+    def checked(self) -> dict[str, Any]:
+        """The fields of the checks alone."""
+        return {each.name: getattr(self, each.name) for each in fields(Checks)}
+
+    def only(self, columns: IntArray) -> Self:
+        arrays: dict[str, Any] = {
+            name: each[..., columns] for name, each in self.checked.items() if isinstance(each, np.ndarray)
+        }
+        return replace(
+            self,
+            **arrays,
+            faults=_concerning(self.faults, columns),
+            gaps=_concerning(self.gaps, columns),
+            output_names=[self.output_names[k] for k in columns.tolist()],
+            ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
+            noise_laws=tuple(self.noise_laws[k] for k in columns.tolist()) if self.noise_laws else (),
+            blocks=(),
+        )
+
+    @property
+    def unsound(self) -> list[Finding]:
+        return [each for each in (*self.faults, *self.gaps) if each.fatal]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assessment(Checks):
+    parts: Decomposition
+    below: Indices  # how far each interval reaches from its index
+    above: Indices
+    findings: list[Finding]  # all that concern the indices
     # Of a large field, whose second-order indices are found from these two when they are asked for.
     representatives: Representatives | None = None
     represented: "Assessment | None" = None
     doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
 
-    def only(self, columns: IntArray) -> "Assessment":
-        def own(findings: list[Finding]) -> list[Finding]:
-            return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
-
-        changes: dict[str, Any] = {name: own(getattr(self, name)) for name in ("findings", "faults", "gaps")}
-        of_series = "interpolation_error", "ended_share"
-        of_noise = "noise", "noise_quantiles", "shown_noise", "most_noise"
-        for name in ("error", "extremes", "stepped", *of_noise, *of_series):
-            changes[name] = None if (values := getattr(self, name)) is None else values[..., columns]
+    def only(self, columns: IntArray) -> Self:
         return replace(
-            self,
-            **changes,
+            super().only(columns),
             parts=self.parts.only(columns),
             below=self.below.map(lambda margin: margin[..., columns]),
             above=self.above.map(lambda margin: margin[..., columns]),
-            output_names=[self.output_names[k] for k in columns.tolist()],
-            ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
-            noise_laws=tuple(self.noise_laws[k] for k in columns.tolist()) if self.noise_laws else (),
-            blocks=(),
+            findings=_concerning(self.findings, columns),
             representatives=self.representatives and self.representatives.only(columns),
             doubts=None,
         )
@@ -81,10 +99,6 @@ class Assessment:
         return np.array([np.clip(partial / variance, 0, 1), known.below.second[at], known.above.second[at]])
 
     @property
-    def unsound(self) -> list[Finding]:
-        return [each for each in (*self.faults, *self.gaps) if each.fatal]
-
-    @property
     def doubted(self) -> BoolArray:
         """(m,) the outputs on which some finding is fatal."""
         return np.any([np.zeros(len(self.error), bool), *(f.outputs for f in self.findings if f.fatal)], axis=0)
@@ -96,3 +110,7 @@ class Assessment:
             lambda s, down, up: np.fmin(s, down) + np.minimum(1 - s, up), self.below, self.above
         )
         return float(np.nanmax(widths.largest()) / 2) if (self.parts.variance > 0).any() else np.inf
+
+
+def _concerning(findings: list[Finding], columns: IntArray) -> list[Finding]:
+    return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]

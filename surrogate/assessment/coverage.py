@@ -39,7 +39,8 @@ class Coverage:
     def is_sample(self) -> bool:
         """Whether enough of the runs were drawn from the declared inputs, or pass for that."""
         runs = self.runs
-        return bool(np.sum(~runs.adaptive) >= min(_ENOUGH_FOR_A_SAMPLE, np.sum(~runs.adaptive | runs.foreign)))
+        fair, foreign = ~runs.adaptive, runs.foreign
+        return int(fair.sum()) >= min(_ENOUGH_FOR_A_SAMPLE, int((fair | foreign).sum()))
 
     @cached_property
     def _changed(self) -> list[int]:

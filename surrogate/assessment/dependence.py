@@ -33,6 +33,11 @@ class Dependence(NamedTuple):
     pairs: list[tuple[str, str]]  # the closest first
     identical: list[tuple[str, str]]  # those of the pairs that hold the same values
 
+    @property
+    def hopelessness(self) -> float:
+        """Over 1 where one column all but fixes another, so that even an exact fit cannot tell which of them acts."""
+        return (self.inflation - 1) / HOPELESS_INFLATION
+
     def describe(self) -> str:
         """Which columns depend on which, as a clause."""
         twins = [f"{one!r} and {other!r}" for one, other in self.identical]

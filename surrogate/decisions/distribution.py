@@ -36,6 +36,7 @@ NEGLIGIBLE_SHARE = 0.25  # of a probability: a failure mode that adds no more wo
 # From here on an event is common. The runs need then only reach as far as it does, and `unseen` tells the rest.
 _COMMON_EVENT, _COMMON_QUANTILE = 0.02, 0.0099
 _QUANTILE_SHARE = 0.5  # of its tail: a failure mode that holds less moves a quantile by under a quarter of an sd
+_SURPRISE = "a run that the others do not explain, so it may show a way there that the fit has not learned. Add runs."
 _SAMPLING = 2.4  # Student's t for the parts of a sample
 _NEAR_A_TIE = 2.0  # posterior sds
 
@@ -90,6 +91,12 @@ class Distribution:
         assessment = self.response.assessment
         return next((each for each in (assessment.unseen_tail, assessment.unseen) if not np.isnan(each)), 1.0)
 
+    def _holds_a_surprise(self, orient: Orient) -> BoolArray:
+        """(k,) whether a run that no other explains has a positive oriented value."""
+        if (surprises := self.response.assessment.surprises) is None:
+            return np.zeros(self._outputs, bool)
+        return np.count_nonzero(orient(self.response.own(surprises)) > 0, axis=0) > 0
+
     def quantile(self, q: float) -> Estimate:
         """Arrays (k,)."""
         sign, tail = (1, np.full(self._outputs, 1 - q)) if q >= 0.5 else (-1, np.full(self._outputs, q))
@@ -127,6 +134,9 @@ class Distribution:
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_SAMPLE}": wide & by_sample,
             "Some quantile lies further out than the runs reach in every direction. A study with a limit near it "
             "sends runs that far.": (tail < _COMMON_QUANTILE) & (self._unseen_tail > _QUANTILE_SHARE * tail),
+            f"Beyond some quantile lies {_SURPRISE}": (
+                (tail < _COMMON_EVENT) & self._holds_a_surprise(lambda y: sign * y - level)
+            ),
             "Some quantile may lie among the runs that end before this point.": tail < self._ended,
         }
         return self._judged(reported[0], reported[1:].min(axis=0), reported[1:].max(axis=0), doubts)
@@ -193,6 +203,7 @@ class Distribution:
                 wide & ~could_hide & ~by_sample
             ),
             f"The probability is known only to within a factor of over {WIDEST_ODDS}, {BY_SAMPLE}": wide & by_sample,
+            f"Past the limit lies {_SURPRISE}": (tail < _COMMON_EVENT) & self._holds_a_surprise(event.orient),
             "More runs end before this point than pass the limit at it.": tail < self._ended,
         }
         value, low, high = np.where(event.opposite, [1 - tail, 1 - high, 1 - low], [tail, low, high])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.assessment import Checks
 from surrogate.assessment.belief import Belief
 from surrogate.decisions.distribution import WIDTHS
 
@@ -12,7 +12,7 @@ _MOST_ROWS, _ROWS_FOR_A_KNOT = 16_384, (4, 64)
 _STRETCHES = 4  # about so many parts of an input's range err apart from each other
 
 
-def effect_bands(belief: Belief, assessment: Assessment, j: int, grid: FloatArray) -> FloatArray:
+def effect_bands(belief: Belief, assessment: Checks, j: int, grid: FloatArray) -> FloatArray:
     """Half-widths (grid,) of one standardised output's mean at each value of input j."""
     inputs, column = belief.inputs, belief.columns[0]
     knots = grid if inputs.marginals[j].labels else grid[np.unique(np.linspace(0, len(grid) - 1, _KNOTS).astype(int))]

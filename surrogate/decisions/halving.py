@@ -53,7 +53,7 @@ def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[
 
 def _error_of_learned_inputs(response: Response, members: Sequence[int], fall: float) -> float:
     """Distributions that stand on a sample err as the first-order index S does, in fall = 1 - sqrt(1 - 0.75 S)."""
-    inputs, column, assessment = response.belief.inputs, response.belief.columns[0], response.assessment
+    inputs, column, assessment = response.belief.inputs, response.belief.columns[0], response.with_indices
     if not inputs.empirical:
         return 0.0
     group = next(g for g, own in enumerate(inputs.groups.values()) if members[0] in own)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.assessment import Assessment, Checks
 from surrogate.assessment.belief import DRAWS, Belief, Calibrated
 from surrogate.assessment.noise import noise_sd
 from surrogate.assessment.noise_law import Counting, NoiseLaw, at_scores, before_rounding
@@ -35,10 +35,10 @@ class Response:
     """Outputs as functions of `scores`: the inputs' d latent numbers, and a standard normal one for the noise."""
 
     belief: Belief
-    assessment: Assessment
+    assessment: Checks
 
     @classmethod
-    def of(cls, fitted: Calibrated, inputs: Inputs, assessment: Assessment, columns: IntArray) -> "Response":
+    def of(cls, fitted: Calibrated, inputs: Inputs, assessment: Checks, columns: IntArray) -> "Response":
         if assessment.extremes is None:
             raise InputError(
                 "this surrogate was saved without the check of its fit that this needs. Run its study again, which "
@@ -46,6 +46,12 @@ class Response:
             )
         draws = int(np.clip(_MOST_DRAWN // len(columns), _FEWEST_DRAWS, DRAWS))
         return cls(Belief(fitted, inputs, columns, draws), assessment)
+
+    @property
+    def with_indices(self) -> Assessment:
+        """For the questions that need them, whose response is made from a whole assessment."""
+        assert isinstance(self.assessment, Assessment)
+        return self.assessment
 
     @property
     def dimensions(self) -> int:

@@ -79,7 +79,7 @@ class Values:
     seed: int
     inputs: Inputs
     surrogate: Any
-    aggregated: "Values | None" = None
+    aggregated: "Values | None" = field(default_factory=lambda: None)
     layout: tuple[Block, ...] = ()  # the vectors, series and fields among the outputs
     aggregates: "dict[str, Values]" = field(default_factory=dict)  # of each long one; and of many others, under ""
     reused: int = 0

@@ -8,9 +8,11 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.surprises import surprising_runs
 from surrogate.decisions.distribution import NEGLIGIBLE_SHARE, RAREST, Event
 from surrogate.decisions.population import resampled
 from surrogate.decisions.response import Response
+from surrogate.inputs.latent import latent_of
 from surrogate.planning.far_out import far_out
 from surrogate.planning.working import worth_running
 from surrogate.runs.runs import Runs
@@ -19,6 +21,12 @@ _TARGETS = 768
 _FAR_FOR_EACH_NEAR = 5  # a second failure mode must be found early, so that runs are left to learn it
 _SPARE = 0.7  # times the probability that the verdict will ask for, since the event may yet turn out rarer
 _RAREST_UNSEEN_EVENT = 1e-5  # until a run has shown the event, a rarer estimate is only an extrapolation
+_SURPRISES_IN_A_BATCH, _RUNS_FOR_A_SURPRISE = 2, 3
+_KEPT_OF_A_PART, _KEPT_OF_THE_REST, _JITTER = (
+    0.2,
+    0.9,
+    0.4,
+)  # in normal scores; near copies would share a fold
 _WITNESSES, _WITNESSES_IN_A_BATCH, _LIKELY_POINTS = 6, 3, 32
 _NUGGET = 0.02  # of the variance: a run never settles its surroundings wholly
 _CAUTION = 2.0  # times the posterior's sd: a region that it is wrongly sure of would never get a run
@@ -30,10 +38,30 @@ _SETTLED = 0.003  # of the probability, when this little may lie on the wrong si
 def near_limits(events: Sequence[tuple[Response, Event]], runs: Runs, count: int) -> FloatArray:
     """Up to `count` runs to follow these: into each event, far out in the tails, and to the least settled limit."""
     picks = [point for response, event in events for point in _witnesses(response, event, runs)]
+    picks += [point for response, event in events for point in _after_surprises(response, event, runs)]
     far, near = _far_out(events, runs), _at_boundaries(events, runs)
     while len(picks) < count and (more := [*islice(far, _FAR_FOR_EACH_NEAR), *islice(near, 1)]):
         picks += more
     return np.reshape(picks[: max(count, 0)], (-1, len(runs.inputs)))
+
+
+def _after_surprises(response: Response, event: Event, runs: Runs) -> Iterator[FloatArray]:
+    """Runs that lead from a surprise in the event towards the centre, each by bringing some of the inputs back.
+
+    They trust no fit: those that stay in the event show which inputs it needs, and how likely a point of it can be.
+    """
+    fitted, inputs, column = response.belief.fitted, response.belief.inputs, response.belief.columns
+    in_event = event.orient(fitted.scaling_.standardise(runs.y)[:, column]) > 0
+    x = runs.x[(surprising_runs(fitted)[:, column] & in_event)[:, 0]]
+    rng = np.random.default_rng([fitted.seed_, len(runs)])
+    latent = np.column_stack([latent_of(inputs, j, values) for j, values in enumerate(x.T)])
+    for start in latent[np.argsort(np.linalg.norm(latent, axis=1))[:_SURPRISES_IN_A_BATCH]]:
+        parts = rng.permutation(len(inputs)) % _RUNS_FOR_A_SURPRISE
+        for copula in inputs.copulas:  # dependent inputs move together, so that they stay on their ridge
+            parts[list(copula.members)] = parts[copula.members[0]]
+        kept = np.where(parts == np.arange(_RUNS_FOR_A_SURPRISE)[:, None], _KEPT_OF_A_PART, _KEPT_OF_THE_REST)
+        points = inputs.from_latent(kept * start + _JITTER * inputs.latent(rng.standard_normal(kept.shape)))
+        yield from points[worth_running(runs, points)]
 
 
 def _far_out(events: Sequence[tuple[Response, Event]], runs: Runs) -> Iterator[FloatArray]:
@@ -79,7 +107,7 @@ def _witnesses(response: Response, event: Event, runs: Runs) -> FloatArray:
 
 def _places(response: Response, scores: FloatArray) -> FloatArray:
     """Coordinates in which each input counts as much as it matters."""
-    totals = np.nan_to_num(response.own(response.assessment.parts.shapley.T))[:, 0]
+    totals = np.nan_to_num(response.own(response.with_indices.parts.shapley.T))[:, 0]
     owners = {j: g for g, members in enumerate(response.belief.inputs.groups.values()) for j in members}
     return scores[:, :-1] * np.sqrt(totals / (totals.max() or 1))[[owners[j] for j in sorted(owners)]]
 

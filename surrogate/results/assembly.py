@@ -16,7 +16,7 @@ from surrogate.inputs import Inputs
 from surrogate.results.aggregates import aggregate_fields, holds_as_a_whole, output_fields
 from surrogate.results.decisions import Decisions
 from surrogate.results.noise import of_noise
-from surrogate.results.result import Result
+from surrogate.results.result import Result, announce, warn_unreliable
 from surrogate.runs.layout import FEW_OUTPUTS, Block, loose_columns, with_named_series
 from surrogate.runs.runs import Runs
 
@@ -93,26 +93,64 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
         aggregated=(whole[0] if whole else aggregate(np.flatnonzero(~cut_short))) if fitted.several_ else None,
         aggregates={**aggregates},
         limits=limits,
-        _main_effects=decisions.main_effects,
-        _decisions=decisions,
-        _noise=partial(_noise, decisions),
-        _what_if=partial(_what_if, decisions),
-        _part=partial(_part, decisions, warnings, notes),
+        **_questions(decisions, warnings, notes),
     )
 
 
 def _part(decisions: Decisions, warnings: Sequence[str], notes: list[str], result: Result, part: int | Block) -> Result:
     """The result for one output, or for one series or field."""
-    single = isinstance(part, int)
-    own = decisions.only(np.array([part]) if isinstance(part, int) else part.columns)
-    own.fitted.several_ = not single
-    if isinstance(part, Block):
-        own.assessment = replace(own.assessment, blocks=(replace(part, start=0, step=1),))
-    limits = tuple(each for each in result.limits if each[0] in own.assessment.output_names)
-    flat = assemble(
-        own, warnings, notes=notes, **({name: getattr(result, name) for name in _KEPT} | {"limits": limits})
+    if isinstance(part, int):
+        own, shape = decisions.only(np.array([part])), None
+    else:
+        own, shape = decisions.only(part.columns, (replace(part, start=0, step=1),)), part.shape
+    own.fitted.several_ = shape is not None
+    limits = tuple(each for each in result.limits if each[0] in own.known.output_names)
+    return _from(result, own, shape or (), warnings, notes, limits=limits)
+
+
+def _from(
+    result: Result,
+    decisions: Decisions,
+    shape: tuple[int, ...],
+    warnings: Sequence[str],
+    notes: list[str],
+    **changes: Any,
+) -> Result:
+    """A part or a what-if of a result. Until its indices are asked for, it has only what other questions need."""
+    facts = {name: getattr(result, name) for name in _KEPT} | changes
+    whole = partial(_assembled, decisions, shape, warnings, notes, facts)
+    if decisions.is_assessed:
+        return whole()
+    names = decisions.known.output_names
+    return Result.deferred(
+        whole,
+        **facts,
+        **_questions(decisions, warnings, notes),
+        names=list(decisions.inputs.groups),
+        inputs=decisions.inputs,
+        output_names=names,
+        several=decisions.fitted.several_,
+        layout=with_named_series(decisions.known.blocks, names),
+        _shape=shape,
     )
-    return flat if isinstance(part, int) or len(part.shape) == 1 else _in_shape(flat, part.shape)
+
+
+def _assembled(
+    decisions: Decisions, shape: tuple[int, ...], warnings: Sequence[str], notes: list[str], facts: dict[str, Any]
+) -> Result:
+    flat = assemble(decisions, warnings, notes=notes, **facts)
+    return _in_shape(flat, shape) if len(shape) > 1 else flat
+
+
+def _questions(decisions: Decisions, warnings: Sequence[str], notes: list[str]) -> dict[str, Any]:
+    """The fields through which a result answers further questions."""
+    return {
+        "_main_effects": decisions.main_effects,
+        "_decisions": decisions,
+        "_noise": partial(_noise, decisions),
+        "_what_if": partial(_what_if, decisions),
+        "_part": partial(_part, decisions, warnings, notes),
+    }
 
 
 def _in_shape(flat: Result, shape: tuple[int, ...]) -> Result:
@@ -144,5 +182,11 @@ def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
     if not changes and not inputs.same_as(decisions.fitted.inputs_):
         changes = [f"the dependence were {'; '.join(inputs.dependence) or 'none'}"]
     notes = [f"This is what would be if {', and '.join(changes)}. No run was added."] if changes else []
-    flat = assemble(decisions.under(inputs), notes=notes, **{name: getattr(result, name) for name in _KEPT})
-    return _in_shape(flat, result.shape) if len(result.shape) > 1 else flat
+    changed = decisions.under(inputs)
+    found = _from(result, changed, result.shape, (), notes)
+    if changed.is_assessed:
+        return announce(found)
+    # Indices that are too wide are announced once they have been found.
+    if gaps := [each for each in (*changed.known.faults, *changed.gaps()) if each.fatal]:
+        warn_unreliable(sentences(gaps, found.output_names))
+    return found

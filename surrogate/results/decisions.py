@@ -1,8 +1,9 @@
 """The decisions of one result, by the user's names and in their units. Whatever is costly is found once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,10 @@ import pandas as pd
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assess import NO_RUNS, assess, held_out_predictions, unchecked
 from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.checking import Checking
+from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.reading import read_under
+from surrogate.assessment.verdict import Finding
 from surrogate.checks import check_count, check_number, check_seed
 from surrogate.decisions.distribution import Distribution, Event
 from surrogate.decisions.effects import effect_bands
@@ -27,6 +31,7 @@ from surrogate.inputs import Inputs
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.space import decode_column
 from surrogate.methods.estimator import Estimator
+from surrogate.runs.layout import Block
 from surrogate.runs.runs import Runs
 
 _CURVE_POINTS = 81
@@ -37,33 +42,53 @@ _MOST_TOGETHER = 500
 
 
 class Decisions:
-    """A fit, with the inputs that it is read under and its assessment for those."""
+    """A fit, with the inputs that it is read under. Its indices under those are found when they are first needed."""
 
-    def __init__(self, fitted: Estimator, inputs: Inputs, assessment: Assessment) -> None:
+    def __init__(
+        self, fitted: Estimator, inputs: Inputs, known: Assessment, find: Callable[[], Assessment] | None = None
+    ) -> None:
+        """known: the fit's assessment under these inputs; or under others, if `find` gives that under these."""
         # Much is found only when it is asked for, by when the user may have fitted their estimator again.
-        self.original, self.fitted, self.inputs, self.assessment = fitted, copy(fitted), inputs, assessment
-        self._known: dict[Any, Any] = {}
+        self.original, self.fitted, self.inputs, self.known, self._find = fitted, copy(fitted), inputs, known, find
+        self._answers: dict[Any, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_known": {}}
+        return {**vars(self), "_answers": {}}
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return self.known if self._find is None else replace(self._find(), blocks=self.known.blocks)
+
+    @property
+    def is_assessed(self) -> bool:
+        return self._find is None or "assessment" in vars(self)
 
     def under(self, inputs: Inputs) -> "Decisions":
         """The same fit under other distributions. Without its runs, nothing can be said of the indices' errors."""
-        fitted, known = self.fitted, self.assessment
+        fitted, known = self.fitted, self.known
         if inputs.same_as(self.inputs):
             return self
-        changed = (
-            assess(fitted, inputs, known) if hasattr(fitted, "runs_") else unchecked(fitted, known, inputs, NO_RUNS)
-        )
-        other = Decisions(fitted, inputs, replace(changed, blocks=known.blocks))
+        if hasattr(fitted, "runs_"):
+            other = Decisions(fitted, inputs, known, partial(assess, fitted, inputs, known))
+        else:
+            other = Decisions(fitted, inputs, replace(unchecked(fitted, known, inputs, NO_RUNS), blocks=known.blocks))
         other.original = self.original
         return other
 
-    def only(self, columns: IntArray) -> "Decisions":
+    def only(self, columns: IntArray, blocks: tuple[Block, ...] = ()) -> "Decisions":
         """Of these outputs."""
-        own = Decisions(self.fitted.only(columns), self.inputs, self.assessment.only(columns))
+        known, find = replace(self.known.only(columns), blocks=blocks), self._find and partial(self._of, columns)
+        own = Decisions(self.fitted.only(columns), self.inputs, known, find)
         own.original = own.fitted  # a part's surrogate predicts that part
         return own
+
+    def _of(self, columns: IntArray) -> Assessment:
+        return self.assessment.only(columns)
+
+    def gaps(self) -> list[Finding]:
+        """Where the runs do not cover these inputs, which is known at once."""
+        coverage = Coverage(self.fitted.runs_, self.fitted.inputs_, self.inputs)
+        return coverage.findings(self.fitted.scaling_.scale > 0)
 
     def held_out(self, columns: IntArray) -> FloatArray:
         """(runs, k) in the user's units."""
@@ -75,16 +100,23 @@ class Decisions:
 
     @property
     def available(self) -> bool:
-        return self.assessment.extremes is not None
+        return self.known.extremes is not None
 
     def response(self, columns: Sequence[int] | IntArray) -> Response:
         return Response.of(self.fitted, self.inputs, self.assessment, np.array(columns))
 
+    def _quick_response(self, columns: Sequence[int] | IntArray) -> Response:
+        """One that waits for no indices. Its outputs are numbered from 0 where those would have had to be found."""
+        if self._find is None:
+            return self.response(columns)
+        fitted, known = self.fitted.only(np.array(columns)), self.known.only(np.array(columns))
+        return Response.of(fitted, self.inputs, Checking(fitted, self.inputs, known).checks, np.arange(len(columns)))
+
     def once(self, key: tuple[Any, ...], find: Any) -> Any:
-        if key not in self._known:
+        if key not in self._answers:
             found = find()
-            self._known[key] = found
-        return self._known[key]
+            self._answers[key] = found
+        return self._answers[key]
 
     def distribution(self, columns: Sequence[int]) -> Distribution:
         def find() -> Distribution:
@@ -94,12 +126,12 @@ class Decisions:
                 fair = self.fitted.scaling_.columns(np.array(columns)).standardise(
                     runs.y[np.ix_(~runs.adaptive, columns)]
                 )
-            return Distribution(self.response(columns), fair)
+            return Distribution(self._quick_response(columns), fair)
 
         key = ("distribution", *columns)
-        if len(columns) > 1 and key not in self._known:  # a sample of many outputs is too large to keep several
-            large = [each for each in self._known if each[0] in ("distribution", "event") and len(each) > 3]
-            self._known = {each: value for each, value in self._known.items() if each not in large}
+        if len(columns) > 1 and key not in self._answers:  # a sample of many outputs is too large to keep several
+            large = [each for each in self._answers if each[0] in ("distribution", "event") and len(each) > 3]
+            self._answers = {each: value for each, value in self._answers.items() if each not in large}
         return self.once(key, find)
 
     def event(self, limit: Limit, columns: Sequence[int]) -> Event:
@@ -194,9 +226,9 @@ class Decisions:
     def sample(self, n: int, seed: int) -> pd.DataFrame:
         check_count("n", n)
         check_seed(seed)
-        names, inputs = self.assessment.output_names, self.inputs
+        names, inputs = self.known.output_names, self.inputs
         check_size(n, len(inputs), len(names))
-        response = self.response(np.arange(len(names)))
+        response = self._quick_response(np.arange(len(names)))
         scores = inputs.latent(np.random.default_rng(seed).standard_normal((n, response.dimensions)))
         y = response.reported(response.mean(scores))
         runs = replace(Runs.of(inputs, response.x(scores), y), output_names=names)

@@ -24,7 +24,8 @@ def event_fields(result: Values, decisions: Decisions, limit: Limit, column: int
     """The fields in which the event's result differs from that of the outputs."""
     name, groups = result.output_names[column], len(result.names)
     chance, event = decisions.probability(limit, [column])[0], decisions.event(limit, [column])
-    found = find_drivers(decisions.response([column]), event, decisions.distribution([column]).sample_error)
+    distribution = decisions.distribution([column])
+    found = find_drivers(distribution.response, event, distribution.sample_error)
     undefined = Indices.zeros(1, groups).map(lambda zeros: zeros + np.nan)
     indices, widths = (found.indices, found.widths) if found else (undefined, undefined)
     shapley = found.shapley[None] / (found.shapley.sum() or 1) if found else undefined.first

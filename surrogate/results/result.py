@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -49,14 +49,35 @@ _JSON_KEYS = (
 class Result(Values):
     """Sobol indices, and how far to trust them. docs/results.md lists the attributes."""
 
-    aggregated: "Result | None" = None
+    # These two have no default on the class, which would hide from `__getattr__` that they are yet to be found.
+    aggregated: "Result | None" = field(default_factory=lambda: None)
+    _flat: "Result | None" = field(default_factory=lambda: None)  # of a field's result, with its values in a row
     _decisions: Decisions | None = None
     _what_if: Callable[["Result", Inputs], "Result"] | None = None
     _noise: Callable[["Result"], "Result | None"] | None = None
     _part: Callable[["Result", int | Block], "Result"] | None = None
-    _flat: "Result | None" = None  # where this one has a field's shape, the same with its values in a row
 
     __iter__ = None  # or Python would take it for a sequence of its outputs
+
+    @classmethod
+    def deferred(cls, whole: Callable[[], "Result"], **known: Any) -> "Result":
+        """With only the known fields. The others are taken from the whole result when one is first read."""
+        result = cls.__new__(cls)
+        vars(result).update(known, _whole=whole)
+        return result
+
+    if not TYPE_CHECKING:  # which would take any misspelt name for an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.__dataclass_fields__ or "_whole" not in vars(self):
+                return object.__getattribute__(self, name)
+            vars(self).update(vars(self._whole()))
+            del vars(self)["_whole"]
+            return getattr(announce(self), name)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return vars(self)["_shape"] if "_whole" in vars(self) else super().shape
 
     def __getitem__(self, output: str | int) -> "Result":
         """The result for one output, series or field."""
@@ -89,14 +110,15 @@ class Result(Values):
         """Of the output lying above a limit, below one, or between both. Along a series, at each point."""
         limit, (columns, single) = Limit.of(above, below), self._columns(output)
         found = self._deciding.probability(limit, columns)
-        if single and found.warnings:
-            found = replace(found, warnings=(*found.warnings, *self._advice(limit, columns[0])))
+        if single:
+            found = replace(found, warnings=tuple(self._with_advice(found.warnings, limit, columns[0])))
         return self._shaped(found, output, single)
 
-    def _advice(self, limit: Limit, column: int) -> list[str]:
-        """For an answer about this limit that is not reliable."""
-        is_declared = (self.output_names[column], limit) in self.limits
-        return [] if is_declared else ["Give this limit under limits, so that the study chooses runs for it."]
+    def _with_advice(self, reasons: Sequence[str], limit: Limit, column: int) -> list[str]:
+        """Where more runs would help an answer about a limit, they help most if they are chosen for it."""
+        if (self.output_names[column], limit) in self.limits or not any("Add runs" in each for each in reasons):
+            return list(reasons)
+        return [*reasons, "Give this limit under limits, so that the study chooses runs for it."]
 
     def _shaped(self, found: Estimate, output: str | int | None, single: bool) -> Estimate:
         shape = self.series[str(output)].shape if output in self.series else self.shape
@@ -108,9 +130,7 @@ class Result(Values):
         """The result for that event: which inputs decide whether it happens."""
         limit, column = Limit.of(above, below), self._column(output)
         found = self.event(limit, column)
-        return (
-            found if found.reliable else announce(replace(found, warnings=found.warnings + self._advice(limit, column)))
-        )
+        return announce(replace(found, warnings=self._with_advice(found.warnings, limit, column)))
 
     def event(self, limit: Limit, position: int) -> "Result":
         decisions = self._deciding
@@ -127,7 +147,7 @@ class Result(Values):
         """
         inputs = changed_inputs(self._deciding.inputs, changes)
         assert self._what_if is not None
-        return announce(self._what_if(self, inputs))
+        return self._what_if(self, inputs)
 
     def fixable(self, share: float | None = None) -> list[str]:
         """The largest set of inputs whose joint total index is at most this share for every output, at 95%.
@@ -259,13 +279,17 @@ class Result(Values):
 
 
 def announce(result: Result) -> Result:
-    """Issue the Python warning that goes with an unreliable result, at the user's own line."""
     if not result.reliable:
-        package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
-        while frame and frame.f_code.co_filename.startswith(package):
-            level, frame = level + 1, frame.f_back
-        warnings.warn(" ".join(["The indices are not reliable.", *result.warnings]), UnreliableResultWarning, level)
+        warn_unreliable(result.warnings)
     return result
+
+
+def warn_unreliable(reasons: Sequence[str]) -> None:
+    """Issue the Python warning that goes with an unreliable result, at the user's own line."""
+    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
+    while frame and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(" ".join(["The indices are not reliable.", *reasons]), UnreliableResultWarning, level)
 
 
 def _axis(block: Block) -> np.ndarray | None:
