@@ -16,7 +16,7 @@ from surrogate.simulators.outcome import Outcome
 from surrogate.storage import arrays
 from surrogate.storage.locks import is_writable, locked, why_no_locks
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAIN = "main"  # the series that trains the surrogate
 # How a run came about. An added one is the user's, and passes for a sample of the inputs. A kept one does not: it is
 # the user's from another design, or was planned for distributions that have since been edited.
@@ -26,7 +26,7 @@ OPEN, SPARE = "open", "spare"
 PAIRED = "paired"  # a space-filling run with some inputs drawn again, to show whether those can be fixed
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
-# No result depends on this table, so a file of either version may lack it.
+# New in version 3. No result depends on it, so an older file is read without.
 _DURATIONS = """
 CREATE TABLE IF NOT EXISTS durations (
     series TEXT NOT NULL,
@@ -257,9 +257,9 @@ def _create(path: Path) -> None:
 
 def _migrate(connection: sqlite3.Connection) -> None:
     """Earlier releases lack only tables. Their rows are read as they are, so none is rewritten."""
-    connection.execute(_DURATIONS)
-    if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
-        connection.executescript(f"BEGIN IMMEDIATE; {arrays.SCHEMA}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) < FORMAT_VERSION:
+        tables = ";".join([*[arrays.SCHEMA] * (version == 1), _DURATIONS])
+        connection.executescript(f"BEGIN IMMEDIATE; {tables}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 def _check(connection: sqlite3.Connection, directory: Path) -> None:

@@ -18,7 +18,7 @@ from surrogate.methods.archive import version_1
 from surrogate.methods.archive.packing import CLASSES, ActivationError, Packer, Unpacker
 
 FORMAT = "surrogate-gsa surrogate"
-VERSION = 2
+VERSION = 3  # version 2 lacks only fields that have a default
 _HEADER = "surrogate.json"
 _STATE = (
     "inputs_",
@@ -90,7 +90,7 @@ def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: 
             header = json.loads(archive.read(_HEADER))
             if header["format"] != FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
-            if header["version"] in (1, VERSION):
+            if header["version"] in (1, 2, VERSION):
                 return _restore(header, archive, methods[header["method"]], activation)
     except ActivationError as error:
         raise InputError(f"{path}: {error}") from None
