@@ -10,6 +10,8 @@ from surrogate.inputs import Marginal
 
 _DEGREE = 14
 _SECOND_DEGREE = 6
+_WITHIN_A_GAP = np.array([0.2, 0.5, 0.8])
+_MOST_IN_GAPS = 2.0  # times a polynomial's mean square at the sample's own values
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,18 @@ def _polynomials(marginal: Marginal, coordinate: Coordinate, degree: int) -> Pol
         shifts.append(float(shift))
         norms.append(float(norm))
         previous, current = current, following / norm
-    return Polynomials(coordinate, np.array(shifts), np.array(norms))
+    return _tame_in_gaps(marginal, Polynomials(coordinate, np.array(shifts), np.array(norms)))
+
+
+def _tame_in_gaps(marginal: Marginal, basis: Polynomials) -> Polynomials:
+    """Without the degrees that swing between a sample's outer values, where inputs are drawn but no row lies."""
+    if marginal.enumerated or not marginal.sample_size:
+        return basis
+    between = marginal.nodes[:-1, None] + np.diff(marginal.nodes)[:, None] * _WITHIN_A_GAP
+    # `Marginal.quantile` spreads one row's probability over each gap.
+    squares = np.sum(basis(marginal, between.ravel()) ** 2, axis=1) / len(_WITHIN_A_GAP) / marginal.sample_size
+    count = 1 + int(np.cumprod(squares[1:] <= _MOST_IN_GAPS).sum())
+    return Polynomials(basis.coordinate, basis.shifts[:count], basis.norms[:count])
 
 
 @dataclass(frozen=True, eq=False)
