@@ -98,9 +98,10 @@ def with_learned_dependence(runs: Runs) -> tuple[Inputs, list[str]]:
             links[inputs.names.index(one), inputs.names.index(other)] = True
     for each in mixtures:
         links[each.follower] |= each.equation[:-1] != 0
+    draws = runs.x[runs.drawn_rows]
     for members in linked_sets(links):
         own = [each for each in mixtures if each.follower in members]
-        inputs = with_block(inputs, learn_copula(members, runs.x[:, members]), own, runs.x)
+        inputs = with_block(inputs, learn_copula(members, draws[:, members]), own, draws)
     parts = {inputs.names[j] for each in mixtures for j in np.flatnonzero(each.equation[:-1])}
     return inputs, [apart.doubt()] if apart and set(apart.names) - parts else []
 

@@ -63,6 +63,8 @@ def read_runs(
     named = outputs.names if several or getattr(y, "name", None) is not None else None
     values = values if kept.all() else values[kept]
     runs = Runs.of(inputs, encoded, values if several else values[:, 0], named)
+    if declared is None and len(drawn := runs.drawn_rows) < len(runs):
+        runs = replace(runs, inputs=as_inputs(empirical_inputs(frame[kept].iloc[drawn]), groups))
     return replace(runs, numbers=rows[kept], adaptive=adaptive[kept], **outputs.facts(runs.y)), remarks
 
 

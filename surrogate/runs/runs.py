@@ -15,6 +15,7 @@ from surrogate.runs.layout import Block, with_named_series
 FEWEST_RUNS = 4  # for a fit
 RUN_COLUMN, DESIGN_COLUMN = "run", "design"
 CHOSEN, SOBOL = "chosen", "sobol"  # in that column
+_TOLD_APART, _FEWEST_TOLD_APART = 0.9, 25  # of the distinct points; fewer values are levels, which draws share
 _JITTER = 1e-3  # of an output's range: repeats that differ by less move no index
 
 
@@ -133,6 +134,19 @@ class Runs:
         first, place = self.repeats
         spread, again = np.fmax.reduce(self.y) - np.fmin.reduce(self.y), first[place] != np.arange(len(self))
         return bool((np.abs(self.y[again] - self.y[first[place[again]]]) > _JITTER * spread).any())
+
+    @property
+    def drawn_rows(self) -> IntArray:
+        """The runs that are draws of the inputs. A replicate of a noisy run is none: it makes its point no likelier.
+
+        Rows also coincide by chance, unless some column tells nearly all points apart.
+        """
+        first = np.sort(self.repeats[0])
+        if self.stochastic and len(self.inputs.varying) > 1:
+            values = max(len(np.unique(column)) for column in self.x[first].T)
+            if values >= max(_TOLD_APART * len(first), _FEWEST_TOLD_APART):
+                return first
+        return np.arange(len(self))
 
     @property
     def exhaustive(self) -> bool:
