@@ -87,13 +87,17 @@ def noise_laws(fitted: Calibrated, validation: Validation, stepped: BoolArray) -
 def noise_growth(
     belief: Belief, laws: Sequence[NoiseLaw | None], before: FloatArray, after: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """(m,) the noise's mean variance at the points `after` over that at `before`, and the sd of its logarithm."""
+    """(m,) the noise's mean variance at the points `after` over that at `before`, and the sd of its logarithm.
+
+    The noise's share is a ratio, so that sd includes how unsure the growth of the mean response's variance is.
+    """
     fitted, scaling = belief.fitted, belief.fitted.scaling_
     shapes = [fitted.noise_shape(x) for x in (before, after)]
     growth, sds = shapes[1].mean(axis=0) / shapes[0].mean(axis=0), np.zeros(len(scaling.scale))
     if not laws:
         return growth, sds
     places = [(x, belief.mean(x), shape) for x, shape in zip((before, after), shapes, strict=True)]
+    explained_before, explained_after = (belief.functions(x).var(axis=0) for x in (before, after))
     zeros, steps = Counting.of(scaling, scaling.support or Support.continuous(len(laws)))
     for k, law in enumerate(laws):
         if law is not None:
@@ -102,7 +106,9 @@ def noise_growth(
                 law.variances(x, means[:, [k]], shape[:, [k]], counting, 1 + DRAWS).mean(axis=(1, 2)) + 1e-300
                 for x, means, shape in places
             )
-            growth[k], sds[k] = new[0] / old[0], np.log(new / old).std()
+            least = _LEAST_FACTOR * new[0]  # a variance far below the noise's hardly moves its share
+            explained = (explained_after[k] + least) / (explained_before[k] + least)
+            growth[k], sds[k] = new[0] / old[0], np.hypot(np.log(new / old).std(), np.log(explained).std())
     return growth, sds
 
 
