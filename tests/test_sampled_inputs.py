@@ -131,3 +131,25 @@ def test_the_draws_and_their_worth_are_stored(tmp_path):
     result.surrogate.save(tmp_path / "saved.npz")
     loaded = surrogate.sobol_indices(surrogate.load(tmp_path / "saved.npz"))
     assert loaded.quantile(0.8).numbers == pytest.approx(result.quantile(0.8).numbers)
+
+
+def test_a_fit_does_not_swing_between_a_column_s_outermost_values():
+    x = LOGNORMAL.ppf(stats.qmc.LatinHypercube(2, rng=0).random(150))
+    second, first = np.argsort(x[:, 0])[-2:]
+    x[first, 0] = 1.6 * x[second, 0]
+
+    def model(x):
+        return np.abs(x[:, 0] - 1) + np.sin(3 * x[:, 0]) / 4 + x[:, 1]
+
+    gap = np.column_stack([np.linspace(x[second, 0], x[first, 0], 9), np.ones(9)])
+    predicted, (least, most) = surrogate.analyze_data(x, model(x)).surrogate.predict(gap), model(gap[[0, -1]])
+    assert least - 0.2 < predicted.min() and predicted.max() < most + 0.2
+
+
+def test_replicates_of_a_noisy_table_are_no_further_draws():
+    rng = np.random.default_rng(0)
+    points = stats.qmc.LatinHypercube(2, rng=rng).random(100)
+    x = np.vstack([points, *[points[points[:, 0] > 0.85]] * 3])
+    result = surrogate.analyze_data(x, x @ [1, 0.5] + rng.normal(0, 0.05, len(x)), method="elm")
+    assert result.mean == pytest.approx(0.75, abs=0.02)  # that of all rows is 0.88
+    assert holds(result.quantile(0.5), 0.75)

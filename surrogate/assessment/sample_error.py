@@ -24,6 +24,8 @@ from surrogate.sensitivity.expansion import Expansion
 
 _READINGS = 6000  # under each of the inputs
 _FEWEST_ROWS, _MOST_ROWS = 128, 1024
+# The least share of its stratum that lies beyond the outermost row. Far out in a long tail, it would swamp the rest.
+_OUTERMOST = 0.25
 _MOST_SAMPLED_GROUPS = 8  # past that, the analytic indices of independent inputs are the quicker
 _ANALYTIC_FEATURES, _ANALYTIC_GROUPS = 64, 30
 _NOISE_ROWS, _CHECKED_ROWS = 256, 4096
@@ -116,7 +118,8 @@ def sampled_variances(function: Function, variants: list[Inputs], seed: int) -> 
     """By pick-and-freeze, on the same normal scores under each, so that their differences have little noise."""
     members = group_members(variants[0])
     rows = int(np.clip(2 ** int(np.log2(_READINGS / (2 * len(members) + 2))), _FEWEST_ROWS, _MOST_ROWS))
-    scores = sobol_scores(2 * members.shape[1], rows, seed)
+    furthest = stats.norm.isf(_OUTERMOST / rows)
+    scores = sobol_scores(2 * members.shape[1], rows, seed).clip(-furthest, furthest)
     fresh_a, fresh_b = scores[:, ::2], scores[:, 1::2]
     wholes, partials = [], []
     for inputs in variants:
