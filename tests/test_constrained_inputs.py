@@ -98,3 +98,14 @@ def test_a_table_of_mixtures_keeps_its_sum():
     assert add_up(found.sample(100))
     with pytest.raises(InputError, match="cannot be told apart"):
         surrogate.analyze_data(x.assign(mass=x.a + x.e), x.e)
+
+
+def test_halving_a_fraction_s_spread_allows_for_the_scatter_of_the_others():
+    """With b at its mean, most of the variance is left, and the draws tell its size only roughly."""
+    fractions, slopes = np.random.default_rng(1).dirichlet([5, 5, 5], 400_000), np.array([1, 2, 4])
+    b = (fractions[:, 1] + 1 / 3) / 2
+    narrower = fractions * ((1 - b) / (1 - fractions[:, 1]))[:, None]
+    narrower[:, 1] = b
+    draws = pd.DataFrame(np.random.default_rng(0).dirichlet([5, 5, 5], 2000), columns=FRACTIONS)
+    fall = surrogate.analyze(lambda a, b, c: a + 2 * b + 4 * c, Joint.from_sample(draws), runs=16).halved()["b"]
+    assert fall.reliable and fall.low <= 1 - np.std(narrower @ slopes) / np.std(fractions @ slopes) <= fall.high

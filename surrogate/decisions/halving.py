@@ -12,8 +12,11 @@ from surrogate.decisions.response import Response
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import paired_samples, sobol_scores
 from surrogate.inputs.latent import latent_of, redrawn
+from surrogate.sensitivity.dependent import group_members
 
 _WIDEST_FALL = 0.05  # a half-width, as a share of the sd
+# Over the root of the draws: two sds of the logarithm of an sd, as the draws are weighted to half their spread.
+_REWEIGHTED = 1.0
 
 
 def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[Estimate]:
@@ -44,6 +47,7 @@ def halved_spreads(response: Response, groups: Sequence[Sequence[int]]) -> list[
             WIDTHS.chance * error * np.sqrt(abs(fall) / assessment.runs),
             2 * blocks.std(ddof=1) / np.sqrt(BLOCKS),
             _error_of_learned_inputs(response, members, fall),
+            _error_of_learned_scatter(response, members, fall),
         ]
         width = float(np.linalg.norm(doubts)) + WIDTHS.narrowest
         wide = (f"The fall is known only to ±{width:.2g}. Add runs.",) * (width > _WIDEST_FALL)
@@ -59,6 +63,18 @@ def _error_of_learned_inputs(response: Response, members: Sequence[int], fall: f
     group = next(g for g, own in enumerate(inputs.groups.values()) if members[0] in own)
     margin = max(assessment.below.first[column, group], assessment.above.first[column, group])
     return float(np.nan_to_num(0.75 * margin / (2 * (1 - fall))))
+
+
+def _error_of_learned_scatter(response: Response, members: Sequence[int], fall: float) -> float:
+    """The inputs that depend on the measured ones may scatter more, or less, near their middle than the draws show."""
+    inputs, column = response.belief.inputs, response.belief.columns[0]
+    learned = [each for each in inputs.copulas if each.sample_size and set(each.members) & set(members)]
+    if not learned:
+        return 0.0
+    parts, related = response.assessment.parts, [j for each in learned for j in each.members]
+    in_block, measured = (group_members(inputs)[:, list(own)].any(axis=1) for own in (related, members))
+    scatter = (parts.shapley[column, in_block].sum() - parts.first[column, measured].sum()) / parts.variance[column]
+    return float(_REWEIGHTED * max(scatter, 0) / (1 - fall) / np.sqrt(min(each.effective_draws for each in learned)))
 
 
 def _with_dependents_redrawn(inputs: Inputs, x: FloatArray, measured: BoolArray, seed: int) -> FloatArray:
