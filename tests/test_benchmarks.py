@@ -86,3 +86,57 @@ def test_the_simulators_estimator_finds_a_closed_form_within_its_error(benchmark
     found, errors, _ = estimator.pick_and_freeze(case, 0, (lambda x: x[:, 0]) if controlled else None)
     truth = np.array([[0.25, 0], [1, 0.75]]) - controlled * np.array([1, 0])
     assert (np.abs(found - truth) <= 4 * errors + 1e-9).all()
+
+
+def test_the_brute_force_finds_closed_forms_under_dependence(benchmark_module):
+    class Sum:
+        scored = {"y": 0}
+
+        def mean(self, x):
+            return x @ [1, 2]
+
+        def run(self, x, rng):
+            return self.mean(x) + rng.standard_normal(len(x))
+
+    normals, correlation = {"a": stats.norm(), "b": stats.norm()}, np.array([[1, 0.5], [0.5, 1]])
+    truth = benchmark_module("crossing.inputs").TrueInputs(normals, np.zeros(2), correlation)
+    reference = benchmark_module("crossing.brute_force").BruteForce(truth, Sum(), np.random.default_rng(0))
+    indices = reference.indices("y", with_noise=True)
+    # Of a variance of 8, a explains 4 alone and 3/4 once b is known.
+    known = {("first_order", "a"): 4, ("total_order", "a"): 0.75, ("shapley", "a"): 2.375, ("total_order", "seed"): 1}
+    for key, variance in known.items():
+        assert indices[key] == pytest.approx(variance / 8, abs=0.005), key
+    # Given a = 1, the output is normal with mean 2 and variance 4.
+    given = reference.under(truth.fixed("a", 1))
+    assert given.quantile("y", 0.9) == pytest.approx(stats.norm(2, 2).ppf(0.9), abs=0.03)
+    assert given.probability("y", below=0) == pytest.approx(stats.norm.cdf(-1), abs=0.003)
+
+
+def test_reliable_intervals_hold_where_features_cross(benchmark_module, monkeypatch):
+    """Each kind of input and of output once, on smaller studies than the benchmark's. What-ifs are the slow part."""
+    crossed, outputs = benchmark_module("crossed"), benchmark_module("crossing.outputs")
+    monkeypatch.setattr(benchmark_module("crossing.inputs"), "DRAWS", 1500)
+    monkeypatch.setattr(outputs.Series, "times", np.array([0.4, 1, 2.4]))
+    monkeypatch.setattr(outputs.Series, "scored", {"y[0]": 0, "y[2]": 2})
+    for kind, runs in ((outputs.Scalar, 48), (outputs.Series, 48), (outputs.Stochastic, 96)):
+        monkeypatch.setattr(kind, "runs", runs)
+    monkeypatch.setattr(outputs.Counts, "rows", 400)
+    quick = ["indices", "quantile", "probability"]
+    trials = {
+        crossed.Trial("independent", "series", 0): crossed.QUESTIONS,
+        crossed.Trial("correlated", "stochastic", 0): quick,
+        crossed.Trial("draws", "scalar", 0): quick,
+        crossed.Trial("table", "counts", 0): quick,
+    }
+    assert {trial.inputs for trial in trials} == set(crossed.INPUTS)
+    assert {trial.output for trial in trials} == set(crossed.OUTPUTS)
+    found = [trial.answers(questions) for trial, questions in trials.items()]
+    by_trial = [[answer for own in answers.values() for answer in own] for answers in found]
+    by_question = [[answer for answers in found for answer in answers.get(name, ())] for name in crossed.QUESTIONS]
+    for tally in map(crossed.Tally.of, by_trial + by_question):
+        print(tally)
+    whole = crossed.Tally.of([answer for answers in by_trial for answer in answers])
+    assert whole.passes and whole.reliable >= whole.asked / 2, whole
+    for tally in map(crossed.Tally.of, by_trial + by_question):
+        # Among a handful of 95% intervals, one may miss by chance.
+        assert tally.reliable >= 3 and tally.held >= crossed.LEAST_HELD * tally.reliable - 1, tally
