@@ -12,6 +12,7 @@ from surrogate.posterior.protocol import Fitted
 
 _FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
 _STANDING_OUT = 8  # times the runs at a neighbouring level
+_FREQUENT, _HEAPED_SDS = 0.05, 3.0  # a share of the runs; and sds by which chance lifts a level over its neighbours
 _EXACT = 0.05  # of a step; rounding alone leaves residuals of 0.29
 _FRESH_POINTS = 128
 
@@ -43,12 +44,20 @@ def tied_values(fitted: Fitted, stepped: BoolArray, laws: Sequence[NoiseLaw | No
             if not stepped[k] or (law and law.follows_family):
                 values = []
             elif law and law.is_count:  # of no known family, so its frequent values are best counted
-                values = [value for value in values if np.sum(own == value) >= _STANDING_OUT]
+                values = [value for value in values if _is_frequent(value, own, step)]
             else:
                 values = [value for value in values if _stands_out(value, own, step)]
         if values:
             found[k] = values
     return found
+
+
+def _is_frequent(level: float, y: FloatArray, step: float) -> bool:
+    """Whether runs gather at this level. Where a count spreads over many, the shape of its noise tells each well."""
+    positions = np.round((y - level) / step)
+    own, beside = np.sum(positions == 0), np.sum(np.abs(positions) == 1) / 2
+    heaped = own - beside > _HEAPED_SDS * np.sqrt(own + beside / 2)
+    return bool(own >= _STANDING_OUT and (heaped or own >= _FREQUENT * len(y)))
 
 
 def _stands_out(level: float, y: FloatArray, step: float) -> bool:
