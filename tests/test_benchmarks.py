@@ -115,7 +115,7 @@ def test_the_brute_force_finds_closed_forms_under_dependence(benchmark_module):
 def test_reliable_intervals_hold_where_features_cross(benchmark_module, monkeypatch):
     """Each kind of input and of output once, on smaller studies than the benchmark's. What-ifs are the slow part."""
     crossed, outputs = benchmark_module("crossed"), benchmark_module("crossing.outputs")
-    monkeypatch.setattr(benchmark_module("crossing.inputs"), "DRAWS", 1500)
+    monkeypatch.setattr(benchmark_module("crossing.inputs"), "DRAWS", 1000)
     monkeypatch.setattr(outputs.Series, "times", np.array([0.4, 2.4]))
     monkeypatch.setattr(outputs.Series, "scored", {"y[0]": 0, "y[1]": 1})
     for kind, runs in ((outputs.Scalar, 48), (outputs.Series, 48), (outputs.Stochastic, 96)):

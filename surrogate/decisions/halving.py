@@ -71,7 +71,7 @@ def _error_of_learned_scatter(response: Response, members: Sequence[int], fall: 
     learned = [each for each in inputs.copulas if each.sample_size and set(each.members) & set(members)]
     if not learned:
         return 0.0
-    parts, related = response.assessment.parts, [j for each in learned for j in each.members]
+    parts, related = response.with_indices.parts, [j for each in learned for j in each.members]
     in_block, measured = (group_members(inputs)[:, list(own)].any(axis=1) for own in (related, members))
     scatter = (parts.shapley[column, in_block].sum() - parts.first[column, measured].sum()) / parts.variance[column]
     return float(_REWEIGHTED * max(scatter, 0) / (1 - fall) / np.sqrt(min(each.effective_draws for each in learned)))
