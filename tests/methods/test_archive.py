@@ -36,7 +36,7 @@ def test_one_file_of_json_and_plain_arrays_at_exactly_the_path(saved):
     with np.load(saved, allow_pickle=False) as members:
         header = json.loads(members["surrogate.json"])
         assert all(members[name].dtype.kind in "fib" for name in members if name != "surrogate.json")
-    assert header["version"] == 2
+    assert header["version"] == 3
     assert [each["class"] for each in header["objects"]].count("marginal") == 2
 
 
@@ -69,8 +69,8 @@ def test_a_function_as_activation_must_be_passed_again(tmp_path):
 
 
 def test_a_newer_format_is_refused(saved):
-    rewrite(saved, lambda header: header.update(version=3))
-    with pytest.raises(InputError, match="format version 3.*upgrade"):
+    rewrite(saved, lambda header: header.update(version=4))
+    with pytest.raises(InputError, match="format version 4.*upgrade"):
         surrogate.load(saved)
 
 
