@@ -49,6 +49,31 @@ def test_a_second_failure_mode_is_found():
     assert result.drivers(above=1).shapley[2] > 0.85
 
 
+def test_a_second_failure_mode_at_the_end_of_a_short_range_is_looked_for():
+    """It needs the fewest bolts and a large b at once."""
+
+    def model(bolts, a, b):
+        return max(a + 0.1 * bolts, 3.6 + 4 * (b - 1.6 - 1.2 * (bolts - 2)))
+
+    inputs = {"bolts": stats.randint(2, 12), "a": stats.norm(), "b": stats.norm()}
+    for seed in range(3):
+        result = surrogate.analyze(model, inputs, limits={"y": {"above": 3.6}}, runs=48, seed=seed, method="elm")
+        assert ((result.x[:, 0] == 2) & (result.x[:, 2] > 1.6)).any()
+
+
+def test_a_limit_at_a_clipped_value_is_only_roughly_known_in_a_what_if():
+    x = np.random.default_rng(0).standard_normal((128, 2))
+    result = surrogate.analyze_data(x, np.maximum(x.sum(axis=1) - 0.5, 0), [stats.norm()] * 2, method="elm")
+    found = result.what_if({"x1": 0}).probability(above=0)
+    assert not found.reliable and holds(found, stats.norm.sf(0.5)) and 0.1 < found.value < 0.5
+    assert any("many runs share" in each for each in found.warnings)
+
+
+def test_a_what_if_that_fixes_every_input_is_a_prediction(summed):
+    found = summed.what_if(dict.fromkeys("abc", 0.5)).quantile(0.5)
+    assert found.reliable and holds(found, 1.5)
+
+
 def test_a_rare_answer_is_not_reliable_unless_the_runs_reach_as_far_in_every_direction():
     """Some of these runs pass the limit, but none has an extreme b."""
     x = np.random.default_rng(0).standard_normal((200, 2))
@@ -62,6 +87,7 @@ def test_a_rare_answer_is_not_reliable_unless_the_runs_reach_as_far_in_every_dir
 def test_a_run_past_the_limit_that_no_other_explains_is_not_passed_over():
     """The rows reach far out in every direction, and one of them has met a second mode."""
     x = np.random.default_rng(0).standard_normal((96, 6)) * np.repeat([1, 2.2], 48)[:, None]
+    x = x.clip(-5, 5)
     second = x[:, 1:].sum(axis=1)
     y = np.where(second == second.max(), 30, x[:, 0])
     found = surrogate.analyze_data(x, y, [stats.norm()] * 6, method="elm").probability(above=12)

@@ -131,7 +131,8 @@ class Coverage:
         for j in self._checked:
             name, marginal, changed = asked.names[j], asked.marginals[j], j in self._changed
             if not marginal.labels and (changed or not marginal.sample_size):
-                found.append(beyond_the_ends(name, marginal, x[:, j], independent, is_sample=not changed))
+                drawn = self.declared.marginals[j] if self.is_sample else None
+                found.append(beyond_the_ends(name, marginal, drawn, x[:, j], independent))
                 found.append(in_holes(name, marginal, fitted.marginals[j], x[:, j], independent))
         # Our own design has the declared dependence, and a table's rows have that which was learned from them.
         trusted = self.declared.undeclared or (self.runs.planned and not self.runs.foreign.any())

@@ -15,6 +15,7 @@ from surrogate.inputs.design import sobol_points
 _NEGLIGIBLE = 0.03  # of the probability: what the default number of runs may miss anyway
 _FALSE_ALARMS = 0.01
 _OUTER_STRATA = 1.25  # runs' worth of probability: a space-filling design leaves out at most one at each end
+_MOST_GROWTH = 2.5  # of what lies beyond the runs, from their own distribution to another
 _WIDEST_STEP = 0.22  # six even levels lie 0.2 apart
 _WIDEST_HOLE = 1.0  # in sds of the runs, where they are their own distribution
 # In sds of the runs, how far past them a trend can be believed: along one input, and along a combination.
@@ -40,15 +41,20 @@ def _values(marginal: Marginal) -> FloatArray:
     return marginal.quantile((np.arange(_POINTS) + 0.5) / _POINTS)
 
 
-def beyond_the_ends(name: str, asked: Marginal, column: FloatArray, runs: int, is_sample: bool) -> Region | None:
-    """is_sample: the column was drawn from this distribution, so that what chance leaves out is no fault."""
+def beyond_the_ends(name: str, asked: Marginal, drawn: Marginal | None, column: FloatArray, runs: int) -> Region | None:
+    """drawn: the distribution of which the column is a sample, if any. What such a sample leaves out is no fault."""
     values, spread, levels = _values(asked), column.std(), np.unique(column)
     # A narrow distribution may lie just past the last run, as a value at the end of a range does.
     slack = _PAST_THE_END * max(spread - asked.spread, 0)
-    ends = np.mean(values < levels[0] - slack), np.mean(values > levels[-1] + slack)
-    allowed = _by_chance(runs) if is_sample else _OUTER_STRATA / runs
+
+    def beyond(values: FloatArray) -> FloatArray:
+        return np.array([np.mean(values < levels[0] - slack), np.mean(values > levels[-1] + slack)])
+
+    ends, allowed = beyond(values), np.full(2, _by_chance(runs) if drawn is asked else _OUTER_STRATA / runs)
+    if drawn is not None and drawn is not asked:
+        allowed = np.maximum(allowed, np.minimum(_MOST_GROWTH * beyond(_values(drawn)), _by_chance(runs)))
     step = min(1 / len(levels), _WIDEST_STEP)  # the outer levels of a grid need not be the ends of the range
-    if max(ends) <= max(allowed, step, _NEGLIGIBLE):
+    if (ends <= np.maximum(allowed, max(step, _NEGLIGIBLE))).all():
         return None
     return Region(
         float(sum(ends)), f"{name!r} (it lies beyond the runs, which span {levels[0]:.4g} to {levels[-1]:.4g})"

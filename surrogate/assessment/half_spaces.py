@@ -2,14 +2,15 @@
 
 A failure mode is mostly a half-space in normal scores: some combination of the inputs passes a threshold. Its direction
 is unknown, so many are tried: each input alone, a few together, and all. Beyond the outermost run in a direction, a
-mode could hide.
+mode could hide. A mode may also need a category's label, or an end of a short range of whole numbers.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.features.base import row_blocks
@@ -20,10 +21,17 @@ FARTHEST = 6.0  # in normal scores; a half-space beyond it holds 1e-9
 _COMBINATIONS = 2048
 _MEMBERS = (2, 3, 6, np.inf)  # how many inputs a combination has, each as often
 _CONFIDENCE = 0.9  # the share of the combinations in which a run must lie
-_FEW_VALUES = 12  # an input with no more has no tail; each value is checked for a run instead
+_FEW_VALUES = 12  # an input with no more has levels in place of tails
+_MOST_LEVELS = 16  # the likeliest; each takes several runs
 _POINTS = 2048
 _MOST_ROWS = 20_000
 _REMOTE = 1e-3  # the probability of lying as far from the centre
+
+
+class Level(NamedTuple):
+    input: int
+    value: float
+    probability: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,7 @@ class HalfSpaces:
     inputs: Inputs
     members: IntArray  # (b,) the inputs that have tails
     directions: FloatArray  # (b, combinations), along each of which their scores have an sd of 1
+    levels: list[Level]
 
     @classmethod
     def of(cls, inputs: Inputs) -> "HalfSpaces":
@@ -42,17 +51,23 @@ class HalfSpaces:
             sds = np.std(_scores(inputs, members, _sample(inputs), FARTHEST) @ directions, axis=0)
         else:
             sds = np.linalg.norm(directions, axis=0)
-        return cls(inputs, members, directions / np.maximum(sds, 1e-12))
+        return cls(inputs, members, directions / np.maximum(sds, 1e-12), _levels(inputs))
 
     @property
-    def axes(self) -> int:
-        """How many directions are those of one input. They come first."""
-        return 2 * len(self.members)
+    def kinds(self) -> list[tuple[slice, float]]:
+        """The directions of one input, of several, and of one at a level; each with the share that may hold no run."""
+        axes, end = 2 * len(self.members), 2 * len(self.members) + _COMBINATIONS
+        found = [(slice(axes), 0.0), (slice(axes, end), 1 - _CONFIDENCE)]
+        return [*found, (slice(end, None), 1 - _CONFIDENCE)] if self.levels else found
 
     def distances(self, x: FloatArray) -> FloatArray:
-        """(n, directions): how far out each point lies in each."""
+        """(n, directions): how far out each point lies in each, as the normal score of the probability beyond it."""
         scores = _scores(self.inputs, self.members, x, FARTHEST)
-        return np.hstack([scores, -scores, scores @ self.directions])
+        alone = np.hstack([scores, -scores])
+        at_levels = (
+            -ndtri(probability * np.where(x[:, [j]] == value, ndtr(-alone), 1)) for j, value, probability in self.levels
+        )
+        return np.hstack([alone, scores @ self.directions, *at_levels])
 
     def unseen(self, x: FloatArray) -> float:
         """The probability of a half-space that the runs x may have missed: along any input, or most combinations."""
@@ -60,7 +75,7 @@ class HalfSpaces:
             return float(not len(x))
         x = x[np.argsort(-_radii(self.inputs, x))[:_MOST_ROWS]]
         reach = np.max([self.distances(x[rows]).max(axis=0) for rows in row_blocks(len(x), _COMBINATIONS)], axis=0)
-        return float(ndtr(-min(reach[: self.axes].min(), np.quantile(reach[self.axes :], 1 - _CONFIDENCE))))
+        return float(ndtr(-min(np.quantile(reach[own], share) for own, share in self.kinds)))
 
 
 def is_remote(inputs: Inputs, x: FloatArray) -> BoolArray:
@@ -74,6 +89,17 @@ def _radii(inputs: Inputs, x: FloatArray) -> FloatArray:
 
 def _with_tails(inputs: Inputs) -> IntArray:
     return np.flatnonzero([len(each.nodes) > _FEW_VALUES and not each.labels for each in inputs.marginals])
+
+
+def _levels(inputs: Inputs) -> list[Level]:
+    found = [
+        Level(j, float(marginal.nodes[k]), float(marginal.weights[k]))
+        for j, marginal in enumerate(inputs.marginals)
+        if marginal.labels or 1 < len(marginal.nodes) <= _FEW_VALUES
+        for k in (range(len(marginal.nodes)) if marginal.labels else (0, -1))
+        if 0 < marginal.weights[k] < 1
+    ]
+    return sorted(found, key=lambda level: -level.probability)[:_MOST_LEVELS]
 
 
 def _sample(inputs: Inputs) -> FloatArray:

@@ -38,6 +38,7 @@ _COMMON_EVENT, _COMMON_QUANTILE = 0.02, 0.0099
 _QUANTILE_SHARE = 0.5  # of its tail: a failure mode that holds less moves a quantile by under a quarter of an sd
 _SURPRISE = "a run that the others do not explain, so it may show a way there that the fit has not learned. Add runs."
 _SAMPLING = 2.4  # Student's t for the parts of a sample
+_NO_SPREAD = 1e-9  # where every input is fixed, an interval is judged by the spread of the runs
 _NEAR_A_TIE = 2.0  # posterior sds
 
 
@@ -127,7 +128,7 @@ class Distribution:
         reported = self.response.reported(self.response.bounded(sign * np.array([level, low, high])))
         in_levels = np.ptp(self.scaling.standardise(reported[1:]), axis=0)
         width = np.where(self.response.step > 0, np.minimum(high - low, in_levels), high - low)
-        half_width = np.where(scale > 0, width / 2 / np.where(scale > 0, scale, 1), 0)
+        half_width = width / 2 / np.where(scale > _NO_SPREAD, scale, 1)
         wide, by_sample = half_width > WIDEST_QUANTILE, self.sample_error.dominates(own_width, high - low)
         doubts = {
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample,
@@ -189,8 +190,11 @@ class Distribution:
         negligible = np.where(tail < _COMMON_EVENT, NEGLIGIBLE_SHARE * tail, tail)
         could_hide = reached & (self._unseen_tail > negligible)
         high = np.where(could_hide, np.minimum(high + self._unseen_tail, 1), high)
-        if tied.any() and len(self.fair):
-            tail, low, high = np.where(tied, self._counted(limit, event), [tail, low, high])
+        if tied.any():
+            at_a_tie = self._counted(limit, event) if len(self.fair) else self._beside_a_tie(event, shift)
+            tail, low, high = np.where(tied, at_a_tie, [tail, low, high])
+        uncounted = tied & (not len(self.fair))
+        could_hide &= ~uncounted
         own_width = odds(high) - odds(low)
         low, high = self.sample_error.widened_tail(event.orient, tail, low, high)
         by_sample = self.sample_error.dominates(own_width, odds(high) - odds(low))
@@ -203,6 +207,8 @@ class Distribution:
                 wide & ~could_hide & ~by_sample
             ),
             f"The probability is known only to within a factor of over {WIDEST_ODDS}, {BY_SAMPLE}": wide & by_sample,
+            "The limit lies at a value that many runs share, and no run is a sample of these inputs to count from. "
+            "Move the limit a little, or give the study these inputs.": uncounted,
             f"Past the limit lies {_SURPRISE}": (tail < _COMMON_EVENT) & self._holds_a_surprise(event.orient),
             "More runs end before this point than pass the limit at it.": tail < self._ended,
         }
@@ -219,6 +225,12 @@ class Distribution:
         hits = np.where(event.opposite, runs - hits, hits)
         low, high = stats.beta.ppf(0.025, hits, runs - hits + 1), stats.beta.ppf(0.975, hits + 1, runs - hits)
         return np.array([hits / np.maximum(runs, 1), np.nan_to_num(low), np.nan_to_num(high, nan=1)])
+
+    def _beside_a_tie(self, event: Event, shift: FloatArray) -> FloatArray:
+        """(3, k) a rough tail and its interval. Limits are strict, so values that blur the tie do not pass one."""
+        steps = np.multiply.outer([1, 0, 3], np.where(event.opposite, -shift, shift))
+        tail, *ends = (_middle(event.population.tail(each)) for each in steps)
+        return np.array([tail, np.min(ends, axis=0), np.max(ends, axis=0)])
 
     def _standardised(self, limit: Limit) -> FloatArray:
         """(2, k). A constant output keeps its units, so that it stays on its own side of a limit."""

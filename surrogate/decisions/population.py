@@ -18,6 +18,7 @@ _ROWS, _KEPT = 32_768, 2048  # the mean is cheap, and picks the rows at which th
 _MOST_VALUES = 20_000_000
 _FEWEST_ROWS = 512
 _BLOCKS = 8
+_MOST_CORRECTION = 1.1  # a larger one rests on too few of the kept points to hold for other functions
 _USUAL = 0.75  # as a quantile of the sds: a few points far out must not speak for a whole level
 RARE = 0.004  # below this, a plain sample leaves a probability unsure by more than a few percent
 _OPTIMISM = 2.0  # posterior sds by which the event may be wider than the mean has it
@@ -81,7 +82,11 @@ class Population:
 
     def tail(self, level: FloatArray) -> FloatArray:
         """(k, 1 + draws) probabilities of values above level (k,)."""
-        return np.minimum((self.values > level[:, None, None]) @ self.weights, 1)
+        tails = (self.values > level[:, None, None]) @ self.weights
+        # The mean is known on the whole sample, which shows how far the kept points are off for every function.
+        of_whole = (self.whole.means > level[:, None]) @ self.whole.weights
+        correction = np.divide(of_whole, tails[:, 0], out=np.ones_like(of_whole), where=tails[:, 0] > 0)
+        return np.minimum(tails * correction.clip(1 / _MOST_CORRECTION, _MOST_CORRECTION)[:, None], 1)
 
     def sampling_error(self, level: FloatArray) -> FloatArray:
         """(k,) the sd of the mean's tail: from equal parts of the sample, and from keeping only some of it."""

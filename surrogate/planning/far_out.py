@@ -15,7 +15,7 @@ _CANDIDATES = 2048
 # The share of all directions in which one run lies far enough. A larger one takes fewer runs, but puts them further
 # out, where the model is less likely to work and less like itself at the limit.
 _SHARE_OF_A_RUN = 0.09
-_LEFT_OUT = 0.06  # of the combinations; under what the verdict allows, as the probability is still being learned
+_LEFT_OUT = 0.6  # of the directions that the verdict allows to be empty, as the probability is still being learned
 _MARGIN = 0.3  # in normal scores: no single input goes further than this past the distance that is needed
 _ATTEMPTS = 2  # failed runs in a direction, after which it is given up
 _IN_THE_EVENT = 0.3  # the worth of a run where a known failure mode would hide another
@@ -26,19 +26,18 @@ def far_out(
 ) -> Iterator[FloatArray]:
     """Points to follow these runs, until few half-spaces of this probability hold none. The most useful come first."""
     spaces, distance = HalfSpaces.of(runs.inputs), min(-ndtri(probability), FARTHEST - _MARGIN)
-    if not spaces.axes or distance <= 0:
+    if not len(spaces.members) or distance <= 0:
         return
     reached, worked = spaces.distances(runs.x) > distance, runs.good & ~runs.lacking
     empty = ~reached[worked].any(axis=0) & (reached[~worked].sum(axis=0) < _ATTEMPTS)
     x = _candidates(spaces, distance, rng)
     x = x[worth_running(runs, x)]
     hits, worth = spaces.distances(x) > distance, np.where(in_event(x), _IN_THE_EVENT, 1)
-    of_one_input = np.arange(len(empty)) < spaces.axes
     while len(x):
-        combinations = empty & ~of_one_input
-        wanted = (empty & of_one_input) / spaces.axes
-        if combinations.sum() > _LEFT_OUT * np.sum(~of_one_input):
-            wanted = wanted + combinations / np.sum(~of_one_input)
+        wanted = np.zeros(len(empty))
+        for own, share in spaces.kinds:
+            if empty[own].mean() > _LEFT_OUT * share:
+                wanted[own] = empty[own] / len(empty[own])
         gains = worth * (hits[:, wanted > 0] @ wanted[wanted > 0])
         if not gains.max() > 0:
             return
@@ -53,6 +52,8 @@ def _candidates(spaces: HalfSpaces, distance: float, rng: np.random.Generator) -
     fresh, most = rng.standard_normal((_CANDIDATES, len(inputs))), distance + _MARGIN
     fresh[:, members] *= max(distance / cosine, most) / np.linalg.norm(fresh[:, members], axis=1, keepdims=True)
     fresh = fresh.clip(-most, most)
+    for j in {level.input for level in spaces.levels if not inputs.marginals[level.input].labels}:
+        fresh[:, j] = np.sign(fresh[:, j]) * distance  # to an end of its range
     for copula in inputs.copulas:  # dependent inputs add up their normal numbers
         farthest = np.abs(inputs.scores(inputs.latent(fresh))[:, copula.members]).max(axis=1, keepdims=True)
         fresh[:, copula.members] *= np.minimum(most / farthest, 1)
