@@ -124,11 +124,12 @@ class Distribution:
             close = [tie for tie in sign * ties if abs(tie - level[k]) < _NEAR_A_TIE * near[k]]
             low[k], high[k] = min([low[k], *close]), max([high[k], *close])
         median = self.population.level(np.full(self._outputs, 0.5), slice(1))[:, 0]
-        scale = np.maximum(self.population.whole.means.std(axis=1), np.abs(sign * level - median) / 2)
+        sd = self.population.whole.means.std(axis=1)
+        scale = np.where(sd > _NO_SPREAD, np.maximum(sd, np.abs(sign * level - median) / 2), 1)
         reported = self.response.reported(self.response.bounded(sign * np.array([level, low, high])))
         in_levels = np.ptp(self.scaling.standardise(reported[1:]), axis=0)
         width = np.where(self.response.step > 0, np.minimum(high - low, in_levels), high - low)
-        half_width = width / 2 / np.where(scale > _NO_SPREAD, scale, 1)
+        half_width = width / 2 / scale
         wide, by_sample = half_width > WIDEST_QUANTILE, self.sample_error.dominates(own_width, high - low)
         doubts = {
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample,

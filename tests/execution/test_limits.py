@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -144,6 +145,7 @@ def test_windows_takes_no_log_for_a_program(monkeypatch, tmp_path):
     surrogate.analyze(lambda a: a, INPUTS, runs=16, method="elm")  # so that no library is imported under the false name
     monkeypatch.setattr(shutil, "which", {"sh": "/bin/sh"}.get)
     monkeypatch.setattr("sys.platform", "win32")
+    monkeypatch.setitem(sys.modules, "msvcrt", Mock())  # for the study's lock
     assert surrogate.analyze(solver, INPUTS, runs=16, method="elm").runs == 16
 
 

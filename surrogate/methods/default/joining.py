@@ -33,7 +33,6 @@ _FINAL_NETWORKS = 16  # in all ensembles; more fit no better, and slow predictio
 _KEENNESS = 4  # an error that is a tenth larger gets half the weight
 _HOPELESS = 1.7  # times the best error: one network for each fold is enough to see that, and the rest are spared
 _LEAST_WEIGHT = 0.1  # a smaller one is lost in the chance of the folds, and only slows predictions
-_LEAST_OF_THE_MEAN = 0.05  # of the runs' variances: only an all but exact fit has a median that is smaller
 _WARPINGS = np.linspace(-2.5, 2.5, 26)
 _LEAST_WARPING = 0.6  # with less, the second ensemble only repeats the first
 _CANDIDATES = 2000
@@ -113,11 +112,8 @@ def join(
 
 
 def _row_weights(variances: FloatArray) -> FloatArray:
-    """The runs that are hardest to predict, as adaptive ones are, must not decide alone.
-
-    Nor may they count for nothing where the others are predicted exactly: they may be all that shows another regime.
-    """
-    return 1 / (variances + max(3 * np.median(variances), _LEAST_OF_THE_MEAN * variances.mean()) + 1e-300)
+    """The runs that are hardest to predict, as adaptive ones are, must not decide alone."""
+    return 1 / (variances + 3 * np.median(variances) + 1e-300)
 
 
 def _weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> FloatArray:
