@@ -30,7 +30,7 @@ def printed(notebook):
 EXPECTED = {
     "1": ["Reliable. 128 runs", "a with c", "NOT RELIABLE. 16 runs"],
     "2": ["did not converge", "96 runs, of which 64 were reused", "keep_runs", "reliable: False", "where thickness"],
-    "3": ["ignored (row number): Run", "input (category): alloy", "Reliable. 150 runs (2 failed)", "'stress'"],
+    "3": ["ignored (row number): Run", "input (category): alloy", "NOT RELIABLE. 150 runs (2 failed)", "'stress'"],
     "4": ["NaN", "reliable as a whole: False", "weighted by variance"],
     "5": ["sw-elm"],
     "6": ["below 1250 kWh/kW is 0.0", "most by loss to dirt", "contract: 0.001", "panel: 0.02", "more runs are needed"],

@@ -189,4 +189,5 @@ def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
     # Indices that are too wide are announced once they have been found.
     if gaps := [each for each in (*changed.known.faults, *changed.gaps()) if each.fatal]:
         warn_unreliable(sentences(gaps, found.output_names))
+        vars(found)["_announced"] = True
     return found

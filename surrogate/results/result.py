@@ -73,7 +73,7 @@ class Result(Values):
                 return object.__getattribute__(self, name)
             vars(self).update(vars(self._whole()))
             del vars(self)["_whole"]
-            return getattr(announce(self), name)
+            return getattr(self if vars(self).get("_announced") else announce(self), name)
 
     @property
     def shape(self) -> tuple[int, ...]:
