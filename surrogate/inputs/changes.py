@@ -1,46 +1,80 @@
 """The same inputs under other distributions, as a what-if asks for them."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from surrogate.arrays import FloatArray
 from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs.categorical import Categorical
+from surrogate.inputs.conditioning import conditioned
 from surrogate.inputs.forms import Declared, Member, as_inputs, by_names
 from surrogate.inputs.joint_changes import rejoined, within_constraints
 from surrogate.inputs.libraries import is_joint
-from surrogate.inputs.marginal import SEED, Marginal, ScoreTable, middle_scores
-from surrogate.inputs.quadrature import SCORES
+from surrogate.inputs.marginal import SEED, Marginal
 from surrogate.inputs.space import Inputs, Origin
-from surrogate.inputs.tabulate import from_quantiles, tabulate
+from surrogate.inputs.tabulate import tabulate
 
 _FURTHEST = 1e15  # in an input's old sds; out there, a float cannot tell its old values apart
 
 
+@dataclass(frozen=True)
+class Changes:
+    """What one what-if or a chain of them asks for, by the inputs' names."""
+
+    joints: tuple[dict[str, Member], ...]  # each replaces the marginals of its inputs and their dependence, in turn
+    marginals: dict[str, Marginal]  # fixed values and new distributions, which come after those
+
+    @classmethod
+    def of(cls, declared: Mapping[str, Marginal | Member]) -> "Changes":
+        """In `{**joint, "a": 1}` the value has taken the place of the joint's own a, whose dependence still holds."""
+        joints: dict[Inputs, dict[str, Member]] = {}
+        for name, each in declared.items():
+            if isinstance(each, Member):
+                joints.setdefault(each.joint, {})[name] = each
+        overridden = {joint: _overridden(joint, members, declared) for joint, members in joints.items()}
+        in_turn = sorted(joints, key=lambda joint: -sum(isinstance(declared[n], Member) for n in overridden[joint]))
+        whole = [members for joint in in_turn if len(members := joints[joint] | overridden[joint]) > 1]
+        marginals = {
+            name: each.marginal if isinstance(each, Member) else each
+            for name, each in declared.items()
+            if not any(members.get(name) is each for members in whole)
+        }
+        return cls(tuple(whole), marginals)
+
+    def then(self, later: "Changes") -> "Changes":
+        """Both, of which the later ones win."""
+        joints = [old for old in self.joints if not any(old.keys() <= new.keys() for new in later.joints)]
+        marginals = {name: old for name, old in self.marginals.items() if not any(name in new for new in later.joints)}
+        return Changes((*joints, *later.joints), marginals | later.marginals)
+
+
+def _overridden(joint: Inputs, members: Mapping[str, Member], declared: Collection[str]) -> dict[str, Member]:
+    """The joint's inputs for which something else was declared, if its members stand under their own names."""
+    if any(joint.names[each.position] != name for name, each in members.items()):
+        return {}
+    others = (k for k in joint.varying if joint.names[k] in declared and joint.names[k] not in members)
+    return {joint.names[k]: Member(joint, k) for k in others}
+
+
 def changed_inputs(inputs: Inputs, changes: Any) -> Inputs:
-    """changes: some inputs' names, each to a distribution or to the value that it is fixed at; or a joint of some."""
-    declared = _declared(inputs, changes)
-    if inputs.earlier_changes:  # an input that was fixed has left its constraint, which must hold for a new value too
-        inputs, earlier = inputs.earlier_changes
-        declared = earlier | declared
-    together = {name: each for name, each in declared.items() if isinstance(each, Member)}
-    before = inputs
-    if len(together) > 1:
-        before = rejoined(inputs, _with_marginals(inputs, together), as_inputs(together))
-        before = replace(before, origin=Origin(inputs, before, before)) if inputs.differences(before) else inputs
-    changed = _with_marginals(
-        before, {name: each for name, each in declared.items() if len(together) < 2 or name not in together}
-    )
-    changed = within_constraints(before, changed)
-    origin = Origin(before, changed, conditioned(changed, before))
-    changed = replace(origin.conditioned, origin=origin)
-    return replace(changed, earlier_changes=(inputs, declared) if before.constrained or inputs.constrained else None)
+    """changes: some inputs' names, each to a distribution or to the value that it is fixed at; or a joint of some.
+
+    Conditioning cannot be undone, so a what-if of a what-if starts again from the first inputs, with all changes.
+    """
+    first, asked = inputs, Changes.of(_declared(inputs, changes))
+    if inputs.earlier_changes:
+        first, earlier = inputs.earlier_changes
+        asked = earlier.then(asked)
+    before = reduce(_with_joint, asked.joints, first)
+    stated = frozenset(map(before.names.index, asked.marginals))
+    changed = within_constraints(before, _with_marginals(before, asked.marginals), stated)
+    origin = Origin(before, changed, conditioned(changed, before, stated), stated)
+    return replace(origin.conditioned, groups=inputs.groups, origin=origin, earlier_changes=(first, asked))
 
 
 def _declared(inputs: Inputs, changes: Any) -> dict[str, Marginal | Member]:
@@ -73,60 +107,30 @@ def _declared(inputs: Inputs, changes: Any) -> dict[str, Marginal | Member]:
     return found
 
 
-def _with_marginals(inputs: Inputs, declared: Mapping[str, Marginal | Member]) -> Inputs:
-    marginals = dict(inputs.items())
-    for name, each in declared.items():
-        marginals[name] = coded_as(name, marginals[name], each.marginal if isinstance(each, Member) else each)
-    return replace(inputs, marginals=tuple(marginals.values()))
+def _with_marginals(inputs: Inputs, new: Mapping[str, Marginal]) -> Inputs:
+    marginals = (coded_as(name, old, new[name]) if name in new else old for name, old in inputs.items())
+    return replace(inputs, marginals=tuple(marginals))
 
 
-def conditioned(changed: Inputs, before: Inputs) -> Inputs:
-    """On each dependent input that is now fixed."""
-    for j, marginal in enumerate(changed.marginals):
-        if changed.copula_of(j) and np.count_nonzero(marginal.weights) == 1:
-            changed = _given(changed, before, j)
-    return changed
+def _with_joint(inputs: Inputs, members: Mapping[str, Member]) -> Inputs:
+    asked = _with_marginals(inputs, {name: each.marginal for name, each in members.items()})
+    found = rejoined(inputs, asked, as_inputs(members))
+    return replace(found, origin=Origin(inputs, found, found)) if inputs.differences(found) else inputs
 
 
-def _given(changed: Inputs, before: Inputs, j: int) -> Inputs:
-    """Once a dependent input is known, the others of its copula are distributed as they are at that value."""
-    old = changed.copula_of(j)
-    assert old is not None
-    score = before.marginals[j].rank_score(changed.marginals[j].nodes[[changed.marginals[j].weights.argmax()]])
-    first = before.copula_of(j)
-    assert first is not None
-    new, marginals = (
-        old.given(old.members.index(j), first.latent(first.members.index(j), score).item()),
-        list(changed.marginals),
-    )
-    for k, member in enumerate(new.members):
-        if np.count_nonzero(marginals[member].weights) > 1:
-            scores = old.scores(old.members.index(member), new.latent(k, SCORES))
-            marginals[member] = _moved(marginals[member], scores, f" given {changed.names[j]}")
-    copulas = tuple(
-        each for each in (new if each is old else each for each in changed.copulas) if len(each.members) > 1
-    )
-    return replace(changed, marginals=tuple(marginals), copulas=copulas)
-
-
-def _moved(marginal: Marginal, scores: FloatArray, remark: str) -> Marginal:
-    """The distribution whose quantiles at SCORES are this one's at `scores`."""
-    description = marginal.description + remark
-    if marginal.enumerated:
-        edges = np.interp(ndtri(np.minimum(np.cumsum(marginal.weights), 1)), scores, ndtr(SCORES), right=1)
-        return replace(
-            marginal,
-            weights=(weights := np.diff(edges, prepend=0)),
-            scores=middle_scores(weights),
-            description=description,
-        )
-    values = marginal.from_score(scores)
-    if isinstance(marginal, ScoreTable):
-        return replace(marginal, nodes=values)
-    found = from_quantiles(
-        lambda unit: np.interp(ndtri(unit), SCORES, values), description, marginal.low, marginal.high
-    )
-    return found if found.enumerated else replace(found, kind=marginal.kind, exact_quantile=None)
+def unmoved_partners(inputs: Inputs) -> dict[str, list[str]]:
+    """For each input that a what-if gave a new distribution, those that depend on it and yet keep their own."""
+    if inputs.origin is None:
+        return {}
+    before, _, _, stated = inputs.origin
+    constrained = {j for block in before.constrained for j in block.members.tolist()}  # the others make up for these
+    found = {}
+    for j in sorted(stated - constrained):
+        if (copula := inputs.copula_of(j)) and inputs.marginals[j] is not before.marginals[j]:
+            tied = copula.covariances[:, copula.members.index(j)].any(axis=0)
+            if partners := [inputs.names[i] for i in np.array(copula.members)[tied].tolist() if i not in stated]:
+                found[inputs.names[j]] = partners
+    return found
 
 
 def coded_as(name: str, old: Marginal, new: Marginal) -> Marginal:

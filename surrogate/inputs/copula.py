@@ -1,9 +1,10 @@
 """The dependence among some inputs, as a mixture of normal distributions of latent numbers.
 
 Each input is a rising function of its own latent number, so its marginal is free. With one component this is a
-Gaussian copula, and the latent numbers are the inputs' normal scores. Every conditional has a closed form.
+Gaussian copula, and the latent numbers are the inputs' normal scores. Every conditional is such a mixture again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,9 +14,13 @@ from scipy.special import logsumexp, ndtr, ndtri, softmax
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.inputs.constraints import Constraints
+from surrogate.inputs.slices import sliced
 
 _TABLE = np.linspace(-9, 9, 1441)  # in sds, for a marginal of the mixture
 _NEWTON_STEPS, _CLOSE_ENOUGH = 30, 1e-4
+_THINNEST_STEP = 1e-4  # in latent numbers; a thinner one is a point
+_MOST_CUTS, _FEWEST_CUTS = 32, 6  # of all steps together, and of each; a cut adds a component, which slows every draw
+_NEGLIGIBLE = 1e-12  # as a component's weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,15 +111,40 @@ class Copula:
         own = sum(logsumexp(self.log_densities(latent, each), axis=0) for each in alone)
         return logsumexp(self.log_densities(latent, among), axis=0) - own
 
-    def given(self, k: int, latent: float) -> "Copula":
-        """Of the other members, once the k-th is known."""
+    def given(self, ends: Mapping[int, FloatArray]) -> "Copula":
+        """Of the other members, once these inputs' latent numbers are known to lie between their two ends.
+
+        The ends are equal for a continuous input. For a level of a discrete one, they are those of its step.
+        """
+        steps = [j for j in ends if np.ptp(ends[j]) > _THINNEST_STEP]
+        found, cuts = self, max(_MOST_CUTS // max(len(steps), 1), _FEWEST_CUTS)
+        for j in sorted(ends.keys() - steps):
+            found = found._at_point(found.members.index(j), ends[j].mean())
+        for j in steps:
+            found = found._within_step(found.members.index(j), ends[j], cuts)
+        return found
+
+    def _at_point(self, k: int, latent: float) -> "Copula":
         known = np.arange(len(self.members)) == k
         weights = softmax(self.log_densities(np.full((1, len(known)), latent), known)[:, 0])
+        return replace(self, weights=weights)._without(k, latent - self.means[:, k], np.zeros(len(weights)))
+
+    def _within_step(self, k: int, ends: FloatArray, most_cuts: int) -> "Copula":
+        variances = self.covariances[:, k, k]
+        low, high = (ends[:, None] - self.means[:, k]) / np.sqrt(variances)
+        explained = np.maximum(1 - 1 / (variances * np.linalg.inv(self.covariances)[:, k, k]), 0)
+        slices = sliced(self.weights, low, high, explained, most_cuts)
+        own = slices.components
+        split = replace(self, weights=slices.weights, means=self.means[own], covariances=self.covariances[own])
+        return split._without(k, np.sqrt(variances[own]) * slices.means, slices.variances)
+
+    def _without(self, k: int, shifts: FloatArray, variance_left: FloatArray) -> "Copula":
+        """Of the other members, where in each component the k-th has moved and kept only a share of its variance."""
         slopes = self.covariances[:, k] / self.covariances[:, k, k, None]
-        means = self.means + slopes * (latent - self.means[:, k, None])
-        covariances = self.covariances - slopes[..., None] * self.covariances[:, None, k]
-        real = weights > 1e-12
-        whole = replace(self, weights=weights[real], means=means[real], covariances=covariances[real], draws=None)
+        means = self.means + slopes * shifts[:, None]
+        lost = slopes[..., None] * self.covariances[:, None, k] * (1 - variance_left)[:, None, None]
+        real, covariances = self.weights > _NEGLIGIBLE, self.covariances - lost
+        whole = replace(self, weights=self.weights[real], means=means[real], covariances=covariances[real], draws=None)
         return whole.placed({j: j for j in self.members if j != self.members[k]})
 
     def same_dependence(self, other: "Copula") -> bool:

@@ -1,5 +1,6 @@
 """The inputs as the very draws have them, against which an answer from a learned copula is checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -17,6 +18,7 @@ from surrogate.inputs.variants import variants_of
 _FURTHEST_SCORE = 9.0
 _FEWEST_NEAR = 100  # draws near a known value
 _FEWEST_ON_A_SIDE = 40  # of those; the hull of fewer cuts off tails that are real
+_FEWEST_IN_A_STEP, _NARROWEST_STEP = 10, 0.25  # in draws and in scores; less is a continuous value that was rounded
 
 
 @lru_cache(maxsize=2)
@@ -78,13 +80,28 @@ class EmpiricalCopula(Copula):
         scores = ndtri(np.clip((ranks + within) / len(self.means), 1e-15, 1 - 1e-15))
         return np.column_stack([self.latent(k, column) for k, column in enumerate(scores.T)])
 
-    def given(self, k: int, latent: float) -> "Copula":
+    def given(self, ends: Mapping[int, FloatArray]) -> "EmpiricalCopula":
+        """Levels come first, since they only select rows."""
+        found = self
+        for j in sorted(ends, key=lambda j: -np.ptp(ends[j])):
+            k, (low, high) = found.members.index(j), ends[j]
+            inside = found.means[(low <= found.means[:, k]) & (found.means[:, k] <= high)]
+            is_level = len(inside) >= _FEWEST_IN_A_STEP and high - low >= _NARROWEST_STEP
+            rows = inside if is_level else found._rows_at(k, _middle(low, high))
+            found = self._at(found.members[:k] + found.members[k + 1 :], np.delete(rows, k, axis=1))
+        return found
+
+    def _rows_at(self, k: int, latent: float) -> FloatArray:
         """The rows nearest to the known value, moved there along their regression lines but not out of their hull."""
         count = max(_FEWEST_NEAR, int(len(self.means) ** NEAR_POWER))
         near = self.means[np.argsort(np.abs(self.means[:, k] - latent))[:count]]
         slopes = np.polyfit(near[:, k], near, 1)[0]
-        rows = np.clip(near + np.outer(latent - near[:, k], slopes), *_hull_at(near, k, latent))
-        return self._at(self.members[:k] + self.members[k + 1 :], np.delete(rows, k, axis=1))
+        return np.clip(near + np.outer(latent - near[:, k], slopes), *_hull_at(near, k, latent))
+
+
+def _middle(low: float, high: float) -> float:
+    """The median of a normal score between these ends, of which one may lie far out."""
+    return float(np.clip(ndtri((ndtr(low) + ndtr(high)) / 2), low, high))
 
 
 def _hull_at(rows: FloatArray, k: int, value: float) -> FloatArray:

@@ -1,5 +1,6 @@
 """What a what-if does to the dependence among the inputs: by a new joint distribution, or under a constraint."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from surrogate.inputs.correlations import check_definite, split_gaussian
 from surrogate.inputs.design import sobol_points
 from surrogate.inputs.following import copulas_among, is_fixed, with_followers, without_constraints
 from surrogate.inputs.learned import learn_copula
+from surrogate.inputs.marginal import Marginal
 from surrogate.inputs.space import Inputs
 
 _RELEARNED_POINTS = 4096
@@ -70,13 +72,18 @@ def _merged(inputs: Inputs, old: list[Copula], new: list[Copula], given: BoolArr
     return tuple(replace(each, sample_size=size, effective_size=worth) for each in split_gaussian(merged))
 
 
-def within_constraints(before: Inputs, asked: Inputs) -> Inputs:
-    """`asked` has other marginals. Where a constraint holds, the inputs that were left alone make up for them."""
-    given = np.array([new is not old for new, old in zip(asked.marginals, before.marginals, strict=True)])
+def within_constraints(before: Inputs, asked: Inputs, stated: Collection[int]) -> Inputs:
+    """`asked` has marginals for the stated inputs. Where a constraint holds, the others make up for them."""
+    bound = {j for each in before.constrained for j in each.members.tolist()}
+    # A new distribution outside the constraints moves no other input, so it is put in afterwards.
+    apart = {j: asked.marginals[j] for j in stated if j not in bound and not is_fixed(asked.marginals[j])}
+    given = _marked(before, *(j for j in stated if j not in apart))
+    asked = _put_in(asked, {j: before.marginals[j] for j in apart})
+    differs = np.array([new is not old for new, old in zip(asked.marginals, before.marginals, strict=True)])
     for each in before.constrained:
         block = _marked(before, *each.copula.members)
-        if not given[each.members].any() and not any(
-            given[j] and is_fixed(asked.marginals[j]) for j in each.copula.members
+        if not differs[each.members].any() and not any(
+            differs[j] and is_fixed(asked.marginals[j]) for j in each.copula.members
         ):
             continue
         loose = without_constraints(replace(asked, copulas=(each.copula,)))
@@ -90,4 +97,8 @@ def within_constraints(before: Inputs, asked: Inputs) -> Inputs:
             )
         others = copulas_among(asked, ~block)
         asked = with_followers(before, replace(asked, copulas=(*others, *loose.copulas)), given, block)
-    return asked
+    return _put_in(asked, apart)
+
+
+def _put_in(inputs: Inputs, marginals: dict[int, Marginal]) -> Inputs:
+    return replace(inputs, marginals=tuple(marginals.get(j, old) for j, old in enumerate(inputs.marginals)))

@@ -33,6 +33,7 @@ class Origin(NamedTuple):
     before: "Inputs"
     changed: "Inputs"
     conditioned: "Inputs"  # on those that were fixed
+    stated: frozenset[int] = frozenset()  # the positions of the inputs that were given a value or a distribution
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,13 +46,14 @@ class Inputs:
     named: bool = True  # the names are the user's, so a table's columns are matched to them
     groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # covers every input once
     copulas: tuple[Copula, ...] = ()  # an input that is in none is independent of all others
-    # Of a what-if under constraints: the inputs that it began with, and its changes by name.
-    earlier_changes: "tuple[Inputs, dict[str, Any]] | None" = field(default=None, metadata={"saved": False})
+    # Of a what-if: the inputs that the first of its chain began with, and the `Changes` since.
+    earlier_changes: "tuple[Inputs, Any] | None" = field(default=None, metadata={"saved": False})
     origin: Origin | None = field(default=None, metadata={"saved": False})
 
     def __post_init__(self) -> None:
         if self.origin and not self.origin.conditioned.same_as(self):  # a copy with other distributions is no what-if
             object.__setattr__(self, "origin", None)
+            object.__setattr__(self, "earlier_changes", None)
         for name, count in Counter(self.names).items():
             if not isinstance(name, str) or not name.strip():
                 raise InputError(f"an input's name must be text, got {name!r}")
@@ -265,8 +267,10 @@ def _describe(copula: Copula, names: Sequence[str]) -> str:
     if copula.sample_size:
         kept = f", with {listed(copula.constraints.describe(own), 5, ' and ')}" if copula.constraints else ""
         return f"{listed(own, 12)} as in {copula.sample_size:,} rows{kept}"
-    sds = np.sqrt(copula.covariances[0].diagonal())
-    matrix = np.triu(copula.covariances[0] / np.outer(sds, sds), 1)
+    gaps = copula.means - copula.weights @ copula.means
+    covariance = np.tensordot(copula.weights, copula.covariances + gaps[..., None] * gaps[:, None], 1)
+    sds = np.sqrt(covariance.diagonal())
+    matrix = np.triu(covariance / np.outer(sds, sds), 1)
     return listed((f"{own[i]} with {own[j]} at {matrix[i, j]:.4g}" for i, j in np.argwhere(matrix).tolist()), 12)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from surrogate.inputs.changes import conditioned
+from surrogate.inputs.conditioning import conditioned
 from surrogate.inputs.space import Inputs
 
 
@@ -14,7 +14,7 @@ def variants_of(inputs: Inputs, vary: Callable[[Inputs], list[Inputs]]) -> list[
     """
     if inputs.origin is None:
         return vary(inputs)
-    before, changed, _ = inputs.origin
+    before, changed, _, stated = inputs.origin
     new = replace(changed, copulas=tuple(each for each in changed.copulas if each not in before.copulas), origin=None)
     kept = [each is before.marginals[j] and not new.copula_of(j) for j, each in enumerate(changed.marginals)]
     found = []
@@ -22,5 +22,5 @@ def variants_of(inputs: Inputs, vary: Callable[[Inputs], list[Inputs]]) -> list[
         marginals = tuple((old if is_kept else own).marginals[j] for j, is_kept in enumerate(kept))
         varied = dict(zip((*before.copulas, *new.copulas), (*old.copulas, *own.copulas), strict=True))
         copulas = tuple(varied[each] for each in changed.copulas)
-        found.append(conditioned(replace(inputs, marginals=marginals, copulas=copulas, origin=None), old))
+        found.append(conditioned(replace(inputs, marginals=marginals, copulas=copulas, origin=None), old, stated))
     return found

@@ -1,6 +1,7 @@
 """Put a fitted method's indices and their assessment together as a Result."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from surrogate.assessment.verdict import sentences
 from surrogate.checks import listed
 from surrogate.display.captions import Captions
 from surrogate.inputs import Inputs
+from surrogate.inputs.changes import unmoved_partners
 from surrogate.results.aggregates import aggregate_fields, holds_as_a_whole, output_fields
 from surrogate.results.decisions import Decisions
 from surrogate.results.noise import of_noise
@@ -182,7 +184,11 @@ def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
     if not changes and not inputs.same_as(decisions.fitted.inputs_):
         changes = [f"the dependence were {'; '.join(inputs.dependence) or 'none'}"]
     notes = [f"This is what would be if {', and '.join(changes)}. No run was added."] if changes else []
+    notes += [_unmoved_note(name, partners) for name, partners in unmoved_partners(inputs).items()]
     changed = decisions.under(inputs)
+    if changed is decisions:  # the distributions are the same, but a further what-if must know what was asked for
+        changed = copy(decisions)
+        changed.inputs = inputs
     found = _from(result, changed, result.shape, (), notes)
     if changed.is_assessed:
         return announce(found)
@@ -191,3 +197,11 @@ def _what_if(decisions: Decisions, result: Result, inputs: Inputs) -> Result:
         warn_unreliable(sentences(gaps, found.output_names))
         vars(found)["_announced"] = True
     return found
+
+
+def _unmoved_note(name: str, partners: list[str]) -> str:
+    kept = "it keeps its distribution and its" if len(partners) == 1 else "they keep their distributions and their"
+    return (
+        f"The new distribution of {name} does not move {listed(partners)}: {kept} correlation with {name}. "
+        f"Fixing {name} at a value would move {listed(partners)}."
+    )

@@ -143,7 +143,8 @@ class Result(Values):
     def what_if(self, changes: Mapping[str, Any]) -> "Result":
         """The result with these inputs under other distributions, or fixed at a value, from the same runs.
 
-        A `Joint` of some or all of the inputs also replaces the dependence among those.
+        A `Joint` of some or all of the inputs also replaces the dependence among those. A fixed value moves the
+        inputs that depend on it, and a new distribution does not. A chain of what-ifs is one with all their changes.
         """
         inputs = changed_inputs(self._deciding.inputs, changes)
         assert self._what_if is not None
