@@ -21,7 +21,7 @@ from surrogate.runs.runs import is_design
 from surrogate.runs.tables.columns import checked_column
 from surrogate.runs.tables.data_files import read_data
 from surrogate.runs.tables.gradients import GRADIENT
-from surrogate.runs.tables.names import find_column
+from surrogate.runs.tables.names import best_match
 from surrogate.runs.tables.roles import OUTPUT, Roles, assign_roles, crashed_rows
 from surrogate.runs.tables.steps import as_series, check_steady, find_steps
 
@@ -59,7 +59,8 @@ def read_columns(
     for note in table.attrs["notes"]:
         say(note)
     names = declared.names if declared else ()
-    steps = find_steps(table, [column for name in names if (column := find_column(name, table.columns))])
+    matches = filter(None, (best_match(name, table.columns) for name in names))
+    steps = find_steps(table, [column for match in matches for column in match.columns])
     if steps:
         aside |= {steps.run: "run number", steps.step: "the steps of a series"}
     results = second or ((steps.changing if declared else steps.series) if steps else [])

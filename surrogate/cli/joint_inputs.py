@@ -15,7 +15,7 @@ from surrogate.inputs.nataf import Measure
 from surrogate.inputs.special import Measured
 from surrogate.runs.tables import read_table
 from surrogate.runs.tables.columns import bookkeeping, checked_column
-from surrogate.runs.tables.names import find_column
+from surrogate.runs.tables.names import find_columns
 
 _MEASURES = {"value": Measure.SCORES, "rank": Measure.RANKS, "pearson": Measure.VALUES}
 
@@ -63,7 +63,8 @@ def _table(entry: dict[str, Any], keys: set[str], folder: Path) -> pd.DataFrame:
 
 
 def _columns(table: pd.DataFrame, names: list[Any], file: str) -> pd.DataFrame:
-    found = {name: find_column(str(name), table.columns) for name in names}
+    columns = find_columns(list(map(str, names)), table.columns)
+    found = {name: columns.get(str(name)) for name in names}
     for name in (name for name, column in found.items() if column is None):
         raise InputError(f"{file} has no column {name!r}; it has {listed(table.columns, 20)}")
     return pd.DataFrame({name: checked_column(table, str(column), False, file) for name, column in found.items()})

@@ -12,6 +12,7 @@ from typing import Any
 
 from surrogate.errors import InputError, located
 from surrogate.runs.text_file import open_text
+from surrogate.simulators.number_endings import refuse_part_of_number, spaced_number
 from surrogate.simulators.outcome import Outcome, to_outcome
 from surrogate.simulators.table_reader import KEYS, TableReader
 from surrogate.simulators.written_numbers import Caught, separates_by_commas, whole_number
@@ -24,9 +25,13 @@ _CONTEXT = 2000  # characters on each side of a match, in which other numbers ma
 _NUMBER = r"(?:\\[d.]|\[(?:\\d|0-9|\\?[-+.eEdD])+\]|[-+*?])+"
 _SPELLED = rf"{_NUMBER}(?:\(\?:{_NUMBER}\)\??)*"
 _NUMBER_GROUP = re.compile(rf"(?<!\\)(\((?:\?P<\w+>)?)((?!\?){_SPELLED})\)")
-_BARE_EXPONENT = r"\d\.\d{4,}[-+]\d{3}(?![\d.])"  # Fortran drops the E to make room for a third digit
+# Fortran drops the E to make room for a third digit. With few decimals, 0.001-100 and 1.5-900 are ranges.
+_BARE_EXPONENT = r"(?:\d\.\d{4,}[-+]\d{3}|(?!0\.0)\d\.\d+[-+](?:[12]\d\d|3[0-2]\d)(?![ij]))(?![\d.])"
+# 1.#INF00, 1.#IND00 or 1.#QNAN0, which a format with fewer decimals rounds to 1.#IO, 1.#J or 1.$
+_MICROSOFT_NAN = r"(?:1[.,]#(?:[IQS][NO]\w*|[JRT](?![A-Z])\w*)(?:[-+]\d+)?|1\.\$)"
+_NO_NUMBER = rf"{_MICROSOFT_NAN}|\b(?i:nanq?|inf|infinity)\b(?:\((?:ind|snan)\))?"
 _START = r"(?<!\d)(?<!\d\.)(?<![\d.][eEdD])(?<![\d.][eEdD][-+])"
-_SIGN = r"(?<![\s=:]-)(?:(?<![\w.])[-+])?"
+_SIGN = r"(?<![\s=:]-)(?:(?<![\w.])[-+\u2212])?"
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,11 @@ class Reader:
         if self.pattern is None:
             return self._last_line(path)
         caught = self._last_match(path, self.pattern)
+        if re.match(rf"[-+]?{_MICROSOFT_NAN}", caught.text.lstrip() + caught.after):
+            return math.nan
+        if (spaced := spaced_number(caught, self.pattern)) is not None:
+            return spaced
+        refuse_part_of_number(caught, self.pattern)
         if separates_by_commas(self.pattern):
             caught = Caught("", caught.text, "")
         value = whole_number(caught, self.decimal)
@@ -90,9 +100,8 @@ class Reader:
         if last is None or last[search.groups] is None:
             raise ValueError(f"nothing in {self.file} matches its pattern")
         start, end = last.span(search.groups)
-        return Caught(
-            last.string[max(0, start - _CONTEXT) : start], last[search.groups], last.string[end : end + _CONTEXT]
-        )
+        before, after = last.string[max(0, start - _CONTEXT) : start], last.string[end : end + _CONTEXT]
+        return Caught(before, last[search.groups], after, min(start - last.start(), len(before)), last.end() - end)
 
 
 AnyReader = Reader | TableReader
@@ -105,8 +114,8 @@ def _for_whole_numbers(pattern: str) -> str:
         before = pattern[: group.start()]
         sign = "" if before.endswith(("-", "-?")) else _SIGN
         overflow = r"|\*{3,}" if re.search(r"[=:]( |\\s)?[*+]?$", before) else ""  # elsewhere, stars are a banner
-        digits = rf"(?:{group[2]}|\d+(?=[eE][-+]\d))(?:\.\d+)?(?:[eEdD][-+]?\d+)?"
-        return rf"{group[1]}{_START}{sign}(?:{_BARE_EXPONENT}|{digits}|\b(?i:nan|inf|infinity)\b{overflow}))"
+        digits = rf"(?:{group[2]}|\d+(?=[eE][-+]\d))(?:\.\d+)?(?:[eEdD][-+\u2212]?\d+)?"
+        return rf"{group[1]}{_START}{sign}(?:{_NO_NUMBER}|{_BARE_EXPONENT}|{digits}{overflow}))"
 
     pattern = f"({pattern})" if re.fullmatch(_SPELLED, pattern) else pattern
     return _NUMBER_GROUP.sub(widened, pattern)
@@ -169,6 +178,7 @@ def _as_reader(name: str, entry: Any) -> AnyReader:
 
 
 def _parse(text: str) -> Any:
+    text = text.replace("\u2212", "-") if not text.lstrip().startswith(("{", "[")) else text
     if re.fullmatch(rf"[-+]?{_BARE_EXPONENT}", bare := text.strip()):
         return float(f"{bare[:-4]}e{bare[-4:]}")
     try:

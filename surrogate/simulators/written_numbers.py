@@ -6,7 +6,7 @@ from typing import NamedTuple
 # Digits with the marks that may stand among them. A plain space joins thousands only before a decimal comma.
 _WRITTEN = re.compile(
     r"(?:(?<![\w.])[-+\u2212])?(?:\d{1,3}(?: \d{3})+(?=,\d)|\.?\d+)"
-    r"(?:[.,'\u2019\u00a0\u202f\u2009]\d+)*(?:[eEdD][-+]?\d+)?"
+    r"(?:[.,'\u2019\u00a0\u202f\u2009]\d+)*(?:[eEdD][-+\u2212]?\d+)?"
 )
 _PLAIN = re.compile(r"[-+.\deEdD]*")
 # In a pattern: a comma that only spaces and the signs of a regular expression part from the group.
@@ -21,14 +21,20 @@ class Caught(NamedTuple):
     before: str
     text: str
     after: str
+    matched_before: int = 0  # characters of `before` that the rest of the pattern matched
+    matched_after: int = 0
+
+
+def around_group(pattern: str) -> tuple[str, str, str]:
+    """What the pattern has before its group, the group, and what it has after. With no group, all of it is one."""
+    group = _GROUP.search(pattern)
+    return (pattern[: group.start()], group[0], pattern[group.end() :]) if group else ("", pattern, "")
 
 
 def separates_by_commas(pattern: str) -> bool:
     """Whether the pattern itself puts a comma beside its group, which is then no part of the number."""
-    group = _GROUP.search(pattern)
-    if group is None:
-        return False
-    return bool(_COMMA_BEFORE.search(pattern[: group.start()]) or _COMMA_AFTER.match(pattern, group.end()))
+    before, _, after = around_group(pattern)
+    return bool(_COMMA_BEFORE.search(before) or _COMMA_AFTER.match(after))
 
 
 def whole_number(caught: Caught, decimal: str | None) -> float | None:
@@ -46,7 +52,7 @@ def whole_number(caught: Caught, decimal: str | None) -> float | None:
     left, right = line[: written.start()], line[written.end() :]
     if not readings or (left.endswith(",") and not decimal):
         return None  # a list, such as 1.5,2.5
-    if len(set(readings.values())) > 1 and (mark := _mark_shown_by("".join(caught))):
+    if len(set(readings.values())) > 1 and (mark := _mark_shown_by(caught.before + caught.text + caught.after)):
         readings = {mark: readings[mark]}
     choices = [f"{value:.15g}" for value in dict.fromkeys(readings.values())]
     if not decimal and "," in written[0] and written[0] != caught.text.strip() and _may_be_two(written[0], left, right):

@@ -15,6 +15,7 @@ from surrogate.inputs.frames import as_pandas
 from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN, is_design
 from surrogate.runs.tables.cells import as_number
 from surrogate.runs.tables.columns import is_exit_code
+from surrogate.runs.tables.names import Spelling, best_match, find_columns
 from surrogate.simulators.outcome import SINGLE_OUTPUT, Outcome
 from surrogate.simulators.values import Array, Values
 from surrogate.storage.cells import same_inputs, same_output
@@ -147,12 +148,24 @@ def with_plain_names(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
     frame = frame.drop(
         columns=[name for name in spare if pd.to_numeric(frame[name], errors="coerce").mod(1).eq(0).all()]
     )
-    # Nor is an input whose header has changed case.
-    expected = {name.casefold(): name for name in (RUN_COLUMN, DESIGN_COLUMN, *inputs.names) if name not in frame}
-    frame = frame.rename(columns=lambda name: expected.get(str(name).strip().casefold(), str(name)))
+    frame = frame.rename(columns=str)
+    frame = frame.rename(columns=_respelled(list(frame), inputs))
     if frame.columns.has_duplicates:
         raise InputError(f"more than one column is named {frame.columns[frame.columns.duplicated()][0]!r}")
     return with_plain_cells(frame, kept=inputs.names)
+
+
+def _respelled(columns: list[str], inputs: Inputs) -> dict[str, str]:
+    """The names of ours that these columns stand for, though a header has changed case or gained a unit."""
+    matches = {name: best_match(name, columns) for name in (RUN_COLUMN, DESIGN_COLUMN, *inputs.names)}
+    # A table need not repeat the inputs. In one that does not, 'T (max)' is an output and not the input T.
+    may_have_unit = inputs.names if all(matches[inputs.names[j]] for j in inputs.varying) else ()
+    names = [
+        name
+        for name, match in matches.items()
+        if match and (name in may_have_unit or match.spelling in (Spelling.AS_TYPED, Spelling.OTHER_CASE))
+    ]
+    return {column: name for name, column in find_columns(names, columns).items()}
 
 
 def _find_run(cell: Any, runs: Sequence[Run], row: object) -> Run:

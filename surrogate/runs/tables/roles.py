@@ -13,7 +13,7 @@ from surrogate.inputs import Inputs
 from surrogate.runs.tables.cells import FAILURE_WORD
 from surrogate.runs.tables.columns import bookkeeping, holds_only_words, is_exit_code, is_job_record, plain_name
 from surrogate.runs.tables.gradients import gradient_roles, named_derivatives
-from surrogate.runs.tables.names import find_column
+from surrogate.runs.tables.names import find_columns
 
 INPUT, OUTPUT, JOB_RECORD = "input", "output", "ignored (a record of the job)"
 _BAD_EXIT = rf"{FAILURE_WORD}|true|.*[1-9].*"  # as in 137, or Slurm's 1:0
@@ -94,12 +94,10 @@ def crashed_rows(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
 
 def match_declared(declared: Inputs, columns: Sequence[str]) -> dict[str, str]:
     """Column to input name. A fixed input needs no column."""
-    matched = {}
+    found, matched = find_columns(declared.names, columns), {}
     for position, name in enumerate(declared.names):
-        if column := find_column(
-            name, (column for column in columns if column == name or column not in declared.names)
-        ):
-            matched[column] = name
+        if name in found:
+            matched[found[name]] = name
         elif position in declared.varying:
             raise InputError(f"the declared input {name!r} has no column; {_what_there_is(columns)}")
     return matched
@@ -143,6 +141,7 @@ def _matching(pattern: str, columns: list[str], option: str) -> list[str]:
         [column for column in columns if column == pattern]
         or [column for column in columns if fnmatchcase(column, literal)]
         or [column for column in columns if fnmatchcase(column, pattern)]
+        or list(find_columns([pattern], columns).values())
         or [column for column in columns if fnmatchcase(column.casefold(), literal.casefold())]
     )
     if not found:

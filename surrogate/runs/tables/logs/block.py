@@ -9,11 +9,14 @@ from surrogate.runs.tables.cells import as_number
 from surrogate.runs.tables.logs import lines
 from surrogate.runs.tables.logs.layout import Layout
 from surrogate.runs.tables.logs.lines import Kind, kind_of
+from surrogate.runs.tables.reading import SUMMARY
 from surrogate.runs.tables.rows import SPACES
 
 _LONGEST_STRIDE = 10  # times the longest so far: how far the first column may leap and still be the same count
 _SAME_STRIDE = 1e-3  # relative; times are printed with few digits
 _RESTART = re.compile(r"\b(restart(ing|ed|\s+(from|at))|resum(e|ed|ing))\b|^\W*restart\W*$", re.IGNORECASE)
+_STATISTIC = re.compile(rf"{SUMMARY.pattern}|(m(ax|in)imum|rms|avg\.|averages?):?", re.IGNORECASE)
+_LONGEST_MARK = 2  # characters that stand before a row, as the H with which Gurobi marks a new solution
 _DIGITS = re.compile(r"[-+]?\d[\d.]*[a-zA-Zµ]?")
 
 
@@ -102,6 +105,28 @@ class Block:
             return False
         return count not in (0, 1) and self._first_count < count <= self._count and _are_alike(cells[1:], self.last[1:])
 
+    def is_stray(self, cells: list[str]) -> bool:
+        """Whether a mark on the first cell leaves the row in doubt: 3* carries on the count, but 12.5s need not."""
+        is_marked = self.layout.kinds[0] is Kind.NUMBER and lines.without_mark(cells[0]) is not None
+        return is_marked and not self.counts_on(cells)
+
+    def is_row_but_for_its_start(self, line: str) -> bool:
+        """Whether a line that is no row has a row's numbers after its first cell, and so is no mere footer."""
+        layout = self.layout
+        first, *rest = lines.split(line, layout.separator)
+        if layout.kinds[0] is Kind.WORD or _STATISTIC.fullmatch(first) or lines.is_message(line):
+            return False
+        is_marked = lines.without_mark(first) is not None
+        if len(rest) == layout.width and layout.separator == SPACES and len(first) <= _LONGEST_MARK:
+            return layout.row(" ".join(rest), None) is not None and self.counts_on(rest)
+        if len(rest) != layout.width - 1:
+            return is_marked and bool(rest) and not any(cell[:1].isalpha() for cell in rest)
+        numbers = [cell for cell, kind in zip(rest, layout.kinds[1:], strict=True) if kind is Kind.NUMBER]
+        if not all(cell and (kind_of(cell) is not Kind.WORD or lines.without_mark(cell)) for cell in numbers):
+            return False
+        # A word with one number, such as 'elapsed 12.5', is the commonest footer.
+        return is_marked or len(numbers) > 1 or (bool(numbers) and first[:1].isdigit())
+
     def is_spoilt_first_row(self, line: str) -> bool:
         """Whether a line between the header and the first good row was meant to be a row too."""
         cells = lines.split(line, self.layout.separator)
@@ -131,10 +156,14 @@ def _count_of(cells: list[str]) -> float | None:
     try:
         count: float | None = float(cells[0])
     except ValueError:
-        count = as_number(cells[0])
+        count = as_number(lines.without_mark(cells[0]) or cells[0])
     return count if count == count else None
 
 
 def _are_alike(cells: list[str], others: list[str]) -> bool:
     """Whether whole numbers stand in the same columns."""
-    return all(cell.isdigit() == other.isdigit() for cell, other in zip(cells, others, strict=False))
+    return all(_is_whole(cell) == _is_whole(other) for cell, other in zip(cells, others, strict=False))
+
+
+def _is_whole(cell: str) -> bool:
+    return (lines.without_mark(cell) or cell).isdigit()

@@ -19,6 +19,7 @@ from surrogate.runs.tables.dates import as_times
 from surrogate.runs.tables.logs.kept import Keep, Kept
 from surrogate.runs.tables.logs.layout import Wanted
 from surrogate.runs.tables.logs.lines import Kind, kind_of
+from surrogate.runs.tables.logs.long_tables import key_column
 from surrogate.runs.tables.logs.search import NoSuchColumn, find_table
 from surrogate.runs.tables.plot_formats import as_plain_lines
 from surrogate.runs.tables.reading import read_table
@@ -38,8 +39,8 @@ def read_column(path: Path, wanted: Wanted, keep: Keep, mark: str | None) -> tup
     kept = _find(path, wanted, keep)
     if keep != "first" and kept.ends_with_sums():
         kept = _find(path, wanted, keep, line_count=kept.lines[-1] - 1)
-    if kept.fault:
-        raise InputError(kept.fault)
+    if fault := kept.ambiguity or kept.label_ambiguity or kept.fault:
+        raise InputError(fault)
     if kept.cut_off and (keep == "last" or not kept.cells):
         raise InputError(f"the last row, line {kept.cut_off}, is cut off; check that the program ran to its end")
     if not kept.cells:
@@ -52,7 +53,21 @@ def read_column(path: Path, wanted: Wanted, keep: Keep, mark: str | None) -> tup
     else:
         steps = pd.Index(kept.numbers(kept.steps, wanted.axis, mark))
     standing = steps.notna() & _not_done_again(steps, kept.restarts)
+    _refuse_several_series(kept, steps, values, standing)
     return values[standing], steps[standing]
+
+
+def _refuse_several_series(kept: Kept, steps: pd.Index, values: FloatArray, standing: BoolArray) -> None:
+    # A block that a later one replaces as a whole may be another series, and no first attempt at this one.
+    blocks = np.searchsorted(kept.restarts, np.arange(len(steps)), side="right")
+    rows = standing | (steps.notna() & ~np.isin(blocks, blocks[standing]))
+    keys = np.array(kept.keys).reshape(len(steps), len(kept.key_places))
+    if (key := key_column(steps[rows], values[rows], keys[rows])) is not None:
+        name, row = kept.choice_of_series(key)
+        raise InputError(
+            f"the axis {kept.wanted.axis!r} repeats with other values, in rows that the column {name!r} tells apart. "
+            f'Choose one of its series, as in row = "{row}"'
+        )
 
 
 def _find(path: Path, wanted: Wanted, keep: Keep, line_count: int | None = None) -> Kept:

@@ -1,6 +1,7 @@
 """The cells that are kept of one table, and their values."""
 
 import re
+from array import array
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,8 @@ from surrogate.inputs.limits import MAX_ROWS
 from surrogate.runs.tables.cells import COMMA, POINT, as_number, column_values, number, proven_mark, refuse_ambiguous
 from surrogate.runs.tables.logs.layout import Layout, Wanted
 from surrogate.runs.tables.logs.lines import Kind, kind_of
+from surrogate.runs.tables.logs.long_tables import conditions_of, is_value, possible_keys
+from surrogate.runs.tables.names import may_mean
 from surrogate.runs.tables.reading import SUMMARY, ends_with_sums
 from surrogate.runs.tables.rows import SAMPLE_LINES, SPACES
 
@@ -30,9 +33,17 @@ class Kept:
         self.restarts: list[int] = []  # where in `cells` a block begins
         self.labels: dict[str, None] = {}  # a few, for the message that the wanted one is not among them
         self.fault = ""  # why the rows cannot be trusted
+        self.ambiguity = self._same_column_twice()  # why the names do not say which cells are wanted
+        self.label_ambiguity = ""  # likewise for the rows, until one has the label as it was typed
+        is_series = keep == "all" and layout.axis is not None
+        self.key_places = possible_keys(layout.width, layout.column, layout.axis or 0) if is_series else []
+        self.keys = array("d")  # row by row, a hash of the cell in each of those places
         self.cut_off = 0  # the file's last line, if it ends in the middle of a row
         self._top: list[list[str]] = []  # the first rows, which show how numbers are written
         self._has_exact_label = False
+        self._other_case_labels: dict[str, None] = {}
+        self._conditions: tuple[Layout, dict[int, str]] | None = None  # those of the latest layout
+        self._first_row: list[str] = []
 
     def add(self, line: int, cells: list[str], layout: Layout) -> None:
         self.row_count += 1
@@ -40,10 +51,8 @@ class Kept:
             self._top.append(cells)
         if not self._is_wanted(cells, layout) or (self.keep == "first" and self.cells):
             return
-        for twin in layout.twins:
-            if cells[twin] != cells[layout.column]:
-                positions = " or ".join(str(place + 1) for place in (layout.column, *layout.twins))
-                raise InputError(f"several columns are named {self.wanted.column!r}; give a position: {positions}")
+        if layout.twins or layout.axis_twins:
+            self._compare_twins(cells, layout)
         if self.keep == "last":
             self._forget()
         elif len(self.cells) >= MAX_ROWS:
@@ -52,6 +61,36 @@ class Kept:
         self.cells.append(cells[layout.column])
         if layout.axis is not None:
             self.steps.append(cells[layout.axis])
+        if self.key_places:
+            self._first_row = self._first_row or cells
+            is_alike = layout.names == self.layout.names and layout.width == self.layout.width
+            self.keys.extend([hash(cells[place]) if is_alike else np.nan for place in self.key_places])
+
+    def compare_names(self, later: Layout) -> None:
+        """A later table goes on with this one only under the same name: T (K) is not T (C)."""
+        places = (self.layout.column, later.column), (self.layout.axis, later.axis)
+        for name, (ours, theirs) in zip((self.wanted.column, self.wanted.axis), places, strict=True):
+            if isinstance(name, str) and ours is not None and theirs is not None:
+                columns = self.layout.names[ours], later.names[theirs]
+                if columns[0].split() != columns[1].split():
+                    self.ambiguity = f"{may_mean(name, columns)}; give its name in full"
+
+    def choice_of_series(self, key: int) -> tuple[str, str]:
+        """The name of the column at `key_places[key]`, and a `row` that picks one of its series."""
+        place = self.key_places[key]
+        name = self._name_of(place)
+        condition = f"{name}={self._first_row[place]}"
+        label = self.wanted.label
+        if label and not self._conditions_in(self.layout):
+            cells = [cell.removesuffix(":").casefold() for cell in self._first_row]
+            labelled = cells.index(label.removesuffix(":").casefold())
+            label = f"{self._name_of(labelled)}={self._first_row[labelled]}"
+        return name, f"{label}, {condition}" if label else condition
+
+    def may_want(self, cells: list[str]) -> bool:
+        """Whether a damaged row with these cells may be among those that are asked for."""
+        label = self.wanted.label
+        return label is None or bool(self._conditions_in(self.layout)) or label.casefold() in map(str.casefold, cells)
 
     def restart(self) -> None:
         if self.keep == "all" and self.cells and self.restarts[-1:] != [len(self.cells)]:
@@ -101,6 +140,11 @@ class Kept:
         if label is None:
             sums_up = layout.kinds[0] is not Kind.NUMBER and SUMMARY.fullmatch(cells[0])
             return not sums_up or bool(SUMMARY.fullmatch(self._top[0][0]))
+        if conditions := self._conditions_in(layout):
+            if len(self.labels) < SAMPLE_LINES:
+                names = layout.names or tuple(map(str, range(1, layout.width + 1)))
+                self.labels[", ".join(f"{names[place]}={cells[place]}" for place in conditions)] = None
+            return all(is_value(cells[place], value) for place, value in conditions.items())
         # A number labels a row only in the first column, as that of a node does.
         labels = [cell for cell, kind in zip(cells, layout.kinds, strict=True) if kind is not Kind.NUMBER]
         if len(self.labels) < SAMPLE_LINES:
@@ -108,10 +152,43 @@ class Kept:
         labels = [cell.removesuffix(":") for cell in (cells[0], *labels)] + labels
         if label in labels:
             if not self._has_exact_label:
-                self._has_exact_label = True
+                self._has_exact_label, self.label_ambiguity = True, ""
                 self._forget()
             return True
-        return not self._has_exact_label and label.casefold() in map(str.casefold, labels)
+        alike = [] if self._has_exact_label else [each for each in labels if each.casefold() == label.casefold()]
+        self._other_case_labels |= dict.fromkeys(alike)
+        if alike and len(self._other_case_labels) > 1:
+            self.label_ambiguity = f"the label {label!r} may mean {' or '.join(map(repr, self._other_case_labels))}"
+        return bool(alike)
+
+    def _name_of(self, place: int) -> str:
+        return "".join(self.layout.names[place : place + 1]) or str(place + 1)
+
+    def _conditions_in(self, layout: Layout) -> dict[int, str]:
+        if self._conditions is None or self._conditions[0] is not layout:
+            self._conditions = layout, conditions_of(self.wanted.label or "", layout)
+        return self._conditions[1]
+
+    def _compare_twins(self, cells: list[str], layout: Layout) -> None:
+        """Columns that a name fits equally well must agree."""
+        for name, place, twins in (
+            (self.wanted.column, layout.column, layout.twins),
+            (self.wanted.axis, layout.axis or 0, layout.axis_twins),
+        ):
+            if not self.ambiguity and any(cells[twin] != cells[place] for twin in twins):
+                places = sorted([place, *twins])
+                columns = dict.fromkeys(layout.names[each] for each in places)
+                fault = f"several columns are named {name!r}; give"
+                if len(columns) > 1:
+                    fault = f"{may_mean(str(name), columns)}; give its name as it stands there, or give"
+                self.ambiguity = f"{fault} a position: {' or '.join(str(each + 1) for each in places)}"
+
+    def _same_column_twice(self) -> str:
+        column, axis, layout = self.wanted.column, self.wanted.axis, self.layout
+        if layout.column != layout.axis or len(set(self.wanted.names)) < 2:
+            return ""
+        return f"{column!r} and {axis!r} both mean the column {layout.names[layout.column]!r}; check their letter case"
 
     def _forget(self) -> None:
         self.lines, self.cells, self.steps, self.restarts, self.fault = [], [], [], [], ""
+        self._first_row, self.keys = [], array("d")

@@ -12,13 +12,10 @@ from surrogate.errors import InputError
 from surrogate.runs.tables.header import WIDE_GAP
 from surrogate.runs.tables.logs import lines
 from surrogate.runs.tables.logs.lines import Kind, kind_of
-from surrogate.runs.tables.names import find_column
+from surrogate.runs.tables.names import Spelling, alike_but_for_case, best_match
 from surrogate.runs.tables.rows import SPACES
 
-_UNIT_AT_END = re.compile(r"(\s+\([^()]*\)|\s*\[[^\[\]]*\](\(\w+\))?)$")  # T (K), T[K], or EnergyPlus' T [C](Hourly)
 _VALUES = (Kind.NUMBER, Kind.NO_VALUE)
-# How well a header's name agrees with the one that is asked for.
-_AS_TYPED, _OTHER_CASE, _WITHOUT_UNIT = range(3)
 
 
 class Wanted(NamedTuple):
@@ -41,8 +38,9 @@ class Layout:
     axis: int | None
     header: str = ""
     names: tuple[str, ...] = ()
-    twins: tuple[int, ...] = ()  # other columns of the same name
-    rank: tuple[bool, int] = (False, _AS_TYPED)  # lower for a line that is more surely the header that was meant
+    twins: tuple[int, ...] = ()  # other columns that the name fits as well
+    axis_twins: tuple[int, ...] = ()  # likewise, but for those of the very same name
+    rank: tuple[int, ...] = ()  # lower for a line that is more surely the header that was meant
 
     @property
     def width(self) -> int:
@@ -61,7 +59,7 @@ class Layout:
         for cells in _ways_to_split(line, self.separator, self.width, self.header, self.column, loosely=True):
             kinds = list(map(kind_of, cells))
             checked = list(range(self.width)) if self.separator == SPACES else [0, self.column]
-            if label is not None and find_column(label, cells[:1]):
+            if label is not None and alike_but_for_case(label, cells[0]):
                 checked = [self.column]
             alike = all(self._may_hold(place, kinds[place], cells[place]) for place in checked)
             if alike and (
@@ -76,7 +74,7 @@ class Layout:
 
     def _may_hold(self, place: int, kind: Kind, cell: str) -> bool:
         if place == self.column or self.kinds[place] is Kind.NUMBER:
-            return kind in _VALUES
+            return kind in _VALUES or (place != self.column and lines.without_mark(cell) is not None)
         if self.kinds[place] is Kind.DATE:
             return kind is not Kind.WORD
         return cell != "=" and not lines.is_message(cell)
@@ -124,7 +122,7 @@ def by_position(line: str, wanted: Wanted) -> Layout | None:
             re.search(r"\d\s+[-+.]*\d", cell) for cell, kind in zip(cells, kinds, strict=True) if kind is not Kind.DATE
         ):
             continue  # decimal commas between spaces
-        labelled = wanted.label is not None and find_column(wanted.label, cells)
+        labelled = wanted.label is not None and any(alike_but_for_case(wanted.label, cell) for cell in cells)
         if (labelled or 2 * kinds.count(Kind.WORD) <= len(cells)) and "=" not in cells:
             return _located([], cells, separator, wanted)
     return None
@@ -151,9 +149,9 @@ def _fitted(
     for cells in _ways_to_split(line, separator, len(names), aligned, column or 0, loosely):
         layout = _located(names, cells, separator, wanted)
         if layout and (cells[layout.column] or separator != SPACES):
-            spelling = max(found[1] for name in wanted.names if (found := _places(name, names)))
+            spellings = [found[1] for name in wanted.names if (found := _places(name, names))]
             is_unlikely = lines.is_prose(header, names) or any(kind_of(name) is Kind.NUMBER for name in names)
-            return replace(layout, header=aligned, rank=(is_unlikely, spelling))
+            return replace(layout, header=aligned, rank=(is_unlikely, *spellings))
     return None
 
 
@@ -167,8 +165,14 @@ def _located(names: list[str], cells: list[str], separator: str, wanted: Wanted)
     axis = None if wanted.axis is None else _place(wanted.axis, names, len(cells), beside=column)
     if axis is None and wanted.axis is not None:
         return None
-    named = _places(wanted.column, names) if isinstance(wanted.column, str) else None
-    return Layout(separator, kinds, column, axis, names=tuple(names), twins=tuple(named[0][1:]) if named else ())
+    twins = tuple(place for place in _named(wanted.column, names) if place != column)
+    axis_twins = tuple(place for place in _named(wanted.axis, names) if names[place] != names[axis or 0])
+    return Layout(separator, kinds, column, axis, names=tuple(names), twins=twins, axis_twins=axis_twins)
+
+
+def _named(column: str | int | None, names: list[str]) -> list[int]:
+    found = _places(column, names) if isinstance(column, str) else None
+    return found[0] if found else []
 
 
 def _ways_to_split(
@@ -233,11 +237,9 @@ def _place(column: str | int, names: list[str], width: int, beside: int = 0) -> 
     return None if found is None else max((place for place in found[0] if place < beside), default=found[0][0])
 
 
-def _places(name: str, names: list[str]) -> tuple[list[int], int] | None:
+def _places(name: str, names: list[str]) -> tuple[list[int], Spelling] | None:
     """The columns of this name, and how well it agrees with theirs."""
-    if found := find_column(name, names):
-        return [place for place, each in enumerate(names) if each == found], _AS_TYPED if found == name else _OTHER_CASE
-    bare = [_UNIT_AT_END.sub("", each) for each in names]
-    if found := find_column(name, bare):
-        return [place for place, each in enumerate(bare) if each == found], _WITHOUT_UNIT
-    return None
+    match = best_match(name, names)
+    if match is None:
+        return None
+    return [place for place, each in enumerate(names) if each in match.columns], match.spelling

@@ -21,6 +21,8 @@ _NAMES_SIGN = re.compile(
 )
 _VECTOR = re.compile(r"\(\s*[-+.\d][-+.\w]*(,?\s+[-+.\w]+)+\s*\)")
 _TOUCHING = re.compile(r"(?<!\S)([-+]?\d*\.\d+([eEdD][-+]\d+)?)(-\d*\.\d+([eEdD][-+]\d+)?)+(?!\S)")
+_MARK_THEN_MINUS = re.compile(r"^(\s*\d+[a-zA-Z*])(?=-\d)")  # IPOPT's 12r-1.5e+01
+_MARKED = re.compile(r"[*>(\[]?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[^\d\s]{0,3}")
 _DATE_OR_TIME = re.compile(r"\d+[-/:.]\d+([-/:.T ].*)?|\d{8}T\d.*")
 _MESSAGE = re.compile(r"\W*(warn(ing)?|note|notice|info|caution)\b|\W*error\s*[:!]", re.IGNORECASE)
 _LONGER_UNIT = re.compile(
@@ -41,6 +43,12 @@ def kind_of(cell: str) -> Kind:
     if is_no_value(cell) or _OVERFLOW.fullmatch(cell):
         return Kind.NO_VALUE
     return Kind.DATE if _DATE_OR_TIME.fullmatch(cell) else Kind.WORD
+
+
+def without_mark(cell: str) -> str | None:
+    """The number in a cell such as 2r, 3* or 500.0m, which is no plain number."""
+    marked = _MARKED.fullmatch(cell)
+    return marked[1] if marked and not is_number(cell) else None
 
 
 def is_empty(line: str) -> bool:
@@ -100,6 +108,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def split_touching(line: str) -> list[str]:
     """In fields of a fixed width, a minus sign may take the place of the space: 1.5E+00-2.5E+00."""
+    line = _MARK_THEN_MINUS.sub(r"\1 ", line)
     return split(_TOUCHING.sub(lambda run: re.sub(r"(?<=\d)-", " -", run[0]), line), SPACES)
 
 

@@ -100,6 +100,8 @@ class _Search:
         if sequel in (Sequel.OTHER, Sequel.UNCLEAR):
             self.open = None
             return False
+        if sequel is Sequel.SAME and block.is_stray(cells) and cells[0] != self.wanted.label:
+            return False
         if sequel is Sequel.RESTART:
             self.open = Block(block.layout, self.between), kept
             kept.restart()
@@ -120,7 +122,20 @@ class _Search:
             if are_asides(self.between) and not self.set_off:
                 self.open[1].doubt(_misfit(line, self.open[0].layout))
                 return True
+        if self.open and self.open[0].last and self._may_be_wanted_row(line):
+            self.open[1].doubt(
+                f"{_shown(line)} may be a row of the table or a footer, as it does not start like the rows above. "
+                "Have the program write plain numbers, or set a footer apart by an empty line"
+            )
+            return True
         return not self.between and self.start(line)
+
+    def _may_be_wanted_row(self, line: Line) -> bool:
+        assert self.open
+        block, kept = self.open
+        cells = lines.split(line.text, block.layout.separator)
+        follows_rows = not self.set_off and are_asides(self.between)
+        return follows_rows and block.is_row_but_for_its_start(line.text) and kept.may_want(cells)
 
     def _is_cut_off(self, line: Line, cells: list[str]) -> bool:
         assert self.open
@@ -178,6 +193,8 @@ class _ByName(_Search):
                 continue
             if self.kept is None or layout.rank < self.kept.layout.rank:
                 self.kept = Kept(layout, line.number, self.wanted, self.keep)
+            elif layout.rank == self.kept.layout.rank:
+                self.kept.compare_names(layout)
             return layout.rank == self.kept.layout.rank and self.begin(layout, self.kept, line, preamble)
         return False
 
