@@ -26,6 +26,7 @@ class Widths(NamedTuple):
     beyond: float = 5.0  # times the cross-validated error, for each step past the most extreme run
     interpolation: float = 2.0  # times its root mean square, as the runs at one level may all err alike
     narrowest: float = 2e-5  # of the output's sd: what the tabulated inputs can promise
+    narrowest_odds: float = 0.004  # as a factor less 1: the parts of one sample understate its error by about this
 
 
 WIDTHS = Widths()
@@ -178,6 +179,7 @@ class Distribution:
         spread *= self.response.spread_factor
         sampling = self._sampling_error(population, zero, tail) / np.maximum(tail * (1 - tail), RAREST)
         doubt = np.sqrt((WIDTHS.spread * spread) ** 2 + (odds(tails[:, 0]) - odds(tail)) ** 2 + sampling**2)
+        doubt = np.hypot(doubt, WIDTHS.narrowest_odds)
         moved = [odds(_middle(population.tail(-side * shift))) - odds(tail) for side in (-1, 1)]
         low, high = (
             expit(odds(tail) + side * np.hypot(doubt, each)) for side, each in zip((-1, 1), moved, strict=True)

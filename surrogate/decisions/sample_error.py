@@ -22,7 +22,7 @@ BY_SAMPLE = (
     "mostly because a sample stands in for the inputs' distribution, so more runs will not help. Declare the inputs, "
     "or give more independent draws or rows."
 )
-SDS = 2.05  # Student's t for the resamples
+SDS = 2.35  # over Student's t for the resamples: the answers that pass as reliable are those whose luck looks small
 _ROWS, _FEWEST_ROWS, _MOST_VALUES = 4096, 512, 8_000_000
 _FEWEST_IN_A_TAIL = 20  # rows; a rarer event gets a sample of its own
 _FEW_DRAWS = 2.0  # in a tail; with no more than these, its interval reaches twice as far outwards
