@@ -38,6 +38,13 @@ def _column(column: nw.Series) -> pd.Series:
     return pd.Series(cells, name=column.name or None, dtype="category" if is_category else None)
 
 
+def has_stored_index(table: Any) -> bool:
+    """Whether a frame of any library holds the row labels that it had in pandas."""
+    found = nw.from_native(table, pass_through=True)
+    is_frame = isinstance(found, nw.DataFrame | nw.LazyFrame)
+    return is_frame and any(_STORED_INDEX.fullmatch(str(name)) for name in found.collect_schema().names())
+
+
 def _with_stored_index(table: Any) -> Any:
     """Arrow and Parquet store the row labels of a pandas frame as columns, which are no data."""
     levels = [name for name in getattr(table, "columns", ()) if isinstance(name, str) and _STORED_INDEX.fullmatch(name)]

@@ -12,7 +12,7 @@ from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs.empirical import empirical_inputs
 from surrogate.inputs.forms import as_inputs
-from surrogate.inputs.frames import as_frame, as_pandas, has_header
+from surrogate.inputs.frames import as_frame, as_pandas, has_header, has_stored_index
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.marginal import SEED, Marginal
 from surrogate.inputs.space import Inputs
@@ -26,9 +26,10 @@ def read_runs(
     x: Any, y: Any, declared: Any, groups: Mapping[str, Iterable[str]] | None, line_up: LineUp | None = None
 ) -> tuple[Runs, list[str]]:
     """The runs, and warnings about the rows that were dropped. line_up: as for `read_outputs`."""
-    frame, y = as_frame(x), as_pandas(y)
-    frame, adaptive = _without_design(frame, declared)
-    outputs = read_outputs(_in_order_of(frame, y) if isinstance(x, pd.DataFrame | pd.Series) else y, line_up)
+    frame, adaptive = _without_design(as_frame(x), declared)
+    # Before y is converted: a column of polars or Arrow has no row labels, and would be given 0, 1, 2 and so on.
+    y = as_pandas(_in_order_of(frame, y) if isinstance(x, pd.DataFrame | pd.Series) else y)
+    outputs = read_outputs(y, line_up)
     values, several = outputs.values, outputs.several
     if len(frame) != len(values):
         raise InputError(f"x has {len(frame)} rows and y has {len(values)}; both need one row for each run")
@@ -79,6 +80,8 @@ def _in_order_of(x: pd.DataFrame, y: Any) -> Any:
     """Rows that have the same labels are matched by them."""
     if isinstance(y, Mapping):
         return {name: _in_order_of(x, values) for name, values in y.items()}
+    if isinstance(y, pd.DataFrame | pd.Series) or has_stored_index(y):
+        y = as_pandas(y)
     labelled = isinstance(y, pd.DataFrame | pd.Series) and len(x) == len(y) and x.index.is_unique and y.index.is_unique
     return y.loc[x.index] if labelled and x.index.isin(y.index).all() else y
 
