@@ -39,8 +39,8 @@ class Checks:
     extremes: FloatArray | None = None  # (2, m) the least and the greatest run
     surprises: FloatArray | None = None  # (2, m) as `surprising_extremes` gives them
     ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
-    interpolation_error: FloatArray | None = None  # (m,) these two as `Runs` has them
-    ended_share: FloatArray | None = None
+    interpolation_error: FloatArray | None = None  # (m,) as `Runs` has it
+    ended_share: FloatArray | None = None  # (m,) as `Coverage` gives it
 
     @property
     def checked(self) -> dict[str, Any]:

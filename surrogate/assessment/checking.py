@@ -70,6 +70,7 @@ class Checking:
             gaps=[each for each in gaps if each.outputs.any()],
             unseen=self.coverage.unseen,
             unseen_tail=self.coverage.unseen_tail,
+            ended_share=self.coverage.ended_share,
         )
 
     @cached_property
@@ -106,7 +107,6 @@ class Checking:
             surprises=surprising_extremes(fitted),
             ties=tied_values(fitted, stepped, laws),
             interpolation_error=interpolation_error(runs, scaling),
-            ended_share=runs.ended_share,
         )
 
     def _judge_dependence(self) -> list[Finding]:

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.empty_regions import Region, beyond_the_ends, in_holes, off_the_ridge
+from surrogate.assessment.ended_share import ended_share_under
 from surrogate.assessment.failures import failing_region, failing_window
 from surrogate.assessment.folds import FEW_LEVELS, related_rows
 from surrogate.assessment.half_spaces import HalfSpaces, is_remote
@@ -51,9 +52,15 @@ class Coverage:
         copulas = set(self.declared.copulas) ^ set(self.asked.copulas)
         return sorted({j for j, (old, new) in pairs if old is not new}.union(*(each.members for each in copulas)))
 
+    @cached_property
+    def ended_share(self) -> FloatArray:
+        """(m,) the share of the asked inputs' cases in which a series stops short of each point."""
+        runs = self.runs
+        return ended_share_under(runs, self.asked) if self._changed and runs.endings else runs.ended_share
+
     def findings(self, varies: BoolArray) -> list[Finding]:
         runs = self.runs
-        cut_short = varies & (runs.ended_share > FEW_ENDED)
+        cut_short = varies & (self.ended_share > FEW_ENDED)
         judged = varies & ~cut_short
         worked = runs.present if runs.ended is None else runs.present | runs.ended  # to end early is no failure
         patterns = [np.flatnonzero(judged)[members].tolist() for members in same_gaps(worked[:, judged])]

@@ -13,6 +13,10 @@ from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 
 _MOST_LEADING = 0.2  # of a series; one run that stops very early must not excuse a poor fit of all the rest
+FINER_STEPS = (
+    "more runs will not help. Have the model give its values at the same points in every run (t_eval= in solve_ivp), "
+    "or at finer steps."
+)
 
 
 def interpolation_error(runs: Runs, scaling: Scaling) -> FloatArray:
@@ -38,8 +42,7 @@ def judge_interpolation(error: FloatArray, parts: Decomposition) -> Finding:
     return Finding(
         widest > WIDEST_TRUSTED,
         f"The runs' own steps are too far apart: interpolating between them may move an index by "
-        f"{min(widest.max(), 1):.2g}, and more runs will not help. Have the model give its values at the same points "
-        "in every run (t_eval= in solve_ivp), or at finer steps.",
+        f"{min(widest.max(), 1):.2g}, and {FINER_STEPS}",
     )
 
 

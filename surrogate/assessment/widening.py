@@ -12,6 +12,7 @@ from surrogate.assessment.series import interpolation_error
 from surrogate.assessment.verdict import LARGEST_ERROR, WIDEST_TRUSTED, Finding
 from surrogate.inputs import Inputs
 from surrogate.posterior.components import ComponentPosterior
+from surrogate.runs.endings import FEW_ENDED
 from surrogate.sensitivity.decomposition import Indices
 
 _UNSPANNED = 0.1  # of the part of a quadratic form that is not interpolated, which spreads over many directions
@@ -64,7 +65,10 @@ def widened(fitted: Calibrated, inputs: Inputs, known: Assessment, representativ
     runs, scaling = fitted.runs_, fitted.scaling_
     # A point may lack other runs than its representative does.
     lacking = (scaling.scale > 0) & (runs.present.sum(axis=0) < runs.present[:, chosen].sum(axis=0)[nearest])
-    gaps = Coverage(runs, fitted.inputs_, inputs).findings(lacking) if lacking.any() else []
+    coverage = Coverage(runs, fitted.inputs_, inputs)
+    cut_short = coverage.ended_share > FEW_ENDED
+    lacking |= (scaling.scale > 0) & cut_short & ~cut_short[chosen][nearest]
+    gaps = coverage.findings(lacking) if lacking.any() else []
     return replace(
         wide,
         findings=[*wide.findings, *gaps],
@@ -73,5 +77,5 @@ def widened(fitted: Calibrated, inputs: Inputs, known: Assessment, representativ
         output_names=runs.output_names,
         blocks=runs.blocks,
         interpolation_error=interpolation_error(runs, scaling),
-        ended_share=runs.ended_share,
+        ended_share=coverage.ended_share,
     )

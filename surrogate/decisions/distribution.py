@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.series import FINER_STEPS
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
 from surrogate.decisions.population import RARE, Orient, Population
@@ -38,6 +39,7 @@ NEGLIGIBLE_SHARE = 0.25  # of a probability: a failure mode that adds no more wo
 _COMMON_EVENT, _COMMON_QUANTILE = 0.02, 0.0099
 _QUANTILE_SHARE = 0.5  # of its tail: a failure mode that holds less moves a quantile by under a quarter of an sd
 _SURPRISE = "a run that the others do not explain, so it may show a way there that the fit has not learned. Add runs."
+BY_STEPS = f"mostly from interpolating between the runs' own steps, so {FINER_STEPS}"
 _SAMPLING = 2.4  # Student's t for the parts of a sample
 _NO_SPREAD = 1e-9  # where every input is fixed, an interval is judged by the spread of the runs
 _NEAR_A_TIE = 2.0  # posterior sds
@@ -46,6 +48,11 @@ _NEAR_A_TIE = 2.0  # posterior sds
 def _middle(values: FloatArray) -> FloatArray:
     """Of (k, 1 + draws). The mean lacks some variance and the draws have too much, so their tails err either way."""
     return (values[:, 0] + np.median(values[:, 1:], axis=1)) / 2
+
+
+def _is_mostly(part: FloatArray, half_width: FloatArray, widest: FloatArray | float) -> BoolArray:
+    """Whether one of the parts that add in squares to a half-width is over half of that sum, or too wide by itself."""
+    return (part > half_width / np.sqrt(2)) | (part > widest)
 
 
 class Event(NamedTuple):
@@ -86,6 +93,11 @@ class Distribution:
     @property
     def _ended(self) -> FloatArray:
         return self.response.own_or_zero(self.response.assessment.ended_share)
+
+    @property
+    def _interpolated(self) -> FloatArray:
+        """(k,) how far interpolation may have moved a level."""
+        return WIDTHS.interpolation * self.response.own_or_zero(self.response.assessment.interpolation_error)
 
     @property
     def _unseen_tail(self) -> float:
@@ -132,8 +144,10 @@ class Distribution:
         width = np.where(self.response.step > 0, np.minimum(high - low, in_levels), high - low)
         half_width = width / 2 / scale
         wide, by_sample = half_width > WIDEST_QUANTILE, self.sample_error.dominates(own_width, high - low)
+        by_steps = _is_mostly(self._interpolated, (high - low) / 2, WIDEST_QUANTILE * scale)
         doubts = {
-            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample,
+            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample & ~by_steps,
+            f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_STEPS}": wide & by_steps,
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_SAMPLE}": wide & by_sample,
             "Some quantile lies further out than the runs reach in every direction. A study with a limit near it "
             "sends runs that far.": (tail < _COMMON_QUANTILE) & (self._unseen_tail > _QUANTILE_SHARE * tail),
@@ -187,7 +201,7 @@ class Distribution:
         # An event that holds no run is no larger than the regions that they may have missed.
         low = np.where(reached, np.minimum(low, tail), 0)
         # Runs that lie within their error of interpolation from the limit may be in it after all.
-        holds_no_run = beyond >= WIDTHS.interpolation * self.response.own_or_zero(assessment.interpolation_error)
+        holds_no_run = beyond >= self._interpolated
         high = np.where(~reached & holds_no_run, np.fmin(high, tail + assessment.unseen), high)
         high = np.where(reached, high, np.maximum(high, self._unseen_tail))
         negligible = np.where(tail < _COMMON_EVENT, NEGLIGIBLE_SHARE * tail, tail)
@@ -202,13 +216,18 @@ class Distribution:
         low, high = self.sample_error.widened_tail(event.orient, tail, low, high)
         by_sample = self.sample_error.dominates(own_width, odds(high) - odds(low))
         wide = reached & ((odds(high) - odds(low)) / 2 > np.log(WIDEST_ODDS))
+        by_steps = np.zeros(self._outputs, bool)
+        if (wide & (self._interpolated > 0)).any():
+            least, most = (odds(_middle(population.tail(side * self._interpolated))) for side in (1, -1))
+            by_steps = _is_mostly((most - least) / 2, (odds(high) - odds(low)) / 2, np.log(WIDEST_ODDS))
         doubts = {
             "No run lies on the other side of the limit, so this rests on extrapolation. Add runs.": ~reached,
             f"A second way to pass the limit, with a probability of up to {self._unseen_tail:.2g}, could lie beyond "
             "the runs. Add runs: a study sends some far enough out for each of its limits.": could_hide,
             f"The probability is known only to within a factor of over {WIDEST_ODDS}. Add runs.": (
-                wide & ~could_hide & ~by_sample
+                wide & ~could_hide & ~by_sample & ~by_steps
             ),
+            f"The probability is known only to within a factor of over {WIDEST_ODDS}, {BY_STEPS}": wide & by_steps,
             f"The probability is known only to within a factor of over {WIDEST_ODDS}, {BY_SAMPLE}": wide & by_sample,
             "The limit lies at a value that many runs share, and no run is a sample of these inputs to count from. "
             "Move the limit a little, or give the study these inputs.": uncounted,
@@ -251,8 +270,7 @@ class Distribution:
         squares = near**2 + self.response.undrawn_noise + self.response.own(traits.misfit**2)
         shared = WIDTHS.chance * np.sqrt(squares / runs_near)
         extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self.response.own(assessment.error)), 1)
-        interpolated = WIDTHS.interpolation * self.response.own_or_zero(assessment.interpolation_error)
-        return np.sqrt(shared**2 + extrapolated**2 + interpolated**2) + WIDTHS.narrowest
+        return np.sqrt(shared**2 + extrapolated**2 + self._interpolated**2) + WIDTHS.narrowest
 
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
         """Of a tail at 95%: from our own sample, and from the runs that stand in for the noise."""

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from surrogate.errors import InputError
+from surrogate.runs.layout import Block
+from surrogate.runs.places import Place, place_text
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Captions:
 
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    series: dict[str, Block] = field(default_factory=dict, compare=False)  # those whose names lack their places
 
     @classmethod
     def of(cls, labels: Any, units: Any) -> "Captions":
@@ -26,6 +29,12 @@ class Captions:
                 if not isinstance(name, str) or not isinstance(text, str):
                     raise InputError(f"{option}: the entry for {name!r} must be text, got {text!r}")
         return cls(dict(labels or {}), dict(units or {}))
+
+    def along(self, layout: Iterable[Block], outputs: list[str]) -> "Captions":
+        """Knowing the axes of these series too, which the result for one of their points keeps."""
+        with_axes = (block for block in layout if block.axis is not None and not block.labelled)
+        found = {block.name: block for block in with_axes if outputs[block.start] == f"{block.name}[0]"}
+        return replace(self, series=self.series | found)
 
     @property
     def names(self) -> Iterable[str]:
@@ -41,6 +50,16 @@ class Captions:
         label = self.labels.get(whole) or whole
         return (f"{label} ({whole})" if label in self._shared else label) + name.removeprefix(whole)
 
+    def headline(self, name: str) -> str:
+        """The label, and for a point of a series its place on the axis: 'T[15] (at hours = 0.65)'."""
+        block = self.series.get(_series_of(name))
+        position = name.removeprefix(_series_of(name)).strip("[]")
+        if block is None or block.axis is None or not position.isdecimal():
+            return self.label(name)
+        axis = f"{self.label(block.axis_name)} = " if block.axis_name else ""
+        place = f"{place_text(block.axis, int(position))} {self.unit(block.axis_name)}".rstrip()
+        return f"{self.label(name)} (at {axis}{place})"
+
     def unit(self, name: str) -> str:
         return self.units.get(name, self.units.get(_series_of(name), ""))
 
@@ -54,4 +73,4 @@ def with_unit(text: str, unit: str) -> str:
 
 
 def _series_of(name: str) -> str:
-    return re.sub(r"\[[^\[\]]*\]$", "", name)
+    return place.series if (place := Place.of(name)) else re.sub(r"\[[^\[\]]*\]$", "", name)

@@ -14,6 +14,7 @@ from surrogate.display.summary import INDEX_NAMES, Panel, Summary, featured_outp
 from surrogate.display.values import Values
 from surrogate.errors import InputError
 from surrogate.runs.layout import loose_columns
+from surrogate.runs.places import column_at
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,8 +76,8 @@ def _panel(result: Values, position: int) -> Panel:
     name, own = result.output_names[position], np.array([position])
     frame = result.frame_of(own)
     return Panel(
-        title=result.captions.label(name),
-        subject=result.captions.label(name),
+        title=result.captions.headline(name),
+        subject=result.captions.headline(name),
         columns=own,
         unit=result.captions.unit(name),
         captions=result.captions,
@@ -98,6 +99,8 @@ def output_position(result: Values, output: str | int) -> int:
         return int(output) % len(names)
     if isinstance(output, str) and output in names:
         return names.index(output)
+    if (column := column_at(output, result.layout)) is not None:
+        return column
     short = [*result.series, *(names[k] for k in loose_columns(result.layout, len(names)))]
     known = (
         names

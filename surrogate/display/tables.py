@@ -13,6 +13,7 @@ from surrogate.display.summary import NEAR_ZERO, Panel, Summary, notable_outputs
 from surrogate.display.values import Values
 from surrogate.display.wording import causes, counted, joined, panel_facts, percent, printable, verdict, what_is_unseen
 from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
+from surrogate.runs.places import place_text
 
 _INTERVAL = "95% interval"
 _OVERVIEW_ROWS = 12
@@ -106,8 +107,7 @@ def _where(result: Values, position: int) -> str:
             if len(block.shape) > 1:
                 return f" at {tuple(map(int, np.unravel_index(k, block.shape)))}"
             if block.axis is not None and result.output_names[position] == f"{block.name}[{k}]":
-                at = block.axis[k]
-                return f" at {at:.6g}" if block.axis.dtype.kind in "iuf" else f" at {pd.Index([at]).astype(str)[0]}"
+                return f" at {place_text(block.axis, k)}"
     return ""
 
 

@@ -56,6 +56,7 @@ def assemble(decisions: Decisions, warnings: Sequence[str] = (), **facts: Any) -
     }
     limits, notes = shared.pop("limits", ()), shared.pop("notes", [])
     layout = with_named_series(assessment.blocks, names)
+    shared["captions"] = shared.get("captions", Captions()).along(layout, names)
 
     def aggregate(columns: IntArray) -> Result:
         own = aggregate_fields(decisions, columns)

@@ -16,6 +16,7 @@ from surrogate.results.assembly import assemble
 from surrogate.results.decisions import Decisions
 from surrogate.results.result import Result
 from surrogate.results.wishes import Wishes
+from surrogate.runs.at_places import with_places
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.runs.runs import FEWEST_RUNS, Runs
 
@@ -32,7 +33,8 @@ def table_result(
     **facts: Any,
 ) -> Result:
     wishes.check(runs.inputs, runs.output_names)
-    runs = without_failure_codes(runs, missing)
+    runs = with_places(without_failure_codes(runs, missing), wishes.limited)
+    facts |= wishes.fields(runs.inputs, runs.output_names, runs.blocks)
     if (good := runs.good.sum()) < FEWEST_RUNS:
         raise InputError(f"{good} of {len(runs)} runs gave a value, and a fit needs at least {FEWEST_RUNS}; add runs")
     inputs, doubts = with_learned_dependence(runs) if runs.inputs.undeclared else (runs.inputs, [])
@@ -40,12 +42,7 @@ def table_result(
     facts["notes"] = [*runs.notes, *facts.get("notes", ())]
     fitted = as_estimator(method, runs.inputs, seed).fit_runs(runs)
     fitted.assessment_ = assess(fitted, fitted.inputs_)
-    return assemble(
-        Decisions(fitted, runs.inputs, fitted.assessment_),
-        warnings,
-        **wishes.fields(runs.inputs, runs.output_names),
-        **facts,
-    )
+    return assemble(Decisions(fitted, runs.inputs, fitted.assessment_), warnings, **facts)
 
 
 def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
@@ -66,7 +63,8 @@ def fitted_result(fitted: Estimator, inputs: Inputs, wishes: Wishes) -> Result:
         decisions = Decisions(fitted, own, fitted.assessment_)
     else:
         decisions = Decisions(fitted, own, unchecked(fitted, fitted.assessment_, own, _NEVER_CHECKED))
-    return assemble(decisions.under(asked), doubts, **wishes.fields(own, decisions.assessment.output_names))
+    facts = wishes.fields(own, decisions.assessment.output_names, decisions.assessment.blocks)
+    return assemble(decisions.under(asked), doubts, **facts)
 
 
 def _in_order_of(own: Inputs, other: Inputs) -> Inputs:

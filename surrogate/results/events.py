@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from surrogate.assessment.verdict import WIDEST_TRUSTED
+from surrogate.decisions.distribution import BY_STEPS
 from surrogate.decisions.drivers import Drivers, chance_given, find_drivers
 from surrogate.decisions.limits import Limit
 from surrogate.display.presentation import as_columns
@@ -30,13 +31,14 @@ def event_fields(result: Values, decisions: Decisions, limit: Limit, column: int
     indices, widths = (found.indices, found.widths) if found else (undefined, undefined)
     shapley = found.shapley[None] / (found.shapley.sum() or 1) if found else undefined.first
     widest = float(widths.largest()[0])
-    wide = f"Some index of the event is known only to ±{widest:.2g}. Add runs."
+    advice = f", {BY_STEPS}" if any(each.endswith(BY_STEPS) for each in chance.warnings) else ". Add runs."
+    wide = f"Some index of the event is known only to ±{widest:.2g}{advice}"
     warnings = [*chance.warnings, *([_NEVER] if found is None else [wide] * (widest > _WIDEST))]
     y, held_out = as_columns(result.y)[:, column], result._held_out(np.array([column]))[:, 0]
     y, held_out = (np.where(np.isnan(each), np.nan, limit.margin(each) > 0) for each in (y, held_out))
     return {
         **index_fields(indices, shapley, widths, widths, result.inputs, lambda values: values[0]),
-        "output_names": [limit.describe(result.captions.label(name), result.captions.unit(name))],
+        "output_names": [limit.describe(result.captions.headline(name), result.captions.unit(name))],
         "several": False,
         "mean": chance.value,
         "variance": chance.value * (1 - chance.value),

@@ -1,14 +1,16 @@
 """What the user wants a result to show, beside its indices."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from surrogate.checks import listed
 from surrogate.decisions.limits import Limits, read_limits
 from surrogate.display.captions import Captions
-from surrogate.errors import InputError
+from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
+from surrogate.runs.layout import Block, with_named_series
+from surrogate.runs.places import Place, column_at
 
 ONLY_OUTPUT = ""  # stands for its name in a limit from the command line
 
@@ -23,20 +25,28 @@ class Wishes:
     def of(cls, limits: Any, labels: Any, units: Any, fixable: float | None = None) -> "Wishes":
         return cls(read_limits(limits), Captions.of(labels, units), fixable)
 
-    def fields(self, inputs: Inputs, outputs: Sequence[str]) -> dict[str, Any]:
+    @property
+    def limited(self) -> list[str]:
+        """The names that the limits are on."""
+        return list(dict.fromkeys(name for name, _ in self.limits))
+
+    def fields(self, inputs: Inputs, outputs: Sequence[str], blocks: Sequence[Block]) -> dict[str, Any]:
         """Of a Result."""
         share = {} if self.fixable is None else {"fixable_share": float(self.fixable)}
-        return {"limits": self.named_limits(inputs, outputs), "captions": self.captions, **share}
+        return {"limits": self.named_limits(inputs, outputs, blocks), "captions": self.captions, **share}
 
-    def named_limits(self, inputs: Inputs, outputs: Sequence[str]) -> Limits:
+    def named_limits(self, inputs: Inputs, outputs: Sequence[str], blocks: Sequence[Block]) -> Limits:
+        """Each under the name of its output."""
         self.check(inputs, outputs)
-        return tuple(dict.fromkeys((name or outputs[0], limit) for name, limit in self.limits))
+        return tuple(dict.fromkeys((_output_named(name, outputs, blocks), limit) for name, limit in self.limits))
 
     def within(self, inputs: Inputs, outputs: Sequence[str], more: Limits) -> "Wishes":
         """Those of a study file that concern a table with some of its outputs, and further limits."""
         names = {*inputs.names, *inputs.groups, *outputs, *(name.partition("[")[0] for name in outputs)}
-        labels, units = ({name: each[name] for name in each.keys() & names} for each in astuple(self.captions))
-        limits = (*(each for each in self.limits if each[0] in outputs), *more)
+        limits = (*(each for each in self.limits if each[0] in outputs or _is_place(each[0], outputs)), *more)
+        names.update(name for name, _ in limits)
+        texts = self.captions.labels, self.captions.units
+        labels, units = ({name: each[name] for name in each.keys() & names} for each in texts)
         return Wishes(limits, Captions(labels, units), self.fixable)
 
     def check(self, inputs: Inputs, outputs: Sequence[str] | None, whole_series: bool = True) -> None:
@@ -51,6 +61,7 @@ class Wishes:
                 outputs is None
                 or name in (*outputs, ONLY_OUTPUT)
                 or (not whole_series and name.partition("[")[0] in series)
+                or _is_place(name, outputs, may_get_points=not whole_series)
             ):
                 continue
             advice = (
@@ -60,8 +71,25 @@ class Wishes:
             )
             raise InputError(f"the limit on {name!r}: {advice}")
         for name in self.captions.names if outputs is not None else ():
-            if name.partition("[")[0] not in series and name not in {*inputs.names, *inputs.groups, *(outputs or ())}:
+            known = {*inputs.names, *inputs.groups, *(outputs or ()), *self.limited}
+            if name.partition("[")[0] not in series and name not in known:
                 raise InputError(
                     f"a label or unit is given for {name!r}, which is no input or output; there are "
                     f"{listed(map(repr, [*inputs.names, *dict.fromkeys(sorted(series))]), 20)}"
                 )
+
+
+def _is_place(name: str, outputs: Sequence[str], may_get_points: bool = False) -> bool:
+    """Whether it has the form T(0.65), where T is a series among these outputs."""
+    if (place := Place.of(name)) is None:
+        return False
+    return (may_get_points and place.series in outputs) or bool(place.block_in(with_named_series((), outputs)))
+
+
+def _output_named(name: str, outputs: Sequence[str], blocks: Sequence[Block]) -> str:
+    if name == ONLY_OUTPUT or name in outputs:
+        return name or outputs[0]
+    with located(f"the limit on {name!r}: "):
+        if (column := column_at(name, with_named_series(blocks, outputs))) is None:
+            raise InputError("only a series with an axis has places; name the output without one")
+    return outputs[column]

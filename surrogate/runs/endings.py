@@ -1,14 +1,72 @@
 """Series that stop short, as a discharge does at its cut-off. That is no failure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from surrogate.arrays import BoolArray, FloatArray
+from surrogate.arrays import BoolArray, FloatArray, IntArray
+from surrogate.inputs import Inputs
+from surrogate.runs.interpolation import evened
 from surrogate.runs.layout import Block
+from surrogate.runs.places import axis_numbers
 
 FEW_ENDED = 0.05  # of the runs: no more than a design of the usual size may miss anyway
 MOST_ENDED = 0.5  # of the runs: past this, not even a median exists
+
+
+@dataclass(frozen=True, eq=False)
+class RunEnds:
+    """Where runs stop at one end of a series, on a scale that rises towards that end."""
+
+    inputs: Inputs
+    x: FloatArray  # (n, d)
+    low: FloatArray  # (n,) the last point that each reaches
+    high: FloatArray  # (n,) the first that it does not; infinite if it reaches all
+
+
+@dataclass(frozen=True, eq=False)
+class Ending:
+    """One end of a series that some runs do not reach. It outlasts a choice of outputs, which the series does not."""
+
+    series: str
+    backwards: bool  # runs start late, and do not end early
+    ends: RunEnds
+    places: FloatArray  # (m,) of the outputs on the scale of `ends`; NaN for those of other series
+
+    def only(self, columns: IntArray) -> "Ending":
+        return replace(self, places=self.places[columns])
+
+    def with_output(self, block: Block, number: float) -> "Ending":
+        """With one more, which lies at this number on that block's axis."""
+        place = _along(block, self.backwards, np.array([number])) if block.name == self.series else np.nan
+        return replace(self, places=np.append(self.places, place))
+
+
+def endings_of(block: Block, inputs: Inputs, x: FloatArray, present: BoolArray, ended: BoolArray) -> Iterator[Ending]:
+    """present, ended: (n, m) as `Runs` has them."""
+    if block.axis is None or block.labelled:
+        return
+    for backwards in (False, True):
+        columns = block.columns[::-1] if backwards else block.columns
+        if (stops := ended[:, columns[-1]]).any():
+            places = np.full(ended.shape[1], np.nan)
+            places[block.columns] = _along(block, backwards)
+            told = stops | present[:, columns[-1]]
+            last = block.size - 1 - present[np.ix_(told, columns[::-1])].argmax(axis=1)
+            low, high = places[columns][last], np.append(places[columns], np.inf)[last + 1]
+            yield Ending(block.name, backwards, RunEnds(inputs, x[told], low, high), places)
+
+
+def _along(block: Block, backwards: bool, numbers: FloatArray | None = None) -> FloatArray:
+    """These numbers, or else the block's own points, on a scale that rises from each of its points to the next."""
+    assert block.axis is not None
+    axis, sign = axis_numbers(block.axis), -1 if backwards else 1
+    steps = np.diff(axis)
+    if (steps > 0).all() or (steps < 0).all():
+        return sign * np.sign(steps[0]) * evened(np.sort(axis), axis if numbers is None else numbers)
+    positions, order = np.arange(float(block.size)), np.argsort(axis)
+    return sign * (positions if numbers is None else np.interp(numbers, axis[order], positions[order]))
 
 
 def past_ends(y: FloatArray, blocks: Sequence[Block]) -> BoolArray | None:

@@ -84,6 +84,8 @@ def _families(blocks: Sequence[Block], names: Sequence[str]) -> Iterator[Block]:
             alike.setdefault((parts[1], parts[3]), []).append((column, float(parts[2].replace(",", "."))))
     taken = {block.name for block in blocks if not block.unrelated}
     for (before, after), members in alike.items():
+        if after == ")" and before.removesuffix("(") in taken:  # places on a series that is there already
+            continue
         columns, numbers = np.transpose(members)
         if len(members) > 1 and (np.diff(numbers) > 0).all() and np.ptp(np.diff(columns)) == 0:
             name = (before.partition("[")[0] if after.endswith("]") else before).rstrip("[(_=@. ") or "y"

@@ -10,6 +10,7 @@ import pandas as pd
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
+from surrogate.runs.endings import Ending, endings_of
 from surrogate.runs.layout import Block, with_named_series
 
 FEWEST_RUNS = 4  # for a fit
@@ -36,6 +37,7 @@ class Runs:
     notes: Sequence[str] = ()  # on how the outputs were lined up
     interpolation_error: FloatArray | None = None  # (m,) its root mean square over the runs, in the outputs' units
     ended: BoolArray | None = None  # (n, m) missing only because the run's series stops short of that point
+    known_endings: tuple[Ending, ...] | None = None  # `endings`, where the outputs no longer show them
 
     def __post_init__(self) -> None:
         if (j := self.inputs.seed) is not None and self.seeds is None:
@@ -87,6 +89,7 @@ class Runs:
             blocks=(),
             interpolation_error=None if self.interpolation_error is None else self.interpolation_error[columns],
             ended=None if self.ended is None else self.ended[:, columns],
+            known_endings=tuple(each.only(columns) for each in self.endings),
         )
 
     @cached_property
@@ -111,6 +114,14 @@ class Runs:
             missing &= ~self.ended
         failed = np.isin(self.numbers, list(self.failures)) & self.good
         return (np.count_nonzero(missing, axis=1) > 0) | failed | (~self.good & self.good.any())
+
+    @cached_property
+    def endings(self) -> tuple[Ending, ...]:
+        """Where the runs stop, for each end of a series that some do not reach."""
+        if self.known_endings is not None or self.ended is None:
+            return self.known_endings or ()
+        found = (endings_of(block, self.inputs, self.x, self.present, self.ended) for block in self.layout)
+        return tuple(ending for each in found for ending in each)
 
     @cached_property
     def ended_share(self) -> FloatArray:

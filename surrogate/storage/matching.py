@@ -12,6 +12,7 @@ from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.frames import as_pandas
+from surrogate.runs.places import Place
 from surrogate.runs.runs import DESIGN_COLUMN, RUN_COLUMN, is_design
 from surrogate.runs.tables.cells import as_number
 from surrogate.runs.tables.columns import is_exit_code
@@ -47,7 +48,12 @@ def read_outcomes(
     arrays = {name: frame[name].tolist() for name in others if holds_arrays(frame[name])}
     others = [name for name in others if name not in arrays]
     outputs = {name: column for name in others if (column := _numbers(name, frame[name], told)) is not None}
-    known = tabulate([run.outcome for run in runs]).names
+    table = tabulate([run.outcome for run in runs])
+    known = table.names
+    # A result's table has a column such as T(0.65) for a limit. It is read off the series, and is no output to store.
+    for name in outputs.keys() - known:
+        if (place := Place.of(name)) and place.series in table.axes:
+            del outputs[name]
     # What a job that ended badly left behind is no result.
     exits = [outputs.pop(name) for name in list(outputs) if is_exit_code(name) and name not in known]
     statuses = sum((np.nan_to_num(column) != 0 for column in exits), np.zeros(len(told)))

@@ -4,12 +4,16 @@ A study shows such a series as the columns T[0], T[1] and so on, interpolated to
 The names do not say which axis that was. A row that the study holds already does, by matching the present values.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from surrogate.errors import InputError
+from surrogate.runs.at_places import OwnSteps
+from surrogate.runs.interpolation import SLACK
+from surrogate.runs.places import axis_numbers
 from surrogate.simulators.outcome import Outcome
 from surrogate.simulators.values import Array, Output, Values, known_count
 from surrogate.storage.table import OutputTable
@@ -20,6 +24,28 @@ _ROUNDING = 1e-5  # of a series' largest value, as a table with six digits leave
 def own_axis_series(table: OutputTable) -> list[str]:
     """The series whose axis is not the same in every run."""
     return [name for name in table.axes if len({_axis_of(row.get(name)) for row in table.rows} - {None}) > 1]
+
+
+def own_steps(table: OutputTable, series: str) -> OwnSteps:
+    """Each run's steps, on the scale of the axis that is shown, and its values. Empty if nothing is interpolated."""
+    common = table.axes.get(series)
+    if common is None or not common.interpolated:
+        return []
+    clock_ahead = np.round(axis_numbers(common.shown()[0])[0] - common.axis.numbers[0])
+    given = (row.get(series) for row in table.rows)
+    return [
+        (each.axis.numbers + clock_ahead, each.numbers) if isinstance(each, Array) and each.axis else None
+        for each in given
+    ]
+
+
+def steps_in_common(table: OutputTable, series: str) -> float:
+    """How many of the first steps are the same in all runs that go past them; infinite if none differs."""
+    axes = [np.unique(steps)[:-1] for steps, _ in filter(None, own_steps(table, series))]  # a run may end anywhere
+    longest = max(axes, key=len, default=np.empty(0))
+    slack = SLACK * np.minimum(np.abs(longest), np.ptp(longest) if len(longest) else 0)
+    differing = (np.flatnonzero(np.abs(axis - longest[: len(axis)]) > slack[: len(axis)]) for axis in axes)
+    return min((int(each[0]) for each in differing if len(each)), default=math.inf)
 
 
 def columns_among(outcome: Outcome, series: Sequence[str]) -> dict[str, Array]:

@@ -29,6 +29,7 @@ from surrogate.storage.status import status_of
 from surrogate.storage.store import MAIN, Run
 from surrogate.storage.table import tabulate
 from surrogate.studies.directory import open_to_run
+from surrogate.studies.limit_points import ENOUGH_TO_SHOW_A_SPAN
 from surrogate.studies.options import Options
 from surrogate.studies.pairs import run_pairs, unsettled_note
 from surrogate.studies.recheck import keep_unchecked, recheck
@@ -49,7 +50,8 @@ class Loop:
         self._place_told = self.options.directory is not None
         self._seconds_run = 0.0  # without the time in which all waited for a choice
         self._since: float | None = None
-        self._idleness_told = self._names_checked = False
+        self._idleness_told = False
+        self._whole_runs = 0  # that have ended here with all their outputs
         self._writers: dict[str, int] = {}  # a file, to the first worker that wrote it
         self._clashes: list[str] = []
 
@@ -176,11 +178,12 @@ class Loop:
         check_size(total, len(self.inputs), size, reduces)
 
     def _check_names(self, outcome: Outcome) -> None:
-        """A function's outputs are known only once it has run."""
-        if not self._names_checked and outcome.usable and not outcome.cause:
-            self._names_checked = True
-            if self.options.limits or self.options.labels or self.options.units:
-                self.options.wishes.check(self.inputs, tabulate([run.outcome for run in self.store.runs()]).names)
+        """A function's outputs are known only once it has run, and whether its steps vary only after several runs."""
+        if outcome.usable and not outcome.cause:
+            self._whole_runs = count = self._whole_runs + 1
+            # Later on, only when their number has doubled, as each check reads them all.
+            if count <= ENOUGH_TO_SHOW_A_SPAN or count.bit_count() == 1:
+                self.study.check_limits(captions_too=count == 1)
 
     def _tell_place(self) -> None:
         """Said while the study runs, since a process that is killed can say nothing."""

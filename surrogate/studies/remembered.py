@@ -1,6 +1,5 @@
 """The limits, labels and units that a study remembers, so that later calls need not repeat them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,8 @@ from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.results.wishes import Wishes
 from surrogate.storage.store import RunStore
+from surrogate.storage.table import OutputTable
+from surrogate.studies.limit_points import check_against_runs
 from surrogate.studies.options import Options
 
 REMEMBERED = ("limits", "labels", "units")  # the names of the options, and of the settings that hold them
@@ -39,12 +40,12 @@ def recalled(store: RunStore, options: Options) -> dict[str, Any]:
     return found
 
 
-def with_recalled(options: Options, found: dict[str, Any], inputs: Inputs, outputs: Sequence[str] | None) -> Options:
+def with_recalled(options: Options, found: dict[str, Any], inputs: Inputs, table: OutputTable | None) -> Options:
     """Any that name what the study lacks, such as a group of an earlier call, are left out: they must stop nothing."""
-    if outputs is not None:
+    if table is not None:
         wishes = Wishes.of(*map(found.get, REMEMBERED))
-        captions = wishes.within(inputs, outputs, ()).captions
-        limits = tuple(each for each in wishes.limits if _applies(each, inputs, outputs))
+        captions = wishes.within(inputs, table.names, ()).captions
+        limits = tuple(each for each in wishes.limits if not objection(each, inputs, table))
         usable = {"limits": limits, "labels": captions.labels, "units": captions.units}
         found = {name: usable[name] for name in found}
     return replace(options, **found)
@@ -55,9 +56,10 @@ def _withdrawn(store: RunStore, options: Options) -> set[str]:
     return set() if options.in_study_file is None else set(store.setting(_FROM_FILE) or ()) - set(given(options))
 
 
-def _applies(limit: tuple[str, Limit], inputs: Inputs, outputs: Sequence[str]) -> bool:
+def objection(limit: tuple[str, Limit], inputs: Inputs, table: OutputTable) -> str:
+    """Why a stored limit cannot be used with these runs; empty if it can."""
     try:
-        Wishes((limit,)).check(inputs, outputs)
-    except InputError:
-        return False
-    return True
+        check_against_runs(Wishes((limit,)), inputs, table)
+    except InputError as error:
+        return str(error)
+    return ""

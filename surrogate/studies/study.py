@@ -24,19 +24,24 @@ from surrogate.planning.probes import worth_probing
 from surrogate.planning.stopping import shortfall
 from surrogate.results.assembly import assemble
 from surrogate.results.result import Result, announce
+from surrogate.results.wishes import Wishes
+from surrogate.runs.at_places import with_places
 from surrogate.runs.failure_codes import without_failure_codes
+from surrogate.runs.places import Place
 from surrogate.runs.runs import FEWEST_RUNS, RUN_COLUMN, Runs
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.storage.adding import read_added
 from surrogate.storage.compatibility import check_compatible, in_stored_order, stored_inputs
 from surrogate.storage.matching import merge, read_told
+from surrogate.storage.own_axes import own_steps
 from surrogate.storage.status import Status, status_of
 from surrogate.storage.store import ADDED, KEPT, MAIN, Run, RunStore, open_store
-from surrogate.storage.table import tabulate
+from surrogate.storage.table import OutputTable, tabulate
 from surrogate.studies.fits import Fits
+from surrogate.studies.limit_points import check_against_runs
 from surrogate.studies.options import Options
 from surrogate.studies.planning import Plan
-from surrogate.studies.remembered import given, recalled, remember, with_recalled
+from surrogate.studies.remembered import given, objection, recalled, remember, with_recalled
 
 
 class Study:
@@ -51,6 +56,7 @@ class Study:
 
     store: RunStore  # while the study is open
     _lined_up: tuple[list[Any], list[Run], Runs] | None = None  # holds the runs, so that their ids stay their own
+    _objections: Sequence[str] = ()  # to stored limits, which are left out
 
     def __init__(
         self,
@@ -109,21 +115,28 @@ class Study:
             self.inputs = in_stored_order(store, self.listed)
             self.seed: int = store.setting("seed")
             store.take_as_failures(options.missing)
-            if (options.limits or options.labels or options.units) and (known := self.output_names(store)):
-                options.wishes.check(self.listed, known)
+            if (options.limits or options.labels or options.units) and (table := self._table(store)):
+                check_against_runs(options.wishes, self.listed, table)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
                 remember(store, options)
             if found := recalled(store, options):
-                self.options = with_recalled(options, found, self.listed, self.output_names(store))
+                self.options = with_recalled(options, found, self.listed, table := self._table(store))
+                unused = (each for each in found.get("limits", ()) if each not in self.options.wishes.limits)
+                self._objections = [objection(each, self.listed, table) for each in unused] if table else []
             self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
             with self._holding(store):
                 yield
 
+    @classmethod
+    def output_names(cls, store: RunStore) -> list[str] | None:
+        table = cls._table(store)
+        return table.names if table else None
+
     @staticmethod
-    def output_names(store: RunStore) -> list[str] | None:
+    def _table(store: RunStore) -> OutputTable | None:
         table = tabulate([run.outcome for run in store.runs()])
-        return table.names if any(table.rows) else None
+        return table if any(table.rows) else None
 
     @contextmanager
     def _holding(self, store: RunStore) -> Iterator[None]:
@@ -153,6 +166,7 @@ class Study:
         check_count("n", n)
         self._check_names()
         with self._opened(write=True) as store, store.transaction():
+            self.check_limits()
             store.hand_out(planned := self.plan.extend(n))
         return self.as_runs(planned).to_frame(outputs=False)
 
@@ -206,7 +220,7 @@ class Study:
     def to_frame(self) -> pd.DataFrame:
         """Every run with its inputs and outputs."""
         with self._opened() as store:
-            return self.as_runs(store.runs()).to_frame()
+            return self._as_given(store.runs(), self.inputs)[0].to_frame()
 
     # What follows needs the study open.
 
@@ -223,6 +237,12 @@ class Study:
         self.store.hand_out(runs)
         return runs
 
+    def check_limits(self, captions_too: bool = False) -> None:
+        """Against the runs so far, which may show only now that a limit names no fixed point."""
+        wishes = self.options.wishes if captions_too else Wishes(self.options.wishes.limits)
+        if (wishes.limits or wishes.captions.names) and (table := self._table(self.store)):
+            check_against_runs(wishes, self.listed, table)
+
     def _check_names(self) -> None:
         if RUN_COLUMN in self.inputs.names:
             raise InputError(f"an input named {RUN_COLUMN!r} would clash with the column of run numbers; rename it")
@@ -233,7 +253,14 @@ class Study:
         return int(self.options.runs or max(128, 10 * len(self.inputs), len(self.store.runs())))
 
     def as_runs(self, stored: Sequence[Run], inputs: Inputs | None = None) -> Runs:
-        inputs, table = inputs or self.inputs, tabulate([run.outcome for run in stored])
+        """With an output for each place on a series that a limit names."""
+        runs, table = self._as_given(stored, inputs or self.inputs)
+        limited = self.options.wishes.limited
+        places = filter(None, map(Place.of, limited))
+        return with_places(runs, limited, {place.series: own_steps(table, place.series) for place in places})
+
+    def _as_given(self, stored: Sequence[Run], inputs: Inputs) -> tuple[Runs, OutputTable]:
+        table = tabulate([run.outcome for run in stored])
         x = np.array([run.x for run in stored], float).reshape(len(stored), len(inputs))
         x = x.take([self.inputs.names.index(name) for name in inputs.names], axis=1)
         numbers = np.array([run.number for run in stored], int)
@@ -241,7 +268,7 @@ class Study:
         foreign = np.array([run.design in (KEPT, ADDED) for run in stored], bool)
         failures = {stored[k].number: cause for k, cause in table.causes.items()}
         known: dict[str, Any] = {"failures": failures, "added": foreign, **table.facts()}
-        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known)
+        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known), table
 
     @property
     def plan(self) -> Plan:
@@ -259,7 +286,7 @@ class Study:
         return Plan(self.store, planner, self.as_runs)
 
     def _near_limits(self, known: Runs, count: int) -> FloatArray:
-        limits = self.options.wishes.named_limits(self.inputs, known.output_names)
+        limits = self.options.wishes.named_limits(self.inputs, known.output_names, known.blocks)
         if len(known.output_names) > MOST_APART:
             known = known.outputs(np.unique([known.output_names.index(name) for name, _ in limits]))
         decisions = self.fits.assessed(known, rough=len(known.output_names) <= MOST_APART)
@@ -287,7 +314,7 @@ class Study:
     def shortfall(self, most: int | None, tolerance: float) -> str | None:
         """Why the first runs do not meet the tolerance, or None if they do."""
         runs = self.ended_runs(most)
-        limits = self.options.wishes.named_limits(self.listed, runs.output_names)
+        limits = self.options.wishes.named_limits(self.listed, runs.output_names, runs.blocks)
         decisions = self.fits.assessed(runs)
         return decisions.shortfall(limits, tolerance) or shortfall(decisions.assessment, runs, tolerance)
 
@@ -296,11 +323,13 @@ class Study:
     ) -> Result:
         """Of the first stored runs. It issues no Python warning. facts: further fields of the Result."""
         runs, tolerance = self.ended_runs(most), self.options.tolerance
-        facts |= self.options.wishes.fields(self.listed, runs.output_names)
+        self.check_limits()
+        facts |= self.options.wishes.fields(self.listed, runs.output_names, runs.blocks)
         decisions = self.fits.assessed(runs)
         if not self.store.read_only:
             self.fits.keep()
         warnings, notes = [*warnings], [*self.store.setting("remarks", []), *runs.notes, *notes]
+        notes += [f"A stored limit is left out ({each})." for each in self._objections]
         if pending := len(self.store.runs()[:most]) - len(runs):
             notes.append(f"{pending} runs are still pending, and are left out.")
         if unprobed := worth_probing(runs):
