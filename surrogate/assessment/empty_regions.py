@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from surrogate.arrays import FloatArray
 from surrogate.checks import listed
@@ -38,7 +38,7 @@ def _by_chance(runs: int) -> float:
 
 
 def _values(marginal: Marginal) -> FloatArray:
-    return marginal.quantile((np.arange(_POINTS) + 0.5) / _POINTS)
+    return marginal.from_score(ndtri((np.arange(_POINTS) + 0.5) / _POINTS))
 
 
 def beyond_the_ends(name: str, asked: Marginal, drawn: Marginal | None, column: FloatArray, runs: int) -> Region | None:

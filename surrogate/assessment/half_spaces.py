@@ -74,7 +74,8 @@ class HalfSpaces:
         if not len(x) or not len(self.members):
             return float(not len(x))
         x = x[np.argsort(-_radii(self.inputs, x))[:_MOST_ROWS]]
-        reach = np.max([self.distances(x[rows]).max(axis=0) for rows in row_blocks(len(x), _COMBINATIONS)], axis=0)
+        blocks = row_blocks(len(x), self.distances(x[:1]).shape[1])
+        reach = np.max([self.distances(x[rows]).max(axis=0) for rows in blocks], axis=0)
         return float(ndtr(-min(np.quantile(reach[own], share) for own, share in self.kinds)))
 
 
