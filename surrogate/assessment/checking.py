@@ -98,6 +98,7 @@ class Checking:
             runs=len(runs),
             failed=int(np.sum(~runs.good)),
             output_names=runs.output_names,
+            central_share=runs.central_share,
             blocks=runs.blocks,
             faults=[each for each in faults if each.outputs.any()],
             noise=noise_profile(at_runs, ~runs.adaptive, runs.stochastic),

@@ -266,7 +266,7 @@ class Distribution:
     def _shift(self, near: FloatArray, tail: FloatArray, beyond: FloatArray) -> FloatArray:
         """How far the surrogate may be off along a whole level, in ways that its draws do not show."""
         assessment, traits = self.response.assessment, self.response.belief.fitted.posterior_.traits
-        runs_near = 1 + (assessment.runs - assessment.failed) * tail
+        runs_near = 1 + (assessment.runs - assessment.failed) * assessment.central_share * tail
         squares = near**2 + self.response.undrawn_noise + self.response.own(traits.misfit**2)
         shared = WIDTHS.chance * np.sqrt(squares / runs_near)
         extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self.response.own(assessment.error)), 1)
