@@ -25,7 +25,7 @@ class Checks:
     runs: int
     failed: int
     output_names: list[str]
-    central_share: float = 1.0  # as `Runs` has it
+    central_share: float = 1.0  # as the function of that name gives it
     blocks: tuple[Block, ...] = ()
     faults: list[Finding] = field(default_factory=list)  # the findings that put any number in doubt, under any inputs
     gaps: list[Finding] = field(default_factory=list)  # those that do so under these inputs

@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from surrogate.runs.runs import Runs
+
 
 class Calibration(NamedTuple):
     """What turns a posterior's doubts into 95% intervals. benchmarks/calibration.py derives these."""
@@ -31,3 +35,16 @@ class Guards(NamedTuple):
 
 
 CALIBRATION, GUARDS = Calibration(), Guards()
+
+
+def central_share(runs: Runs) -> float:
+    """What the runs are worth for the bulk of the distribution, as a share of their number.
+
+    Runs for the indices count in full, and are never the majority. Where chosen runs are, they serve a limit and lie
+    in the tails. The few others then miss so much detail that their errors are as random as noise.
+    """
+    chosen = int(np.sum(runs.adaptive & ~runs.foreign))
+    if chosen <= (others := len(runs) - chosen):
+        return 1.0
+    share = others / chosen
+    return max(share, 1 / len(runs)) / (1 + GUARDS.random * (1 - share)) ** 2

@@ -8,6 +8,7 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.assessment import Checks
 from surrogate.assessment.belief import Belief, Calibrated
+from surrogate.assessment.calibration import central_share
 from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.cross_validation import Validation, cross_validate
 from surrogate.assessment.dependence import Dependence, dependence_of
@@ -98,7 +99,7 @@ class Checking:
             runs=len(runs),
             failed=int(np.sum(~runs.good)),
             output_names=runs.output_names,
-            central_share=runs.central_share,
+            central_share=central_share(runs),
             blocks=runs.blocks,
             faults=[each for each in faults if each.outputs.any()],
             noise=noise_profile(at_runs, ~runs.adaptive, runs.stochastic),

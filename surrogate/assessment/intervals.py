@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.calibration import CALIBRATION, GUARDS, Calibration
+from surrogate.assessment.calibration import CALIBRATION, GUARDS, Calibration, central_share
 from surrogate.assessment.cross_validation import Validation
 from surrogate.assessment.series import interpolation_error, interpolation_widths
 from surrogate.assessment.tails import unseen_variances
@@ -63,7 +63,7 @@ def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, ra
     shown, response = np.isfinite(validation.shown_noise), np.maximum(1 - np.nan_to_num(validation.shown_noise), 0.01)
     missed = np.where(shown, validation.net_error**2, error**2 * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)))
     random = np.minimum(np.nan_to_num(validation.shown_noise) / (error**2 + 1e-300), 1)
-    chance = (1 + GUARDS.random * random) * error / np.sqrt(np.maximum(counts * runs.central_share, 1) * response)
+    chance = (1 + GUARDS.random * random) * error / np.sqrt(np.maximum(counts * central_share(runs), 1) * response)
     interpolated = interpolation_widths(interpolation_error(runs, fitted.scaling_), parts)
     return Doubts(
         shares,

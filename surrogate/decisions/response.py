@@ -24,7 +24,7 @@ _FEWEST_DRAWS = 8
 _MOST_DRAWN = 2400  # draws times outputs; along a series, each point's chance evens out with its neighbours'
 # Without noise, calibrated draws are wider than the error. With it they are a little narrower, as the fit's kernel has
 # followed some of the noise.
-_WITH_NOISE = 1.7
+_WITH_NOISE = 2.1
 _MOST_OVER_TAKEN = 2.0  # times the noise that a fit takes: if repeats show more, it has followed the noise
 _COARSE = 0.01  # a step, in sds of the output, from which on rounding may be much of the error
 _WITHIN_A_LEVEL = 0.499  # of a step

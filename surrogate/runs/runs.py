@@ -75,16 +75,6 @@ class Runs:
         """(n,) the runs that were not planned for these inputs."""
         return np.zeros(len(self), bool) if self.added is None else self.added
 
-    @property
-    def central_share(self) -> float:
-        """The share of the runs that tell of the bulk of the distribution.
-
-        Runs for the indices do, and are never the majority. Where chosen runs are, they serve a limit and lie in tails.
-        """
-        chosen = int(np.sum(self.adaptive & ~self.foreign))
-        others = len(self) - chosen
-        return 1.0 if chosen <= others else (others + others**2 / chosen) / len(self)
-
     def output(self, k: int) -> "Runs":
         return replace(self.outputs(np.array([k])), several=False)
 
