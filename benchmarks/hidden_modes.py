@@ -1,8 +1,8 @@
 """Probabilities of models with a second failure mode that no central run shows.
 
-python benchmarks/hidden_modes.py [--first 2000] [--count 40] [--workers 2]
+python benchmarks/hidden_modes.py [--first 3000] [--count 40] [--workers 2]
 
-Each model is built at random from its number. Those under 2000 were used for tuning.
+Each model is built at random from its number. Those under 3000 were used for tuning.
 """
 
 import argparse
@@ -125,7 +125,7 @@ def summary(label, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--first", type=int, default=2000)
+    parser.add_argument("--first", type=int, default=3000)
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--workers", type=int, default=1)
     args = parser.parse_args()

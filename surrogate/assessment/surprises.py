@@ -19,7 +19,8 @@ def surprising_runs(fitted: Calibrated) -> BoolArray:
     if runs.stochastic:
         return np.zeros(runs.y.shape, bool)
     y = np.ma.masked_invalid(fitted.scaling_.standardise(runs.y))
-    residuals, rises = y - fitted.held_out()[0], y - np.ma.median(y, axis=0)
+    typical = y if runs.adaptive.all() else y[~runs.adaptive]  # chosen runs may gather at a limit
+    residuals, rises = y - fitted.held_out()[0], y - np.ma.median(typical, axis=0)
     unexplained = residuals * np.sign(rises) > (1 - _LEAST_EXPLAINED) * np.abs(rises)
     stands_out = np.abs(residuals) > _STANDS_OUT * np.ma.median(np.abs(residuals), axis=0)
     return np.ma.filled(unexplained & stands_out, False)
