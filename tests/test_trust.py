@@ -225,6 +225,7 @@ def test_a_study_stops_at_a_failure_code_and_goes_on_once_it_is_named(tmp_path):
 def test_failure_codes_on_the_command_line(outside, capsys, files, declared, code):
     command = ["fit", *(str(outside(f"data/tables/{name}")) for name in files), "--json"]
     command += ["--inputs", str(outside(f"data/tables/{declared}")), *["--output", "head"] * (len(files) - 1)]
+    command += ["--ignore", "failed_flag"] * (len(files) - 1)  # which would mark those runs by itself
     assert main(command) == 2 and f"--missing {code}" in capsys.readouterr().err
     assert main([*command, "--missing", code]) == 0
     np.testing.assert_allclose(json.loads(capsys.readouterr().out)["total_order"][:2], [0.9, 0.1], atol=0.005)

@@ -22,7 +22,8 @@ BY_SAMPLE = (
     "mostly because a sample stands in for the inputs' distribution, so more runs will not help. Declare the inputs, "
     "or give more independent draws or rows."
 )
-SDS = 2.35  # over Student's t for the resamples: the answers that pass as reliable are those whose luck looks small
+_SDS_OF_A_LEVEL = 2.05  # Student's t for the resamples
+SDS = 2.35  # more for an event: those that pass as reliable are the ones whose luck happens to look small
 _ROWS, _FEWEST_ROWS, _MOST_VALUES = 4096, 512, 8_000_000
 _FEWEST_IN_A_TAIL = 20  # rows; a rarer event gets a sample of its own
 _FEW_DRAWS = 2.0  # in a tail; with no more than these, its interval reaches twice as far outwards
@@ -87,7 +88,7 @@ class SampleError:
             return low, high
         population = self.around(lambda y: sign * y, tail, np.inf, tail[0])
         levels = population.level(tail)
-        below, above = _margins(levels, population.tail(levels[:, 0]))
+        below, above = _margins(levels, population.tail(levels[:, 0]), _SDS_OF_A_LEVEL)
         return level - np.hypot(level - low, below), level + np.hypot(high - level, above)
 
     def widened_tail(
@@ -97,7 +98,7 @@ class SampleError:
         if not self:
             return low, high
         tails = self.around(orient, tail).tail(np.zeros(len(tail)))
-        below, above = _margins(_angle(tails), tails)
+        below, above = _margins(_angle(tails), tails, SDS)
         middle = _angle(tail)
         ends = middle - np.hypot(middle - _angle(low), below), middle + np.hypot(_angle(high) - middle, above)
         low, high = np.sin(np.clip(ends, 0, np.pi / 2)) ** 2
@@ -117,7 +118,7 @@ def _angle(probability: FloatArray) -> FloatArray:
     return np.arcsin(np.sqrt(np.clip(probability, 0, 1)))
 
 
-def _margins(answers: FloatArray, tails: FloatArray) -> FloatArray:
+def _margins(answers: FloatArray, tails: FloatArray, sds: float) -> FloatArray:
     """(2, k) how far a 95% interval reaches below and above. answers, tails: (k, variants), in a population's order.
 
     Each side has its own spread, since a tail may be far longer than a sample's and hardly shorter. Where the draws
@@ -129,4 +130,4 @@ def _margins(answers: FloatArray, tails: FloatArray) -> FloatArray:
     spread = np.sqrt(2 * np.mean(np.maximum(plausible - middle, 0) ** 2, axis=2))
     # A tail that rests on few draws looks surest when it came out too short. Its relative variance is 1 / their number.
     spread[1] *= 1 + np.minimum(_FEW_DRAWS * tails[:, 1 : 1 + RESAMPLES].var(axis=1) / (tails[:, 0] ** 2 + 1e-300), 1)
-    return np.maximum(middle[..., 0], 0) + SDS * spread + drawn.max(axis=2, initial=0)
+    return np.maximum(middle[..., 0], 0) + sds * spread + drawn.max(axis=2, initial=0)
