@@ -12,7 +12,7 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.series import FINER_STEPS
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
-from surrogate.decisions.population import RARE, Orient, Population
+from surrogate.decisions.population import RARE, RAREST, Orient, Population
 from surrogate.decisions.response import Response
 from surrogate.decisions.sample_error import BY_SAMPLE, SampleError
 from surrogate.runs.endings import MOST_ENDED
@@ -31,7 +31,6 @@ class Widths(NamedTuple):
 
 
 WIDTHS = Widths()
-RAREST = 1e-9  # no event is looked for beyond it
 WIDEST_QUANTILE = 0.25  # a half-width, in sds of the output, or as a share of the way from its median
 WIDEST_ODDS = 1.5  # the factor by which a probability's odds may be off
 NEGLIGIBLE_SHARE = 0.25  # of a probability: a failure mode that adds no more would hardly change it

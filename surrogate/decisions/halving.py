@@ -11,7 +11,7 @@ from surrogate.decisions.fixing import BLOCKS, affordable_rows
 from surrogate.decisions.response import Response
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import paired_samples, sobol_scores
-from surrogate.inputs.latent import latent_of, redrawn
+from surrogate.inputs.latent import latent_of_rows, redrawn
 from surrogate.sensitivity.dependent import group_members
 
 _WIDEST_FALL = 0.05  # a half-width, as a share of the sd
@@ -81,7 +81,7 @@ def _with_dependents_redrawn(inputs: Inputs, x: FloatArray, measured: BoolArray,
     """The rows x, with the inputs that depend on the measured ones drawn given those."""
     related = [j for copula in inputs.copulas if measured[list(copula.members)].any() for j in copula.members]
     following = np.isin(np.arange(len(inputs)), related) & ~measured
-    latent = np.column_stack([latent_of(inputs, j, column) for j, column in enumerate(x.T)])
+    latent = latent_of_rows(inputs, x)
     # The columns of the sequence that `paired_samples` leaves to its second sample are independent of x.
     fresh = sobol_scores(2 * len(inputs), len(x), seed)[:, 1::2]
     return np.where(following, inputs.from_latent(redrawn(inputs, latent, fresh, following)), x)

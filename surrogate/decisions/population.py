@@ -21,6 +21,7 @@ _BLOCKS = 8
 _MOST_CORRECTION = 1.1  # a larger one rests on too few of the kept points to hold for other functions
 _USUAL = 0.75  # as a quantile of the sds: a few points far out must not speak for a whole level
 RARE = 0.004  # below this, a plain sample leaves a probability unsure by more than a few percent
+RAREST = 1e-9  # no event is looked for beyond it
 _OPTIMISM = 2.0  # posterior sds by which the event may be wider than the mean has it
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.decisions.population import Orient, Population, Sample
+from surrogate.decisions.population import RAREST, Orient, Population, Sample
 from surrogate.decisions.rare import rare_sample
 from surrogate.decisions.response import Response
 from surrogate.inputs import Inputs
@@ -27,7 +27,6 @@ SDS = 2.35  # more for an event: those that pass as reliable are the ones whose 
 _ROWS, _FEWEST_ROWS, _MOST_VALUES = 4096, 512, 8_000_000
 _FEWEST_IN_A_TAIL = 20  # rows; a rarer event gets a sample of its own
 _FEW_DRAWS = 2.0  # in a tail; with no more than these, its interval reaches twice as far outwards
-_RAREST = 1e-9
 _MOSTLY = 0.7  # of an interval's width, as that of one part among two equal ones
 
 
@@ -69,7 +68,7 @@ class SampleError:
         fresh = sobol_scores(self.response.dimensions, self._rows, self.response.belief.fitted.seed_)
         return self._population(fresh, np.full(self._rows, 1 / self._rows))
 
-    def around(self, orient: Orient, tail: FloatArray, goal: float = 0, rarest: float = _RAREST) -> Population:
+    def around(self, orient: Orient, tail: FloatArray, goal: float = 0, rarest: float = RAREST) -> Population:
         """Oriented, and dense enough for that tail. Its scores are independent normal numbers, not latent ones."""
         if len(tail) > 1 or tail[0] * self._rows >= _FEWEST_IN_A_TAIL:
             return self._everywhere.oriented(orient)

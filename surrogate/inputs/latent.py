@@ -63,3 +63,8 @@ def latent_of(inputs: Inputs, j: int, values: FloatArray) -> FloatArray:
             return block.latent(block.members.tolist().index(j), values, scores)
     copula = inputs.copula_of(j)
     return scores if copula is None else copula.latent(copula.members.index(j), scores)
+
+
+def latent_of_rows(inputs: Inputs, x: FloatArray) -> FloatArray:
+    """(n, d) the same of every input, at the encoded rows x."""
+    return np.column_stack([latent_of(inputs, j, column) for j, column in enumerate(x.T)])

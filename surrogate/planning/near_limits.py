@@ -9,10 +9,10 @@ from scipy.special import ndtr
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.surprises import surprising_runs
-from surrogate.decisions.distribution import NEGLIGIBLE_SHARE, RAREST, Event
-from surrogate.decisions.population import resampled
+from surrogate.decisions.distribution import NEGLIGIBLE_SHARE, Event
+from surrogate.decisions.population import RAREST, resampled
 from surrogate.decisions.response import Response
-from surrogate.inputs.latent import latent_of
+from surrogate.inputs.latent import latent_of_rows
 from surrogate.planning.far_out import far_out
 from surrogate.planning.working import worth_running
 from surrogate.runs.runs import Runs
@@ -22,11 +22,8 @@ _FAR_FOR_EACH_NEAR = 5  # a second failure mode must be found early, so that run
 _SPARE = 0.7  # times the probability that the verdict will ask for, since the event may yet turn out rarer
 _RAREST_UNSEEN_EVENT = 1e-5  # until a run has shown the event, a rarer estimate is only an extrapolation
 _SURPRISES_IN_A_BATCH, _RUNS_FOR_A_SURPRISE = 2, 3
-_KEPT_OF_A_PART, _KEPT_OF_THE_REST, _JITTER = (
-    0.2,
-    0.9,
-    0.4,
-)  # in normal scores; near copies would share a fold
+_KEPT_OF_A_PART, _KEPT_OF_THE_REST = 0.2, 0.9  # of a surprise's normal scores
+_JITTER = 0.4  # in normal scores; near copies would share a fold
 _WITNESSES, _WITNESSES_IN_A_BATCH, _LIKELY_POINTS = 6, 3, 32
 _NUGGET = 0.02  # of the variance: a run never settles its surroundings wholly
 _CAUTION = 2.0  # times the posterior's sd: a region that it is wrongly sure of would never get a run
@@ -50,11 +47,10 @@ def _after_surprises(response: Response, event: Event, runs: Runs) -> Iterator[F
 
     They trust no fit: those that stay in the event show which inputs it needs, and how likely a point of it can be.
     """
-    fitted, inputs, column = response.belief.fitted, response.belief.inputs, response.belief.columns
-    in_event = event.orient(fitted.scaling_.standardise(runs.y)[:, column]) > 0
-    x = runs.x[(surprising_runs(fitted)[:, column] & in_event)[:, 0]]
+    fitted, inputs = response.belief.fitted, response.belief.inputs
+    x = runs.x[response.own(surprising_runs(fitted))[:, 0] & _runs_within(response, event, runs)]
     rng = np.random.default_rng([fitted.seed_, len(runs)])
-    latent = np.column_stack([latent_of(inputs, j, values) for j, values in enumerate(x.T)])
+    latent = latent_of_rows(inputs, x)
     for start in latent[np.argsort(np.linalg.norm(latent, axis=1))[:_SURPRISES_IN_A_BATCH]]:
         parts = rng.permutation(len(inputs)) % _RUNS_FOR_A_SURPRISE
         for copula in inputs.copulas:  # dependent inputs move together, so that they stay on their ridge
@@ -69,7 +65,7 @@ def _far_out(events: Sequence[tuple[Response, Event]], runs: Runs) -> Iterator[F
 
     def probability(response: Response, event: Event) -> float:
         tail = float(np.median(event.population.tail(np.zeros(1))))
-        return max(tail, RAREST if _runs_within(response, event, runs) else _RAREST_UNSEEN_EVENT)
+        return max(tail, RAREST if _runs_within(response, event, runs).any() else _RAREST_UNSEEN_EVENT)
 
     def in_event(x: FloatArray) -> BoolArray:
         return np.any([event.orient(response.belief.mean(x))[:, 0] > 0 for response, event in events], axis=0)
@@ -84,14 +80,14 @@ def _at_boundaries(events: Sequence[tuple[Response, Event]], runs: Runs) -> Iter
         yield boundary.pick()
 
 
-def _runs_within(response: Response, event: Event, runs: Runs) -> int:
-    y = response.belief.fitted.scaling_.standardise(runs.y)[:, response.belief.columns]
-    return int(np.sum(event.orient(y) > 0))
+def _runs_within(response: Response, event: Event, runs: Runs) -> BoolArray:
+    """(n,) those that lie in the event."""
+    return event.orient(response.own(response.belief.fitted.scaling_.standardise(runs.y)))[:, 0] > 0
 
 
 def _witnesses(response: Response, event: Event, runs: Runs) -> FloatArray:
     """Likely points within the event, far apart. However sure a fit is, only a run can show that it holds there."""
-    wanted = min(_WITNESSES_IN_A_BATCH, _WITNESSES - _runs_within(response, event, runs))
+    wanted = min(_WITNESSES_IN_A_BATCH, _WITNESSES - int(_runs_within(response, event, runs).sum()))
     scores, weights, means = event.population.whole
     # Where the mean never gets there, its highest points are the next best.
     inside = np.flatnonzero(means[0] > min(0, np.quantile(means[0], 0.99)))

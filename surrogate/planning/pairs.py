@@ -12,7 +12,7 @@ from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.decisions.fixing import Fixing
 from surrogate.decisions.paired import FEWEST_PAIRS, PairedSet, dependence_factor, known_mean
 from surrogate.inputs import Inputs
-from surrogate.inputs.latent import latent_of, redrawn
+from surrogate.inputs.latent import latent_of_rows, redrawn
 
 USUAL_PAIRS = 12
 MOST_RUNS = 40  # enough for those pairs after two bisections of 30 inputs
@@ -176,7 +176,7 @@ class PairSearch:
 
 def _drawn_again(inputs: Inputs, x: FloatArray, fresh: FloatArray, moved: BoolArray) -> FloatArray:
     """The moved inputs are drawn given the others, so that the model is never run where the inputs cannot be."""
-    latent = np.column_stack([latent_of(inputs, j, column) for j, column in enumerate(x.T)])
+    latent = latent_of_rows(inputs, x)
     # Row by row, lest a partner depend on which others are drawn with it.
     drawn = [redrawn(inputs, latent[[k]], fresh[[k]], moved) for k in range(len(x))]
     return np.where(moved, inputs.from_latent(np.vstack(drawn)), x)
