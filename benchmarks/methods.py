@@ -16,6 +16,7 @@ from scipy import stats
 from trials import covered
 
 import surrogate
+from surrogate.assessment.assessment import assess
 from surrogate.methods.registry import METHODS
 
 SEEDS = range(3)
@@ -73,7 +74,7 @@ def speed():
         for sparsity in (0.9, 0.0):
             method = surrogate.SparseWeightELM([stats.uniform()] * count, n_features=1000, sparsity=sparsity, scale=1)
             fitted = method.fit(x, x.sum(axis=1) + 5 * x[:, 0] * x[:, 1])
-            row += measured(lambda fitted=fitted: fitted.posterior_.decompose(fitted.inputs_))
+            row += measured(lambda fitted=fitted: assess(fitted.fit_).route.parts)
         table.append(row)
     print_table(["inputs", "seconds, sparsity 0.9", "MB", "seconds, dense", "MB"], table)
 

@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 
 import surrogate
+from surrogate.assessment.assessment import assess
 from surrogate.sensitivity import products
 
 ROOT = Path(__file__).parents[1]
@@ -43,12 +44,12 @@ def totals_without_intercept(method, x, y):
     """The same features, fitted to the raw outputs as published. Our own fits have a free intercept."""
     values = method.fit_transform(x)
     coefficients = Ridge(method.ridge, fit_intercept=False, solver="svd").fit(values, y).coef_
-    parts = products.decompose(method.features_, coefficients[:, None], method.inputs_)
+    parts = products.decompose(method.features_, coefficients[:, None], method.fit_.inputs)
     return parts.total[0] / parts.variance[0]
 
 
 def totals_with_intercept(method, x, y):
-    parts = method.fit(x, y).posterior_.decompose(method.inputs_)
+    parts = assess(method.fit(x, y).fit_).route.parts
     return parts.total[0] / parts.variance[0]
 
 

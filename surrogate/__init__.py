@@ -23,7 +23,7 @@ _MODULES = {
     "ExtrapolationWarning": "errors",
     "Estimate": "decisions.estimate",
     "load": "methods.registry",
-    "AdaptiveFeatures": "methods.default.adaptive",
+    "AdaptiveFeatures": "methods.adaptive",
     "ELM": "methods.published.neurons",
     "SparseWeightELM": "methods.published.neurons",
     "RadialELM": "methods.published.kernel_methods",

@@ -10,8 +10,8 @@ from surrogate.errors import InputError
 from surrogate.inputs import as_inputs
 from surrogate.methods.estimator import Estimator
 from surrogate.results.estimation import fitted_result, table_result
+from surrogate.results.request import Request
 from surrogate.results.result import Result, announce
-from surrogate.results.wishes import Wishes
 from surrogate.runs.given import read_runs
 from surrogate.simulators.function_model import as_model
 from surrogate.storage.records import line_up
@@ -95,10 +95,10 @@ def analyze_data(
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
     limits, labels, units: as in `analyze`.
     """
-    wishes = Wishes.of(limits, labels, units)
+    request = Request.of(limits, labels, units)
     declared = getattr(method, "inputs", None) if inputs is None else inputs
     runs, dropped = read_runs(x, y, declared, groups, line_up)
-    return announce(table_result(runs, method, seed, check_missing(missing), dropped, wishes))
+    return announce(table_result(runs, method, seed, check_missing(missing), dropped, request))
 
 
 def sobol_indices(
@@ -110,7 +110,7 @@ def sobol_indices(
     units: Mapping[str, str] | None = None,
 ) -> Result:
     """The result for a fitted or loaded estimator. Under other inputs than those of the fit it is a what-if."""
-    if not isinstance(fitted, Estimator) or not hasattr(fitted, "posterior_"):
+    if not isinstance(fitted, Estimator) or not hasattr(fitted, "fit_"):
         raise InputError(f"expected one of this package's estimators after fit(x, y), got {fitted!r}")
-    asked = fitted.inputs_ if inputs is None else as_inputs(inputs)
-    return announce(fitted_result(fitted, asked, Wishes.of(limits, labels, units)))
+    asked = None if inputs is None else as_inputs(inputs)
+    return announce(fitted_result(fitted, asked, Request.of(limits, labels, units)))

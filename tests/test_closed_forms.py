@@ -107,7 +107,7 @@ def test_a_heavy_tail_under_a_transform_is_not_blown_up():
     result = analyze_data(x, np.prod([f(column) for f, column in zip(factors, x.T, strict=True)], axis=0), laws)
     pairs = zip(laws, factors, strict=True)
     ratios = np.array([law.expect(lambda t, f=f: f(t) ** 2) / law.expect(f) ** 2 - 1 for law, f in pairs])
-    assert result.surrogate.posterior_.parts[0][1].warp
+    assert result.surrogate.fit_.posterior.parts[0][1].warp
     np.testing.assert_allclose(result.first_order, ratios / (np.prod(1 + ratios) - 1), atol=0.003)
 
 

@@ -15,7 +15,7 @@ from surrogate.cli.main import main
 from surrogate.inputs import as_inputs
 from surrogate.inputs.copula import Copula
 from surrogate.inputs.design import sobol_points
-from surrogate.sensitivity import dependent
+from surrogate.sensitivity import sampled
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 NORMALS = {"a": stats.norm(), "b": stats.norm(), "c": stats.norm(0, 2)}
@@ -34,7 +34,7 @@ def held(result, truth, slack=1e-4):
 
 def shares(model, inputs):
     inputs = as_inputs(inputs)
-    parts = dependent.decompose(lambda x: model(x)[:, None], inputs, 1, 0.001)
+    parts = sampled.decompose(lambda x: model(x)[:, None], inputs, 0.001)
     return np.array([parts.first[0], parts.total[0], parts.shapley[0]]) / parts.variance
 
 

@@ -6,13 +6,16 @@ from scipy import stats
 
 import surrogate
 from surrogate.assessment.counts import count_quantile
-from surrogate.methods.default.adaptive import ProductsAlone
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 UNIT = {"a": stats.uniform(), "b": stats.uniform()}
 SEEDED = {**UNIT, "seed": surrogate.Seed()}
 A, B = stats.qmc.Sobol(2, rng=0).random(2**16).T
 QUICK = surrogate.AdaptiveFeatures(max_order=1)  # it trains no networks
+
+
+class ProductsAlone(surrogate.AdaptiveFeatures):
+    members = ()
 
 
 def holds(estimate, truth):

@@ -6,12 +6,15 @@ import pytest
 from scipy import stats
 
 import surrogate
-from surrogate.methods.default.adaptive import ProductsAlone
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 INPUTS = {"a": stats.uniform(), "b": stats.uniform(), "seed": surrogate.Seed()}
 TOTALS = np.array([3 / 4, 1 / 12, 1 / 3]) / (7 / 6)  # the noise's variance is b², whose mean is 1/3
 ADDITIVE = surrogate.AdaptiveFeatures(max_order=1)  # quicker, as it trains no networks
+
+
+class ProductsAlone(surrogate.AdaptiveFeatures):
+    members = ()
 
 
 def model(a, b, seed):

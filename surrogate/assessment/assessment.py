@@ -1,117 +1,193 @@
-"""What the checks on a fit have found under some inputs; and with that, its indices, their intervals and verdict."""
+"""How far a fit can be trusted under some inputs: its own, or those of a what-if. Nothing is found until it is read."""
 
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.assessment.intervals import Doubts
-from surrogate.assessment.noise_law import NoiseLaw
-from surrogate.assessment.representatives import Representatives
+from surrogate.arrays import FloatArray, IntArray
+from surrogate.assessment.checks import Checks, check_fit
+from surrogate.assessment.coverage import Coverage
+from surrogate.assessment.cross_validation import Validation, cross_validate
+from surrogate.assessment.dependence import Dependence, dependence_of
+from surrogate.assessment.estimates import IndexEstimates
+from surrogate.assessment.intervals import estimate_indices
+from surrogate.assessment.large_fields import checks_of_all, estimates_of_all
+from surrogate.assessment.other_inputs import validation_under
+from surrogate.assessment.sample_error import SampleCheck
 from surrogate.assessment.verdict import Finding
+from surrogate.fit import Fit
+from surrogate.inputs import Inputs
+from surrogate.inputs.design import sobol_points
+from surrogate.posterior.indices import Route, indices
+from surrogate.posterior.representatives import Representatives
 from surrogate.runs.layout import Block
-from surrogate.sensitivity.decomposition import Decomposition, Indices
+
+_VARIANCE_POINTS = 1024
+_NEVER_CHECKED = "This surrogate was saved without a check of these indices. Call sobol_indices on it before saving it."
+_NO_RUNS = (
+    "These are other inputs than the surrogate was fitted under, and a saved one holds no runs to check them against. "
+    "Ask the result of its study instead."
+)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Checks:
-    """Of m outputs, on the standardised scale: all that quantiles and probabilities need, which is no index.
+def assess(fit: Fit, inputs: Inputs | None = None, own: "Assessment | None" = None) -> "Assessment":
+    """inputs: by default the fit's. own: for others, the assessment under the fit's, whose findings carry over."""
+    kind = _OfLargeField if fit.representatives else Assessment if len(fit.runs) else _WithoutRuns
+    return kind(fit, inputs or fit.inputs, own)
 
-    What an earlier release did not save is None or NaN.
-    """
 
-    error: FloatArray  # (m,)
-    runs: int
-    failed: int
-    output_names: list[str]
-    central_share: float = 1.0  # as the function of that name gives it
-    blocks: tuple[Block, ...] = ()
-    faults: list[Finding] = field(default_factory=list)  # the findings that put any number in doubt, under any inputs
-    gaps: list[Finding] = field(default_factory=list)  # those that do so under these inputs
-    unseen: float = np.nan  # these two as `Coverage` gives them
-    unseen_tail: float = np.nan
-    noise: FloatArray | None = None  # as `noise_profile` gives it
-    noise_quantiles: FloatArray | None = None  # in place of `noise_laws`, in a surrogate saved by 0.2.0
-    noise_laws: tuple[NoiseLaw | None, ...] = ()  # as the function of that name gives them
-    stepped: BoolArray | None = None  # (m,) the outputs that keep to the levels of their `Support`
-    shown_noise: FloatArray | None = None  # (m,) the share of the variance that repeats show to be noise, or NaN
-    most_noise: FloatArray | None = None  # (m,) the upper end of that
-    extremes: FloatArray | None = None  # (2, m) the least and the greatest run
-    surprises: FloatArray | None = None  # (2, m) as `surprising_extremes` gives them
-    ties: dict[int, list[float]] = field(default_factory=dict)  # the values that many runs share, by output
-    interpolation_error: FloatArray | None = None  # (m,) as `Runs` has it
-    ended_share: FloatArray | None = None  # (m,) as `Coverage` gives it
+class Assessment:
+    """`checks` serve every question, and `estimates` the indices."""
+
+    def __init__(self, fit: Fit, inputs: Inputs, own: "Assessment | None") -> None:
+        self.fit, self.inputs, self._own = fit, inputs, own
 
     @property
-    def checked(self) -> dict[str, Any]:
-        """The fields of the checks alone."""
-        return {each.name: getattr(self, each.name) for each in fields(Checks)}
+    def own(self) -> "Assessment":
+        """Under the inputs of the fit."""
+        return self._own or self
 
-    def only(self, columns: IntArray) -> Self:
-        arrays: dict[str, Any] = {
-            name: each[..., columns] for name, each in self.checked.items() if isinstance(each, np.ndarray)
-        }
+    def knowing(self, checks: Checks, estimates: IndexEstimates) -> Self:
+        """With what was found before, as in a saved surrogate."""
+        self.checks, self.estimates = checks, estimates
+        return self
+
+    def under(self, inputs: Inputs) -> "Assessment":
+        for known in (self, self.own):
+            if inputs.same_as(known.inputs) and [*inputs.groups.values()] == [*known.inputs.groups.values()]:
+                renamed = copy(known)
+                renamed.inputs = inputs
+                return renamed
+        return assess(self.fit, inputs, self.own)
+
+    def only(self, columns: IntArray, block: Block | None = None) -> "Assessment":
+        """Of these outputs. block: the series or field that they are."""
+        return _OfPart(self, columns, block)
+
+    @cached_property
+    def route(self) -> Route:
+        return indices(self.fit.continued, self.inputs)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage(self.fit.runs, self.fit.inputs, self.inputs)
+
+    @cached_property
+    def samples(self) -> SampleCheck:
+        return SampleCheck(self.fit, self.inputs, self.validation.noise * self.validation.whole)
+
+    @cached_property
+    def dependence(self) -> Dependence | None:
+        """Among the rows that the user brought, where neither the declared inputs nor these have it."""
+        found = dependence_of(self.fit.runs)
+        return (
+            found if found is None or self.is_as_fitted else dependence_of(replace(self.fit.runs, inputs=self.inputs))
+        )
+
+    @property
+    def is_as_fitted(self) -> bool:
+        return self.inputs.same_as(self.fit.basis)
+
+    @cached_property
+    def validation(self) -> Validation:
+        if self.is_as_fitted:
+            return self._at_runs
+        return validation_under(self.inputs, self.fit, self._at_runs, self._variance, self._of_the_fit.noise_laws)
+
+    @cached_property
+    def _variance(self) -> FloatArray:
+        """(m,) of the surrogate. Indices that are sampled would cost far more than this needs."""
+        if self.fit.continued.is_fitted_for(self.inputs):
+            return self.route.parts.variance
+        return self.fit.mean(sobol_points(self.inputs, self.fit.seed, 0, _VARIANCE_POINTS)).var(axis=0)
+
+    @cached_property
+    def _at_runs(self) -> Validation:
+        return cross_validate(self.fit, self._variance if self.is_as_fitted else np.nan)
+
+    @cached_property
+    def _of_the_fit(self) -> Checks:
+        return self._own.checks if self._own else check_fit(self.fit, self._at_runs)
+
+    @cached_property
+    def checks(self) -> Checks:
+        fit, validation, coverage, varies = self.fit, self.validation, self.coverage, self.fit.scaling.scale > 0
+        gaps = [*coverage.findings(varies), *self.samples.findings()]
+        if dependence := self.dependence:
+            variances = [self._variance + validation.noise * validation.whole, validation.sample_variance]
+            warning = dependence.warning(fit.runs.output_names, fit.scaling.scale * np.sqrt(variances))
+            gaps.insert(0, Finding(varies, warning, dependence.hopelessness > 1))
         return replace(
-            self,
-            **arrays,
-            faults=_concerning(self.faults, columns),
-            gaps=_concerning(self.gaps, columns),
-            output_names=[self.output_names[k] for k in columns.tolist()],
-            ties={place: self.ties[k] for place, k in enumerate(columns.tolist()) if k in self.ties},
-            noise_laws=tuple(self.noise_laws[k] for k in columns.tolist()) if self.noise_laws else (),
-            blocks=(),
+            self._of_the_fit,
+            error=validation.error,
+            shown_noise=validation.shown_noise,
+            most_noise=validation.noise_ends[1],
+            gaps=[each for each in gaps if each.outputs.any()],
+            unseen=coverage.unseen,
+            unseen_tail=coverage.unseen_tail,
+            ended_share=coverage.ended_share,
         )
 
-    @property
-    def unsound(self) -> list[Finding]:
-        return [each for each in (*self.faults, *self.gaps) if each.fatal]
+    @cached_property
+    def estimates(self) -> IndexEstimates:
+        return estimate_indices(
+            self.fit, self.route, self.validation, self.checks, self.coverage, self.samples, self.dependence
+        )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Assessment(Checks):
-    parts: Decomposition
-    below: Indices  # how far each interval reaches from its index
-    above: Indices
-    findings: list[Finding]  # all that concern the indices
-    # Of a large field, whose second-order indices are found from these two when they are asked for.
-    representatives: Representatives | None = None
-    represented: "Assessment | None" = None
-    doubts: Doubts | None = field(default=None, metadata={"saved": False})  # what the margins were made from
+class _OfPart(Assessment):
+    def __init__(self, whole: Assessment, columns: IntArray, block: Block | None) -> None:
+        own = None if whole.own is whole else whole.own.only(columns, block)
+        super().__init__(own.fit if own else whole.fit.only(columns, block), whole.inputs, own)
+        self._whole, self._columns = whole, columns
 
-    def only(self, columns: IntArray) -> Self:
+    @cached_property
+    def checks(self) -> Checks:
+        """Those of a what-if are found for these outputs alone, so that one question does not wait for all."""
+        if self._own:
+            return assess(self.fit, self.inputs, self._own).checks
+        return self._whole.checks.only(self._columns)
+
+    @cached_property
+    def estimates(self) -> IndexEstimates:
+        return self._whole.estimates.only(self._columns)
+
+
+class _OfLargeField(Assessment):
+    """Its representatives are assessed, and stand for the other points."""
+
+    @cached_property
+    def _chosen(self) -> tuple[Representatives, Assessment]:
+        few = self.fit.representatives
+        assert few is not None
+        return few, assess(self.fit.only(few.chosen), self.inputs, self._own and self._own.only(few.chosen))
+
+    @cached_property
+    def checks(self) -> Checks:
+        few, chosen = self._chosen
+        return checks_of_all(self.fit, few, chosen.checks, self.coverage)
+
+    @cached_property
+    def estimates(self) -> IndexEstimates:
+        few, chosen = self._chosen
+        return estimates_of_all(self.fit, few, chosen.estimates, chosen.checks, self.checks)
+
+
+class _WithoutRuns(Assessment):
+    """Of a saved surrogate, under inputs for which nothing was saved. Its intervals hold everything."""
+
+    @cached_property
+    def checks(self) -> Checks:
+        known = self._own.checks if self._own else Checks.unknown(self.fit.outputs)
+        reason = _NEVER_CHECKED if self.inputs.same_as(self.fit.inputs) else _NO_RUNS
         return replace(
-            super().only(columns),
-            parts=self.parts.only(columns),
-            below=self.below.map(lambda margin: margin[..., columns]),
-            above=self.above.map(lambda margin: margin[..., columns]),
-            findings=_concerning(self.findings, columns),
-            representatives=self.representatives and self.representatives.only(columns),
-            doubts=None,
+            known, gaps=[Finding(np.ones(self.fit.outputs, bool), reason)], unseen=np.nan, unseen_tail=np.nan
         )
 
-    def pairs(self, columns: IntArray) -> FloatArray:
-        """(3, k, g, g) the second-order indices of these outputs, and their margins below and above."""
-        partial, known, at = self.parts.second[columns], self, columns
-        if self.representatives and self.represented:
-            few, known = self.representatives.only(columns), self.represented
-            partial, at = few.spread(known.parts.second), few.nearest()[0]
-        variance = np.where(self.parts.variance > 0, self.parts.variance, np.nan)[columns, None, None]
-        return np.array([np.clip(partial / variance, 0, 1), known.below.second[at], known.above.second[at]])
-
-    @property
-    def doubted(self) -> BoolArray:
-        """(m,) the outputs on which some finding is fatal."""
-        return np.any([np.zeros(len(self.error), bool), *(f.outputs for f in self.findings if f.fatal)], axis=0)
-
-    @property
-    def half_width(self) -> float:
-        """Of the widest first-order or total interval; infinite if none is defined."""
-        widths = self.parts.indices().map(
-            lambda s, down, up: np.fmin(s, down) + np.minimum(1 - s, up), self.below, self.above
-        )
-        return float(np.nanmax(widths.largest()) / 2) if (self.parts.variance > 0).any() else np.inf
-
-
-def _concerning(findings: list[Finding], columns: IntArray) -> list[Finding]:
-    return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
+    @cached_property
+    def estimates(self) -> IndexEstimates:
+        everything = self.route.parts.indices().map(np.ones_like)
+        return IndexEstimates(self.route.parts, everything, everything, [*self.checks.gaps, *self.checks.faults])

@@ -14,7 +14,7 @@ from surrogate.assessment.folds import FEW_LEVELS, related_rows
 from surrogate.assessment.half_spaces import HalfSpaces, is_remote
 from surrogate.assessment.series import judge_ended
 from surrogate.assessment.verdict import Finding
-from surrogate.inputs import Inputs, Marginal
+from surrogate.inputs import Inputs, Marginal, Role
 from surrogate.inputs.design import sobol_points
 from surrogate.inputs.space import decode_column
 from surrogate.runs.endings import FEW_ENDED
@@ -47,7 +47,7 @@ class Coverage:
     def _changed(self) -> list[int]:
         """The inputs whose asked distribution, or dependence, is not that of the runs."""
         if not self.is_sample:
-            return [j for j in range(len(self.asked)) if j != self.asked.seed]
+            return np.flatnonzero(~self.asked.having(Role.SEED)).tolist()
         pairs = enumerate(zip(self.declared.marginals, self.asked.marginals, strict=True))
         copulas = set(self.declared.copulas) ^ set(self.asked.copulas)
         return sorted({j for j, (old, new) in pairs if old is not new}.union(*(each.members for each in copulas)))

@@ -4,16 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
-from surrogate.assessment.belief import Calibrated
+from surrogate.arrays import FloatArray, known_mean
 from surrogate.assessment.repeats import split_error
-from surrogate.inputs.design import sobol_points
+from surrogate.fit import Fit
 from surrogate.runs.pairs import planned_partners
 
-_FEWEST_FAIR, _FRESH_POINTS = 20, 128
-_HELD_IN_FOLDS = 0.94  # a little under 95%, as a fold has fewer runs to learn its own doubts from
 _SDS, _SKEW = 2.1, 1.5
-_LEAST_FACTOR = 0.5  # a few runs that are easy to predict must not make the posterior sure everywhere
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +47,10 @@ class Validation:
         return np.where(np.isnan(self.shown_noise), np.nan_to_num(self.error), shown)
 
 
-def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) -> Validation:
+def cross_validate(fit: Fit, variance: FloatArray | float = np.nan) -> Validation:
     """variance: the surrogate's own. Adaptive runs overstate the output's spread, so with those it is the yardstick."""
-    runs, scaling = fitted.runs_, fitted.scaling_
-    (predicted, expected), adaptive, y = fitted.held_out(), runs.adaptive, scaling.standardise(runs.y)
+    runs, scaling = fit.runs, fit.scaling
+    (predicted, expected), adaptive, y = fit.held_out, runs.adaptive, scaling.standardise(runs.y)
     residuals = y - predicted
     squares, expected = residuals**2, np.where(np.isnan(residuals), np.nan, expected)
     sample_variance = whole = np.ones(y.shape[1])
@@ -62,25 +58,25 @@ def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) ->
     repeated = adaptive & runs.stochastic
     repeated[np.unique(runs.repeats[1], return_index=True)[1]] = False
     with np.errstate(invalid="ignore", divide="ignore"):
-        standardised = np.sqrt(_mean(squares) / _mean(expected))
+        standardised = np.sqrt(known_mean(squares) / known_mean(expected))
         if adaptive.any() and not adaptive.all():
             # Adaptive runs sit where the surrogate is least sure, so their errors are scaled to those of a sample.
-            squares[adaptive] *= _mean(expected[~adaptive]) / _mean(expected[adaptive])
+            squares[adaptive] *= known_mean(expected[~adaptive]) / known_mean(expected[adaptive])
             squares[repeated] = np.nan
             # The base of a pair was chosen for its large residual, which must not count twice.
             squares[planned_partners(runs)] = np.nan
             sample_variance = np.maximum(np.ma.masked_invalid(y[~adaptive]).var(axis=0).filled(1), 1e-12)
             whole = np.fmin(
-                np.where(variance > 0, variance, np.nan) + _mean(squares), np.maximum(2 * sample_variance, 1)
+                np.where(variance > 0, variance, np.nan) + known_mean(squares), np.maximum(2 * sample_variance, 1)
             )
-    rms, standardised = np.sqrt(_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
+    rms, standardised = np.sqrt(known_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
     error = np.where(scaling.scale > 0, np.nan_to_num(rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
-    split = split_error(residuals, runs.repeats[1], fitted.noise_shape(runs.x), adaptive)
+    split = split_error(residuals, runs.repeats[1], fit.noise_shape(runs.x), adaptive)
     shown, counts = np.minimum(split.noise * error**2, 1), runs.present.sum(axis=0).clip(1).astype(float)
     shown = np.where(scaling.scale > 0, shown, 0 * split.noise)
-    taken = np.nan_to_num(np.minimum(fitted.posterior_.traits.noise / whole, error**2))
+    taken = np.nan_to_num(np.minimum(fit.posterior.traits.noise / whole, error**2))
     # Without a seed, what is only a small part of the error is more likely the fit's own stiffness than noise.
-    taken = taken if runs.inputs.seed is not None else np.where(taken > error**2 / 3, taken, 0)
+    taken = taken if runs.inputs.is_seeded else np.where(taken > error**2 / 3, taken, 0)
     most_lack = np.nan_to_num(error) ** 2 * (1 - np.nan_to_num(split.least_noise))
     ends = np.array([split.least_noise, split.most_noise])
     noise = np.where(np.isnan(shown), taken, shown)
@@ -102,25 +98,10 @@ def cross_validate(fitted: Calibrated, variance: FloatArray | float = np.nan) ->
     )
 
 
-def sd_factors(fitted: Calibrated) -> FloatArray:
-    """(m,) what the posterior's sd must be multiplied by, for its 95% intervals to hold 95% of new runs."""
-    runs = fitted.runs_
-    fair = ~runs.adaptive if np.sum(~runs.adaptive) >= _FEWEST_FAIR else np.ones(len(runs), bool)
-    (predicted, variances), y = fitted.held_out()[:, fair], fitted.scaling_.standardise(runs.y[fair])
-    final = fitted.posterior_.variance(sobol_points(runs.inputs, fitted.seed_ + 1, 0, _FRESH_POINTS))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        misses = np.sort(np.abs(y - predicted) / np.sqrt(variances), axis=0)
-        # The fit to all runs errs less than a fold's, so where it is the less sure of the two it overstates.
-        surer = np.fmin(np.sqrt(_mean(variances) / final.mean(axis=0)), 1)
-    counts = np.isfinite(misses).sum(axis=0)
-    typical = misses[np.ceil(_HELD_IN_FOLDS * counts).astype(int) - 1, np.arange(len(counts))]
-    return np.where(counts > 0, surer * np.maximum(typical / 1.96, _LEAST_FACTOR), 1)
-
-
 def _at_extremes(predicted: FloatArray, squares: FloatArray) -> FloatArray:
     """(m,) the root mean square of the residuals, weighted as the variance weighs each point, over the plain one."""
     weights = np.where(np.isnan(squares), np.nan, predicted**2)
-    return np.sqrt(np.fmax(_mean(weights * squares) / (_mean(weights) * _mean(squares) + 1e-300), 1))
+    return np.sqrt(np.fmax(known_mean(weights * squares) / (known_mean(weights) * known_mean(squares) + 1e-300), 1))
 
 
 def _relative_sd(squares: FloatArray) -> FloatArray:
@@ -128,8 +109,3 @@ def _relative_sd(squares: FloatArray) -> FloatArray:
     shares = np.nan_to_num(squares) / (np.nansum(squares, axis=0) + 1e-300)
     counts = np.count_nonzero(~np.isnan(squares), axis=0).clip(1)
     return np.sqrt(np.maximum(np.sum(shares**2, axis=0) - 1 / counts, 2 / counts))
-
-
-def _mean(values: FloatArray) -> FloatArray:
-    counts = np.count_nonzero(~np.isnan(values), axis=0)
-    return np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)

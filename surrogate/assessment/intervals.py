@@ -1,77 +1,80 @@
-"""Half-widths of 95% intervals, for any posterior."""
-
-from typing import NamedTuple
+"""From a fit's error and the checks on its runs to the intervals of its indices, and their verdict."""
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
-from surrogate.assessment.calibration import CALIBRATION, GUARDS, Calibration, central_share
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.checks import Checks
+from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.cross_validation import Validation
-from surrogate.assessment.series import interpolation_error, interpolation_widths
-from surrogate.assessment.tails import unseen_variances
-from surrogate.posterior.protocol import Fitted
-from surrogate.sensitivity.decomposition import Decomposition, Indices
+from surrogate.assessment.dependence import Dependence
+from surrogate.assessment.error_budget import error_budget
+from surrogate.assessment.estimates import IndexEstimates
+from surrogate.assessment.noise import judge_noisy
+from surrogate.assessment.sample_error import SampleCheck
+from surrogate.assessment.seed import with_seed
+from surrogate.assessment.series import judge_interpolation
+from surrogate.assessment.tails import judge_tails, rare_shares
+from surrogate.assessment.verdict import WIDEST_TRUSTED, concerned, judge_fit, judge_variance
+from surrogate.fit import Fit
+from surrogate.posterior.indices import Route
 
 
-class Doubts(NamedTuple):
-    """How far the surrogate's own error may have moved each index."""
-
-    shares: Indices
-    spread: Indices  # of the posterior, widened if held-out runs miss by more than it expects
-    chance: Indices
-    guarded: Indices  # by tails, peaks and rounding
-    missed: FloatArray  # (m,) the most variance, as a share, that the folds miss and repeats do not show to be noise
-    noisy: FloatArray | float = 0.0  # (m,) the part of that which the fit takes for noise, from 0 to 1
-
-    def unexplained(self, calibration: Calibration = CALIBRATION) -> FloatArray:
-        return self.missed * np.maximum(calibration.unexplained, self.noisy)
-
-    def widths(self, calibration: Calibration = CALIBRATION) -> Indices:
-        def joined(spread: FloatArray, chance: FloatArray, guarded: FloatArray) -> FloatArray:
-            return np.sqrt((calibration.spread * spread) ** 2 + (calibration.chance * chance) ** 2 + guarded**2)
-
-        return self.spread.map(joined, self.chance, self.guarded)
-
-    def margins(self, widths: Indices, calibration: Calibration = CALIBRATION) -> tuple[Indices, Indices]:
-        """Below and above. What is unexplained would dilute every share, and may belong to any input."""
-        unexplained = self.unexplained(calibration)
-        noise = self.missed * self.noisy  # that much is surely there, so it adds to the other doubts in full
-        below = widths.map(
-            lambda width, share: np.hypot(width, (unexplained - noise) * share) + noise * share, self.shares
+def estimate_indices(
+    fit: Fit,
+    route: Route,
+    validation: Validation,
+    checks: Checks,
+    coverage: Coverage,
+    samples: SampleCheck,
+    dependence: Dependence | None,
+) -> IndexEstimates:
+    """All but the fit are under the inputs that are asked about."""
+    inputs, parts, varies, error = route.inputs, route.parts, fit.scaling.scale > 0, np.nan_to_num(validation.error)
+    rare = rare_shares(fit, route)
+    budget, sampled = error_budget(fit, route, validation, rare), samples.widths(parts)
+    widths = budget.widths()
+    if dependence:
+        widths = widths.map(
+            lambda width: (width + error / 4) * np.sqrt(dependence.inflation) + dependence.hopelessness**2
         )
-        return below, widths.map(lambda width, share: np.hypot(width, unexplained * (1 - share)), self.shares)
+    widths = widths.map(lambda width: np.minimum(width, 1))
+    whole, below, above = with_seed(parts, *budget.margins(widths), validation, inputs)
+    below, above = (each.map(np.hypot, sampled) for each in (below, above._replace(second=widths.second)))
 
-
-def find_doubts(fitted: Fitted, parts: Decomposition, validation: Validation, rare: FloatArray) -> Doubts:
-    """rare: as `rare_shares` gives it."""
-    posterior, runs, counts = fitted.posterior_, fitted.runs_, fitted.runs_.present.sum(axis=0).clip(1)
-    shares, error, traits = parts.indices().map(np.nan_to_num), np.nan_to_num(validation.error), posterior.traits
-    levers = shares.map(lambda share: np.sqrt(share * (1 - share)))
-    doubt = np.minimum(GUARDS.least_doubt + GUARDS.doubt_growth * np.minimum(error, validation.net_error), 1)
-    if_level, if_straight = (np.nan_to_num(parts.share(each.T)) for each in unseen_variances(posterior, runs))
-    tails = (doubt * if_level + GUARDS.straight * traits.levels_off * if_straight).T
-    in_peaks, unreached = np.nan_to_num(rare) ** 3
-    inexact = np.clip(np.log10(np.maximum(error, 1e-300) / GUARDS.narrowest) / GUARDS.inexact_decades, 0, 1)
-    peaks = np.maximum(GUARDS.peaks * in_peaks * (doubt - GUARDS.least_doubt), GUARDS.unreached * unreached * inexact)
-    floor = GUARDS.narrowest + np.nan_to_num(parts.share(parts.imprecision))
-
-    def guarded(share: FloatArray, lever: FloatArray, own_tail: FloatArray) -> FloatArray:
-        in_tails = own_tail * (1 - share) + (tails.sum(axis=1) - own_tail) * share
-        return np.hypot(in_tails, lever * np.hypot(peaks, GUARDS.misfit * traits.misfit)) + floor
-
-    # Shares are those of the mean response, and noise that repeats have shown only blurs it, ever less with more runs.
-    shown, response = np.isfinite(validation.shown_noise), np.maximum(1 - np.nan_to_num(validation.shown_noise), 0.01)
-    missed = np.where(shown, validation.net_error**2, error**2 * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)))
-    random = np.minimum(np.nan_to_num(validation.shown_noise) / (error**2 + 1e-300), 1)
-    chance = (1 + GUARDS.random * random) * error / np.sqrt(np.maximum(counts * central_share(runs), 1) * response)
-    interpolated = interpolation_widths(interpolation_error(runs, fitted.scaling_), parts)
-    return Doubts(
-        shares,
-        posterior.index_spread(runs.inputs, fitted.seed_).map(
-            lambda sd: sd * np.maximum(validation.standardised_error, 1)
-        ),
-        levers.map(lambda lever: chance * lever),
-        shares.map(guarded, levers, Indices(tails, tails, 0 * shares.second)).map(np.hypot, interpolated),
-        np.minimum(missed, 1),
-        ~shown * np.minimum(GUARDS.noise * traits.noise / validation.whole / (error**2 + 1e-300), 1),
+    # The verdict goes by shares of the whole variance, which holds a seed's noise.
+    share = np.nan_to_num(whole.share(parts.variance), nan=1)
+    of_seed = np.where(whole.total > parts.total, below.total, 0).max(axis=1)
+    widest = varies * np.maximum(
+        widths.map(lambda own, added: np.hypot(share * own, added), sampled).largest(), of_seed
     )
+    of_the_fit = judge_fit(
+        validation.net_error * np.sqrt(share),
+        widest,
+        varies * sampled.largest(),
+        share * budget.unexplained(),
+        _variance_ratio(parts.variance, validation, varies & inputs.same_as(fit.basis) & coverage.is_sample),
+        fit.runs.present.sum(axis=0),
+        len(fit.basis.varying),
+        coverage.advice(1),
+        with_noise=error,
+    )
+    coarse = judge_interpolation(checks.interpolation_error, parts)
+    # More runs would not help where the runs' own steps are too coarse.
+    of_the_fit = [each._replace(outputs=each.outputs & ~coarse.outputs) for each in of_the_fit]
+    findings = [
+        *checks.faults,
+        *checks.gaps,
+        *judge_tails(fit, inputs, rare[0], widest > WIDEST_TRUSTED / 2),
+        coarse,
+        *of_the_fit,
+        *judge_noisy(validation, fit.runs, concerned(of_the_fit, fit.outputs)),
+        judge_variance(varies, whole.variance),
+    ]
+    return IndexEstimates(whole, below, above, [each for each in findings if each.outputs.any()], budget=budget)
+
+
+def _variance_ratio(variance: FloatArray, validation: Validation, comparable: BoolArray) -> FloatArray:
+    """The surrogate's variance over that of the runs, for the outputs of which they are a sample; otherwise 1."""
+    # The first runs may all have missed a tail that the adaptive ones then found, so either spread will do.
+    implied, sample = variance + validation.rms**2, validation.sample_variance
+    return np.where(comparable, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)

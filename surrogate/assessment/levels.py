@@ -7,8 +7,8 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.cross_validation import Validation
 from surrogate.assessment.noise_law import NoiseLaw
+from surrogate.fit import Fit
 from surrogate.inputs.design import sobol_points
-from surrogate.posterior.protocol import Fitted
 
 _FEWEST_TIED, _LEAST_TIED_SHARE = 3, 0.02  # runs with one value, beyond what rounding would give
 _STANDING_OUT = 8  # times the runs at a neighbouring level
@@ -17,22 +17,22 @@ _EXACT = 0.05  # of a step; rounding alone leaves residuals of 0.29
 _FRESH_POINTS = 128
 
 
-def are_stepped(fitted: Fitted, validation: Validation) -> BoolArray:
+def are_stepped(fit: Fit, validation: Validation) -> BoolArray:
     """(m,) the outputs whose steps are their own. On a grid of inputs a smooth model has steps too, and no others."""
-    scaling = fitted.scaling_
+    scaling = fit.scaling
     if scaling.support is None:
         return np.zeros(len(scaling.scale), bool)
     step = scaling.support.step
     if not (exact := validation.rms * scaling.scale < _EXACT * step).any():
         return step > 0
-    fresh = scaling.restore(fitted.posterior_.mean(sobol_points(fitted.runs_.inputs, fitted.seed_, 0, _FRESH_POINTS)))
+    fresh = scaling.restore(fit.posterior.mean(sobol_points(fit.runs.inputs, fit.seed, 0, _FRESH_POINTS)))
     between = np.sqrt(np.mean((fresh - scaling.support.rounded(fresh)) ** 2, axis=0)) > 2 * _EXACT * step
     return (step > 0) & ~(exact & between)
 
 
-def tied_values(fitted: Fitted, stepped: BoolArray, laws: Sequence[NoiseLaw | None]) -> dict[int, list[float]]:
+def tied_values(fit: Fit, stepped: BoolArray, laws: Sequence[NoiseLaw | None]) -> dict[int, list[float]]:
     """By output, on the standardised scale. Ties that are due to a grid, rounding or a count are left out."""
-    runs, scaling = fitted.runs_, fitted.scaling_
+    runs, scaling = fit.runs, fit.scaling
     y = scaling.standardise(runs.y if runs.stochastic else runs.y[runs.repeats[0]])
     ordered, least = np.sort(y, axis=0), max(_FEWEST_TIED, int(_LEAST_TIED_SHARE * len(y)))
     tied = ordered[least - 1 :] == ordered[: max(len(y) - least + 1, 0)]

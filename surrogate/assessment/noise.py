@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.belief import DRAWS, Belief, Calibrated
 from surrogate.assessment.counts import count_variance
 from surrogate.assessment.cross_validation import Validation
 from surrogate.assessment.noise_law import Counting, NoiseLaw, Residuals
 from surrogate.assessment.verdict import Finding, judge_noise
+from surrogate.fit import Fit
+from surrogate.posterior.protocol import DRAWS
 from surrogate.runs.runs import Runs
 from surrogate.runs.support import Support
 
@@ -54,9 +55,9 @@ def noise_sd(profile: FloatArray, means: FloatArray) -> FloatArray:
     return sds
 
 
-def noise_laws(fitted: Calibrated, validation: Validation, stepped: BoolArray) -> tuple[NoiseLaw | None, ...]:
+def noise_laws(fit: Fit, validation: Validation, stepped: BoolArray) -> tuple[NoiseLaw | None, ...]:
     """For each output, or empty if none has one. What only looks like noise keeps to `noise_profile`."""
-    runs, scaling = fitted.runs_, fitted.scaling_
+    runs, scaling = fit.runs, fit.scaling
     support = (scaling.support or Support.continuous(len(stepped))).with_steps(stepped)
     zeros, steps = Counting.of(scaling, support)
     # Rounding cannot explain so much, so a count is taken for random even where no repeat has shown it.
@@ -64,7 +65,7 @@ def noise_laws(fitted: Calibrated, validation: Validation, stepped: BoolArray) -
     noisy = (validation.noise > 0) & (validation.counts >= _FEWEST_RESIDUALS) & (runs.stochastic | (stepped & rough))
     if not noisy.any():
         return ()
-    shape, rng = fitted.noise_shape(runs.x), np.random.default_rng(fitted.seed_)
+    shape, rng = fit.noise_shape(runs.x), np.random.default_rng(fit.seed)
     shares = np.minimum(validation.noise / (validation.error**2 + 1e-300), 1)
     least, most = np.maximum(validation.noise_factors, _LEAST_FACTOR)
     share_sds = np.where(np.isnan(validation.shown_noise), _UNSHOWN_SD, np.log(most / least) / 4)
@@ -85,19 +86,19 @@ def noise_laws(fitted: Calibrated, validation: Validation, stepped: BoolArray) -
 
 
 def noise_growth(
-    belief: Belief, laws: Sequence[NoiseLaw | None], before: FloatArray, after: FloatArray
+    fit: Fit, laws: Sequence[NoiseLaw | None], before: FloatArray, after: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """(m,) the noise's mean variance at the points `after` over that at `before`, and the sd of its logarithm.
 
     The noise's share is a ratio, so that sd includes how unsure the growth of the mean response's variance is.
     """
-    fitted, scaling = belief.fitted, belief.fitted.scaling_
-    shapes = [fitted.noise_shape(x) for x in (before, after)]
+    scaling = fit.scaling
+    shapes = [fit.noise_shape(x) for x in (before, after)]
     growth, sds = shapes[1].mean(axis=0) / shapes[0].mean(axis=0), np.zeros(len(scaling.scale))
     if not laws:
         return growth, sds
-    places = [(x, belief.mean(x), shape) for x, shape in zip((before, after), shapes, strict=True)]
-    explained_before, explained_after = (belief.functions(x).var(axis=0) for x in (before, after))
+    places = [(x, fit.mean(x), shape) for x, shape in zip((before, after), shapes, strict=True)]
+    explained_before, explained_after = (fit.functions(x).var(axis=0) for x in (before, after))
     zeros, steps = Counting.of(scaling, scaling.support or Support.continuous(len(laws)))
     for k, law in enumerate(laws):
         if law is not None:
@@ -125,11 +126,11 @@ def _count_ceiling(residuals: Residuals, counting: Counting, support: Support) -
     return ceiling if ceiling == 1 or (excess > _LEAST_EXCESS and near_an_end.mean() > _FEW_RUNS) else None
 
 
-def judge_noisy(validation: Validation, runs: Runs, doubted: BoolArray) -> list[Finding]:
-    """doubted (m,): the outputs for which more runs have been advised, which alone may not help."""
+def judge_noisy(validation: Validation, runs: Runs, unreliable: BoolArray) -> list[Finding]:
+    """unreliable (m,): the outputs for which more runs have been advised, which alone may not help."""
     looks_so = validation.noise > np.maximum(_MOSTLY * validation.error**2, _NOTABLE)
-    unshown = doubted & np.isnan(validation.shown_noise) & looks_so
-    if runs.inputs.seed is not None:
+    unshown = unreliable & np.isnan(validation.shown_noise) & looks_so
+    if runs.inputs.is_seeded:
         advice = (
             "Too few runs are repeated to tell noise from detail, and more such runs will not help. Repeat about a "
             "tenth of them three times with other seeds; a study does that by itself."

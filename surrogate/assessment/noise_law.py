@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.belief import DRAWS
 from surrogate.assessment.counts import count_quantile, count_variance
+from surrogate.posterior.protocol import DRAWS
 from surrogate.runs.support import Support
 from surrogate.runs.training import Scaling
 
@@ -50,8 +50,7 @@ class Counting(NamedTuple):
 
     @classmethod
     def of(cls, scaling: Scaling, support: Support) -> "Counting":
-        unit = np.where(scaling.scale > 0, scaling.scale, 1)
-        return cls((support.first_count() - scaling.offset) / unit, support.step / unit)
+        return cls((support.first_count() - scaling.offset) / scaling.unit, support.step / scaling.unit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from surrogate.assessment.belief import Calibrated
 from surrogate.assessment.cross_validation import Validation, cross_validate
 from surrogate.assessment.verdict import Finding
+from surrogate.fit import Fit
 
 _OUTPUTS_SEARCHED = 2
 _HARMLESS_ERROR = 0.04
@@ -18,18 +18,18 @@ _OUTLIER = (
 )
 
 
-def judge_outliers(fitted: Calibrated, validation: Validation) -> list[Finding]:
-    runs, squares = fitted.runs_, np.nan_to_num(validation.residuals**2)
+def judge_outliers(fit: Fit, validation: Validation) -> list[Finding]:
+    runs, squares = fit.runs, np.nan_to_num(validation.residuals**2)
     worst = squares.argmax(axis=0)
     findings: list[Finding] = []
     for output in np.argsort(-squares.max(axis=0))[:_OUTPUTS_SEARCHED].tolist():
         if not validation.rms[output] > _HARMLESS_ERROR or (findings and findings[0].outputs[output]):
             continue
-        own, extremes = squares[:, output], np.nan_to_num(fitted.scaling_.standardise(runs.y)[:, output] ** 2)
+        own, extremes = squares[:, output], np.nan_to_num(fit.scaling.standardise(runs.y)[:, output] ** 2)
         suspects = [k for k in np.argsort(-own)[:2] if own[k] > _SUSPECT_SHARE * own.sum()]
         suspects += [extremes.argmax()] if extremes.max() > _SUSPECT_SHARE * extremes.sum() else []
         for run in map(int, dict.fromkeys(suspects)):
-            if verdict := _judge_run(fitted, output, run, validation.rms[output] * fitted.scaling_.scale[output]):
+            if verdict := _judge_run(fit, output, run, validation.rms[output] * fit.scaling.scale[output]):
                 concerned = (worst == run) & (squares[run] > _SUSPECT_SHARE * squares.sum(axis=0))
                 sentence = f"Run {runs.numbers[run]}, with the value {runs.y[run, output]:.6g}, {verdict}"
                 findings.append(Finding(concerned | (np.arange(len(worst)) == output), sentence))
@@ -37,20 +37,20 @@ def judge_outliers(fitted: Calibrated, validation: Validation) -> list[Finding]:
     return findings
 
 
-def _judge_run(fitted: Calibrated, output: int, run: int, rms: float) -> str | None:
+def _judge_run(fit: Fit, output: int, run: int, rms: float) -> str | None:
     """What to say of a run, if the error falls tenfold without it and the other runs contradict it."""
-    runs = fitted.runs_.output(output)
+    runs = fit.runs.output(output)
     x, value = runs.x[[run]], runs.y[run, 0]
     rows = np.flatnonzero(runs.good & (runs.x != x).any(axis=1))
     if len(rows) < _FEWEST_ROWS:
         return None
-    refit = fitted.fit_anew(runs.rows(np.random.default_rng(fitted.seed_).permutation(rows)[:_MOST_ROWS]))
-    scale, expected = refit.scaling_.scale.item(), refit.scaling_.restore(refit.posterior_.mean(x)).item()
+    refit = fit.method.fit_runs(runs.rows(np.random.default_rng(fit.seed).permutation(rows)[:_MOST_ROWS]))
+    scale, expected = refit.scaling.scale.item(), refit.scaling.restore(refit.posterior.mean(x)).item()
     without = np.nan_to_num(cross_validate(refit).rms[0]) * scale
-    # A sound run in a far corner is hard to predict too, but there the other runs admit their doubt.
-    doubt = np.sqrt(refit.posterior_.variance(x).item()) * scale
-    if not (without < rms / 10 and abs(value - expected) > max(10 * doubt, 10 * without, scale / 5)):
+    # A sound run in a far corner is hard to predict too, but there the other runs admit their uncertainty.
+    sd = np.sqrt(refit.posterior.variance(x).item()) * scale
+    if not (without < rms / 10 and abs(value - expected) > max(10 * sd, 10 * without, scale / 5)):
         return None
-    side = np.sign(value - np.median(refit.runs_.y))
-    lower, middle, foot = np.quantile(side * refit.runs_.y, [0.05, 0.5, 0.95])
+    side = np.sign(value - np.median(refit.runs.y))
+    lower, middle, foot = np.quantile(side * refit.runs.y, [0.05, 0.5, 0.95])
     return _ON_A_PEAK if side * expected > foot and foot - middle > _SKEWED * (middle - lower) else _OUTLIER

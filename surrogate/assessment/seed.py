@@ -1,4 +1,4 @@
-"""The share of a declared seed, and the indices of the noise itself."""
+"""The share of a declared seed."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.cross_validation import Validation
-from surrogate.inputs import Inputs
+from surrogate.inputs import Inputs, Role
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 
 _SDS = 2.1
@@ -20,9 +20,9 @@ def with_seed(
     The seed's first-order index is what it would cause alone, which no fit of the mean can know: it is given as 0,
     with an interval up to its total.
     """
-    if inputs.seed is None:
+    if not inputs.is_seeded:
         return parts, below, above
-    own = np.array([inputs.seed in members for members in inputs.groups.values()])
+    own = inputs.groups_having(Role.SEED)
     noise = validation.noise * validation.whole
     share = noise / (parts.variance + noise + 1e-300)
     less, more = _share_margins(share, parts.variance, validation)
@@ -32,7 +32,7 @@ def with_seed(
         return margins.map(lambda margin, index: np.hypot(margin * (1 - share), by * index), shares)
 
     below, above = diluted(below, more), diluted(above, less)
-    alone = len(list(inputs.groups.values())[own.argmax()]) == 1
+    alone = inputs.membership[own].sum() == 1
     for margins, reach in ((below, less), (above, more)):
         margins.total[:, own] = (0 if alone else margins.total[:, own]) + reach[:, None]
     above.first[:, own] += (share + more)[:, None]

@@ -46,15 +46,15 @@ def judge_interpolation(error: FloatArray, parts: Decomposition) -> Finding:
     )
 
 
-def cut_short_points(layout: Sequence[Block], ended_share: FloatArray | None, doubted: BoolArray) -> BoolArray:
+def cut_short_points(layout: Sequence[Block], ended_share: FloatArray | None, unreliable: BoolArray) -> BoolArray:
     """(m,) the points that a series is judged without: those that many runs lack, and doubtful ones that lead to them.
 
     Where the first runs end, the others bend towards their cut-off, and more runs would only move that place.
     """
-    cut_short = np.zeros(len(doubted), bool)
+    cut_short = np.zeros(len(unreliable), bool)
     for block in layout:
         share = np.zeros(block.size) if ended_share is None else ended_share[block.columns]
-        many, leading = share > FEW_ENDED, (share > 0) & (share <= FEW_ENDED) & doubted[block.columns]
+        many, leading = share > FEW_ENDED, (share > 0) & (share <= FEW_ENDED) & unreliable[block.columns]
         own = many | leading if leading.mean() <= _MOST_LEADING else many
         cut_short[block.columns] = own & ~own.all()
     return cut_short

@@ -7,26 +7,26 @@ instead be all that shows a likely way to fail.
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.assessment.belief import Calibrated
+from surrogate.fit import Fit
 
 _LEAST_EXPLAINED = 0.4  # of a run's distance from the median output, by a fit that did not see it
 _STANDS_OUT = 6.0  # times the median size of a held-out residual, which is 4 sds of normal ones
 
 
-def surprising_runs(fitted: Calibrated) -> BoolArray:
+def surprising_runs(fit: Fit) -> BoolArray:
     """(n, m). None for a stochastic model, whose noise may have any shape."""
-    runs = fitted.runs_
+    runs = fit.runs
     if runs.stochastic:
         return np.zeros(runs.y.shape, bool)
-    y = np.ma.masked_invalid(fitted.scaling_.standardise(runs.y))
+    y = np.ma.masked_invalid(fit.scaling.standardise(runs.y))
     typical = y if runs.adaptive.all() else y[~runs.adaptive]  # chosen runs may gather at a limit
-    residuals, rises = y - fitted.held_out()[0], y - np.ma.median(typical, axis=0)
+    residuals, rises = y - fit.held_out[0], y - np.ma.median(typical, axis=0)
     unexplained = residuals * np.sign(rises) > (1 - _LEAST_EXPLAINED) * np.abs(rises)
     stands_out = np.abs(residuals) > _STANDS_OUT * np.ma.median(np.abs(residuals), axis=0)
     return np.ma.filled(unexplained & stands_out, False)
 
 
-def surprising_extremes(fitted: Calibrated) -> FloatArray:
+def surprising_extremes(fit: Fit) -> FloatArray:
     """(2, m) the least and the greatest standardised output among those runs; NaN where there is none."""
-    y = np.where(surprising_runs(fitted), fitted.scaling_.standardise(fitted.runs_.y), np.nan)
+    y = np.where(surprising_runs(fit), fit.scaling.standardise(fit.runs.y), np.nan)
     return np.array([np.fmin.reduce(y), np.fmax.reduce(y)])

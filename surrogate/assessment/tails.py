@@ -6,11 +6,11 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.verdict import Finding
+from surrogate.fit import Fit
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.design import sobol_unit
-from surrogate.posterior.protocol import Fitted, Posterior
+from surrogate.posterior.indices import Route, indices
 from surrogate.runs.runs import Runs
-from surrogate.sensitivity.decomposition import Decomposition
 
 _TREND_SPAN = 0.7  # in normal scores: the stretch before the last run over which a trend is read
 _TAIL_POINTS = 64
@@ -20,13 +20,13 @@ _MOST_VALUES = 20_000_000
 _FAR_SCORE, _FAR_SHARE = 4.5, 0.15  # a lognormal with a log sd of 1.5 has 7% of its variance out there
 
 
-def unseen_variances(posterior: Posterior, runs: Runs) -> FloatArray:
+def unseen_variances(route: Route, runs: Runs) -> FloatArray:
     """(2, m, groups): how the main effects' variance changes if beyond the runs they level off, or go straight."""
-    inputs, x = runs.inputs, runs.x[runs.good]
+    inputs, x = route.inputs, runs.x[runs.good]
     rules = [_coarse_rule(marginal) for marginal in inputs.marginals]
     anchors = [_anchors(marginal, column) for marginal, column in zip(inputs.marginals, x.T, strict=True)]
     grids = [np.append(nodes, ends) for (nodes, _), ends in zip(rules, anchors, strict=True)]
-    curves, unseen = posterior.main_effects(inputs, grids), np.zeros((2, runs.y.shape[1], len(inputs)))
+    curves, unseen = route.main_effects(grids), np.zeros((2, runs.y.shape[1], len(inputs)))
     for j, ((nodes, weights), ends, curve) in enumerate(zip(rules, anchors, curves, strict=True)):
         if inputs.marginals[j].labels:
             continue
@@ -55,23 +55,25 @@ def _anchors(marginal: Marginal, column: FloatArray) -> FloatArray:
     return np.array([low, low, high, high] if marginal.enumerated else [low, *inner, high])
 
 
-def rare_shares(posterior: Posterior, inputs: Inputs, parts: Decomposition, y: FloatArray, seed: int) -> FloatArray:
-    """(2, m): the share of the surrogate's variance in extremes as rare as one run, and in those beyond all runs y."""
+def rare_shares(fit: Fit, route: Route) -> FloatArray:
+    """(2, m): the share of the surrogate's variance in extremes as rare as one run, and in those beyond all runs."""
+    inputs, parts, y = route.inputs, route.parts, fit.scaling.standardise(fit.runs.y)
     runs, outputs = y.shape
     draws = min(_DRAWS_FOR_A_RUN * runs, _MOST_DRAWS, _MOST_VALUES // max(outputs, len(inputs)))
-    x = inputs.from_unit(sobol_unit(len(inputs), draws, seed))
+    x = inputs.from_unit(sobol_unit(len(inputs), draws, fit.seed))
     # The bulk is easy to sample and the whole variance is known, so the extremes are what is left.
-    squares = np.sort((posterior.mean(x) - parts.mean) ** 2, axis=0)
+    squares = np.sort((fit.mean(x) - parts.mean) ** 2, axis=0)
     common = squares[: draws - max(draws // runs, 1)].sum(axis=0)
     reached = np.sum(squares, axis=0, where=squares <= np.nan_to_num((y - parts.mean) ** 2).max(axis=0))
     bulk = np.array([common, np.maximum(common, reached)]) / draws
     return np.clip(1 - parts.share(bulk), 0, 1)
 
 
-def judge_tails(fitted: Fitted, inputs: Inputs, rare: FloatArray, wide: BoolArray) -> list[Finding]:
+def judge_tails(fit: Fit, inputs: Inputs, rare: FloatArray, wide: BoolArray) -> list[Finding]:
     if not (peaked := rare > 0.5).any():
         return []
-    endless = peaked & _still_growing(fitted, inputs)
+    endless = peaked.copy()
+    endless[peaked] = _still_growing(fit.method.fit_products(fit.runs.outputs(np.flatnonzero(peaked))), inputs)
     return [
         Finding(
             endless,
@@ -86,14 +88,14 @@ def judge_tails(fitted: Fitted, inputs: Inputs, rare: FloatArray, wide: BoolArra
     ]
 
 
-def _still_growing(fitted: Fitted, inputs: Inputs) -> BoolArray:
+def _still_growing(fit: Fit, inputs: Inputs) -> BoolArray:
     """Whether much of the variance lies in the inputs' farthest tails."""
-    growing = np.zeros(len(fitted.scaling_.scale), bool)
     inputs, marginals = inputs.independent, []
     for marginal in inputs.marginals:
         weights = marginal.weights * (np.abs(marginal.scores) < _FAR_SCORE)
         marginals.append(replace(marginal, weights=weights / weights.sum()))
     inner = replace(inputs, marginals=tuple(marginals), groups={"all": tuple(range(len(inputs)))})
-    for columns, expansion in fitted.stand_ins():
-        growing[columns] = expansion.decompose(inner).variance < (1 - _FAR_SHARE) * expansion.decompose(inputs).variance
-    return growing
+    within, whole = (
+        indices(fit.continued, each).parts.variance for each in (inner, replace(inputs, groups=inner.groups))
+    )
+    return within < (1 - _FAR_SHARE) * whole

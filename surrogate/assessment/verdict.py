@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate.arrays import BoolArray, FloatArray
+from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.checks import listed
 
 WIDEST_TRUSTED = 0.05
@@ -21,6 +21,16 @@ class Finding(NamedTuple):
     outputs: BoolArray  # (m,) those that it concerns
     sentence: str
     fatal: bool = True
+
+
+def concerning(findings: Sequence[Finding], columns: IntArray) -> list[Finding]:
+    """Those of these outputs, which are numbered anew."""
+    return [each._replace(outputs=each.outputs[columns]) for each in findings if each.outputs[columns].any()]
+
+
+def concerned(findings: Sequence[Finding], outputs: int) -> BoolArray:
+    """(outputs,) those that any of the findings concerns."""
+    return np.any([np.zeros(outputs, bool), *(each.outputs for each in findings)], axis=0)
 
 
 def judge_fit(

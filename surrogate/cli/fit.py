@@ -14,7 +14,7 @@ from surrogate.cli.terminal import say
 from surrogate.errors import located
 from surrogate.inputs import Inputs
 from surrogate.results.estimation import table_result
-from surrogate.results.wishes import Wishes
+from surrogate.results.request import Request
 from surrogate.runs.failure_codes import refuse_usual_codes
 from surrogate.runs.given import read_runs
 from surrogate.runs.runs import is_design
@@ -39,9 +39,9 @@ def run(args: argparse.Namespace) -> None:
     with located(after=f" ({args.data})"):
         runs, dropped = read_runs(x, y, declared, None)
         questions = Questions.of(args, runs.inputs)
-        wishes = Wishes.of(*map(settings.get, ("limits", "labels", "units", "fixable")))
-        wishes = wishes.within(runs.inputs, runs.output_names, flagged_limits(args))
-        result = table_result(runs, args.method, args.seed, missing, dropped, wishes, provenance=provenance)
+        request = Request.of(*map(settings.get, ("limits", "labels", "units", "fixable")))
+        request = request.within(runs.inputs, runs.output_names, flagged_limits(args))
+        result = table_result(runs, args.method, args.seed, missing, dropped, request, provenance=provenance)
     result = questions.put_to(result)
     output.show(result, args.json)
     if args.directory and questions.changes:

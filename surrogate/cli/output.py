@@ -60,7 +60,7 @@ def check_directory(directory: Path, sources: Iterable[Path] = ()) -> None:
 
 def write_results(result: Result, directory: str | Path) -> None:
     """Write RESULT_FILES, the numbers before the pictures. A large field goes into an array file instead."""
-    runs, count = result.surrogate.runs_, len(result.output_names)
+    runs, count = result.decisions.fit.runs, len(result.output_names)
     large = count > MAX_APART
     listed = loose_columns(result.layout, count) if large else np.arange(count)
     writers: list[Callable[[Path], object]] = [

@@ -11,7 +11,6 @@ from surrogate.errors import InputError, located
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.registry import load
 from surrogate.results.result import plain
-from surrogate.runs.runs import default_output_names
 from surrogate.runs.tables import read_table, write_table
 from surrogate.runs.tables.data_files import named_as_inputs
 from surrogate.runs.tables.writing import write_csv
@@ -23,13 +22,13 @@ def predict(args: Namespace) -> None:
     if args.to is not None and args.to.resolve() in (args.table.resolve(), args.surrogate.resolve()):
         raise InputError(f"--to {args.to} would replace a file that is read; name another")
     fitted = load(args.surrogate)
-    table = read_table(args.table, text=fitted.inputs_.worded)
+    table = read_table(args.table, text=fitted.fit_.inputs.worded)
     for note in table.attrs["notes"]:
         say(note)
     with located(after=f" ({args.table})"):
-        x = named_as_inputs(table, fitted.inputs_, args.table)
+        x = named_as_inputs(table, fitted.fit_.inputs, args.table)
         columns = _predictions(fitted, x)
-    outside = fitted.ranges_.outside(fitted.encode(x)).any(axis=1)
+    outside = fitted.fit_.continued.ranges.outside(fitted.encode(x)).any(axis=1)
     # A column of the table's own, such as the true output, keeps its name.
     added = {f"{name} predicted" if name in table else name: values for name, values in columns.items()}
     frame = pd.concat([table, pd.DataFrame(added | {"extrapolated": outside}, index=table.index)], axis=1)
@@ -44,9 +43,8 @@ def predict(args: Namespace) -> None:
 
 
 def _predictions(fitted: Estimator, x: pd.DataFrame) -> dict[str, np.ndarray]:
-    count = fitted.posterior_.outputs
-    names = fitted.assessment_.output_names if fitted.assessment_ else default_output_names(count, fitted.several_)
-    means, sds = (np.reshape(each, (len(x), count)).T for each in fitted.predict(x, return_std=True))
+    names = fitted.fit_.runs.output_names
+    means, sds = (np.reshape(each, (len(x), len(names))).T for each in fitted.predict(x, return_std=True))
     columns: dict[str, np.ndarray] = {}
     for name, mean, sd in zip(names, means, sds, strict=True):
         columns |= {name: mean, f"{name}_sd": sd, f"{name}_low": mean - _SDS * sd, f"{name}_high": mean + _SDS * sd}

@@ -5,15 +5,14 @@ from argparse import Namespace
 from dataclasses import dataclass, replace
 from typing import Any
 
+from surrogate.answers.decisions import read_quantiles
 from surrogate.checks import check_number
 from surrogate.cli.study_file import declared_input
-from surrogate.decisions.limits import Limit, Limits
+from surrogate.decisions.limits import ONLY_OUTPUT, Limit, Limits
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.inputs.changes import changed_inputs
-from surrogate.results.decisions import read_quantiles
 from surrogate.results.result import Result
-from surrogate.results.wishes import ONLY_OUTPUT
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from surrogate.cli.questions import flagged_limits, flagged_share
 from surrogate.cli.study_file import StudyFile, read_study
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
-from surrogate.methods.default.adaptive import AdaptiveFeatures
+from surrogate.methods.adaptive import AdaptiveFeatures
 from surrogate.simulators.command import Command
 from surrogate.simulators.source_model import SourceModel
 from surrogate.studies.options import Options

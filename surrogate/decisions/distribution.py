@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.checks import Checks
 from surrogate.assessment.series import FINER_STEPS
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
@@ -16,11 +17,11 @@ from surrogate.decisions.population import RARE, RAREST, Orient, Population
 from surrogate.decisions.response import Response
 from surrogate.decisions.sample_error import BY_SAMPLE, SampleError
 from surrogate.runs.endings import MOST_ENDED
-from surrogate.runs.training import Scaling
+from surrogate.sensitivity.perturbation import robust_sd
 
 
 class Widths(NamedTuple):
-    """What turns the posterior's doubts into 95% intervals. benchmarks/decisions.py checks these."""
+    """What turns the parts of an answer's error into 95% intervals. benchmarks/decisions.py checks these."""
 
     spread: float = 1.5  # sds among the draws
     chance: float = 1.75  # sds of an error that the runs near a level share, and so no draw shows
@@ -67,7 +68,12 @@ class Distribution:
     """Of k outputs. Rare events and quantiles get a sample of their own where there is one output."""
 
     response: Response
-    fair: FloatArray  # (runs, k) the standardised outputs of those runs that are a sample of these inputs
+
+    @cached_property
+    def fair(self) -> FloatArray:
+        """(runs, k) the standardised outputs of those runs that are a sample of these inputs."""
+        fit = self.response.fit
+        return fit.scaling.standardise(fit.runs.y[~fit.runs.adaptive & self.response.inputs.same_as(fit.inputs)])
 
     @cached_property
     def population(self) -> Population:
@@ -81,34 +87,27 @@ class Distribution:
     def sample_error(self) -> SampleError:
         return SampleError(self.response)
 
-    @cached_property
-    def scaling(self) -> Scaling:
-        return self.response.belief.fitted.scaling_.columns(self.response.belief.columns)
+    @property
+    def _checks(self) -> Checks:
+        return self.response.checks
 
     @property
     def _outputs(self) -> int:
-        return len(self.response.belief.columns)
-
-    @property
-    def _ended(self) -> FloatArray:
-        return self.response.own_or_zero(self.response.assessment.ended_share)
+        return self.response.fit.outputs
 
     @property
     def _interpolated(self) -> FloatArray:
         """(k,) how far interpolation may have moved a level."""
-        return WIDTHS.interpolation * self.response.own_or_zero(self.response.assessment.interpolation_error)
+        return WIDTHS.interpolation * self._checks.interpolation_error
 
     @property
     def _unseen_tail(self) -> float:
         """A surrogate that was saved without it has only its space-filling runs to go by."""
-        assessment = self.response.assessment
-        return next((each for each in (assessment.unseen_tail, assessment.unseen) if not np.isnan(each)), 1.0)
+        return next((each for each in (self._checks.unseen_tail, self._checks.unseen) if not np.isnan(each)), 1.0)
 
     def _holds_a_surprise(self, orient: Orient) -> BoolArray:
         """(k,) whether a run that no other explains has a positive oriented value."""
-        if (surprises := self.response.assessment.surprises) is None:
-            return np.zeros(self._outputs, bool)
-        return np.count_nonzero(orient(self.response.own(surprises)) > 0, axis=0) > 0
+        return np.count_nonzero(orient(self._checks.surprises) > 0, axis=0) > 0
 
     def quantile(self, q: float) -> Estimate:
         """Arrays (k,)."""
@@ -118,18 +117,17 @@ class Distribution:
             population = Population.in_tail(self.response, lambda y: sign * y, np.inf, tail[0])
         levels = population.level(tail)
         level = _middle(levels)
-        spread = np.quantile(np.abs(levels[:, 1:] - level[:, None]), 0.68, axis=1)  # one wild draw must not decide
-        spread *= self.response.spread_factor
+        spread = robust_sd(levels[:, 1:] - level[:, None]) * self.response.spread_factor
         error = self._sampling_error(population, level, tail)
         ends = [population.level(np.maximum(tail + side * error, 0), slice(1))[:, 0] for side in (1, -1)]
-        extreme = np.max(sign * self.response.own(self.response.assessment.extremes), axis=0)
+        extreme = np.max(sign * self._checks.extremes, axis=0)
         beyond = np.maximum(level - extreme - self.response.step / 2, 0)
         near = population.sd_near(level)
-        doubt = np.sqrt(
+        margin = np.sqrt(
             (WIDTHS.spread * spread) ** 2 + (level - levels[:, 0]) ** 2 + self._shift(near, tail, beyond) ** 2
         )
         low, high = (
-            level + side * np.hypot(doubt, end - levels[:, 0]) for side, end in zip((-1, 1), ends, strict=True)
+            level + side * np.hypot(margin, end - levels[:, 0]) for side, end in zip((-1, 1), ends, strict=True)
         )
         own_width, (low, high) = high - low, self.sample_error.widened_level(sign, tail, level, low, high)
         for k, ties in self._ties():  # a smooth surrogate blurs a value that many runs share
@@ -139,12 +137,12 @@ class Distribution:
         sd = self.population.whole.means.std(axis=1)
         scale = np.where(sd > _NO_SPREAD, np.maximum(sd, np.abs(sign * level - median) / 2), 1)
         reported = self.response.reported(self.response.bounded(sign * np.array([level, low, high])))
-        in_levels = np.ptp(self.scaling.standardise(reported[1:]), axis=0)
+        in_levels = np.ptp(self.response.fit.scaling.standardise(reported[1:]), axis=0)
         width = np.where(self.response.step > 0, np.minimum(high - low, in_levels), high - low)
         half_width = width / 2 / scale
         wide, by_sample = half_width > WIDEST_QUANTILE, self.sample_error.dominates(own_width, high - low)
         by_steps = _is_mostly(self._interpolated, (high - low) / 2, WIDEST_QUANTILE * scale)
-        doubts = {
+        reasons = {
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd. Add runs.": wide & ~by_sample & ~by_steps,
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_STEPS}": wide & by_steps,
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_SAMPLE}": wide & by_sample,
@@ -153,9 +151,9 @@ class Distribution:
             f"Beyond some quantile lies {_SURPRISE}": (
                 (tail < _COMMON_EVENT) & self._holds_a_surprise(lambda y: sign * y - level)
             ),
-            "Some quantile may lie among the runs that end before this point.": tail < self._ended,
+            "Some quantile may lie among the runs that end before this point.": tail < self._checks.ended_share,
         }
-        return self._judged(reported[0], reported[1:].min(axis=0), reported[1:].max(axis=0), doubts)
+        return self._judged(reported[0], reported[1:].min(axis=0), reported[1:].max(axis=0), reasons)
 
     def event(self, limit: Limit) -> Event:
         above, below = self._standardised(limit)
@@ -166,16 +164,16 @@ class Distribution:
         opposite, zero = np.zeros(self._outputs, bool), np.zeros(self._outputs)
         opposite = self.population.oriented(orient).tail(zero)[:, 0] > 0.5
         population = self.population.oriented(orient)
-        if self._outputs == 1 and self.scaling.scale[0] > 0 and population.tail(zero)[0, 0] < 10 * RARE:
+        if self._outputs == 1 and self.response.fit.scaling.scale[0] > 0 and population.tail(zero)[0, 0] < 10 * RARE:
             population = Population.in_tail(self.response, orient, 0, RAREST)
         return Event(population, orient, opposite)
 
     def probability(self, limit: Limit, event: Event) -> Estimate:
         """Arrays (k,)."""
-        population, zero, assessment = event.population, np.zeros(self._outputs), self.response.assessment
+        population, zero = event.population, np.zeros(self._outputs)
         tails = population.tail(zero)
         tail = _middle(tails)
-        ends, sides = self.response.own(assessment.extremes), self._standardised(limit)
+        ends, sides = self._checks.extremes, self._standardised(limit)
         beyond = np.min(np.maximum(np.maximum(ends[0] - sides, sides - ends[1]), 0), axis=0)
         reached = ((ends[0] <= sides) & (sides <= ends[1])).any(axis=0)
         near = population.sd_near(zero)
@@ -188,20 +186,19 @@ class Distribution:
         def odds(probability: FloatArray) -> FloatArray:
             return logit(np.clip(probability, RAREST / 1000, 1 - RAREST))
 
-        spread = np.quantile(np.abs(odds(tails[:, 1:]) - odds(tail)[:, None]), 0.68, axis=1)
-        spread *= self.response.spread_factor
+        spread = robust_sd(odds(tails[:, 1:]) - odds(tail)[:, None]) * self.response.spread_factor
         sampling = self._sampling_error(population, zero, tail) / np.maximum(tail * (1 - tail), RAREST)
-        doubt = np.sqrt((WIDTHS.spread * spread) ** 2 + (odds(tails[:, 0]) - odds(tail)) ** 2 + sampling**2)
-        doubt = np.hypot(doubt, WIDTHS.narrowest_odds)
+        margin = np.sqrt((WIDTHS.spread * spread) ** 2 + (odds(tails[:, 0]) - odds(tail)) ** 2 + sampling**2)
+        margin = np.hypot(margin, WIDTHS.narrowest_odds)
         moved = [odds(_middle(population.tail(-side * shift))) - odds(tail) for side in (-1, 1)]
         low, high = (
-            expit(odds(tail) + side * np.hypot(doubt, each)) for side, each in zip((-1, 1), moved, strict=True)
+            expit(odds(tail) + side * np.hypot(margin, each)) for side, each in zip((-1, 1), moved, strict=True)
         )
         # An event that holds no run is no larger than the regions that they may have missed.
         low = np.where(reached, np.minimum(low, tail), 0)
         # Runs that lie within their error of interpolation from the limit may be in it after all.
         holds_no_run = beyond >= self._interpolated
-        high = np.where(~reached & holds_no_run, np.fmin(high, tail + assessment.unseen), high)
+        high = np.where(~reached & holds_no_run, np.fmin(high, tail + self._checks.unseen), high)
         high = np.where(reached, high, np.maximum(high, self._unseen_tail))
         negligible = np.where(tail < _COMMON_EVENT, NEGLIGIBLE_SHARE * tail, tail)
         could_hide = reached & (self._unseen_tail > negligible)
@@ -219,7 +216,7 @@ class Distribution:
         if (wide & (self._interpolated > 0)).any():
             least, most = (odds(_middle(population.tail(side * self._interpolated))) for side in (1, -1))
             by_steps = _is_mostly((most - least) / 2, (odds(high) - odds(low)) / 2, np.log(WIDEST_ODDS))
-        doubts = {
+        reasons = {
             "No run lies on the other side of the limit, so this rests on extrapolation. Add runs.": ~reached,
             f"A second way to pass the limit, with a probability of up to {self._unseen_tail:.2g}, could lie beyond "
             "the runs. Add runs: a study sends some far enough out for each of its limits.": could_hide,
@@ -231,10 +228,10 @@ class Distribution:
             "The limit lies at a value that many runs share, and no run is a sample of these inputs to count from. "
             "Move the limit a little, or give the study these inputs.": uncounted,
             f"Past the limit lies {_SURPRISE}": (tail < _COMMON_EVENT) & self._holds_a_surprise(event.orient),
-            "More runs end before this point than pass the limit at it.": tail < self._ended,
+            "More runs end before this point than pass the limit at it.": tail < self._checks.ended_share,
         }
         value, low, high = np.where(event.opposite, [1 - tail, 1 - high, 1 - low], [tail, low, high])
-        return self._judged(value, low, high, doubts)
+        return self._judged(value, low, high, reasons)
 
     def _counted(self, limit: Limit, event: Event) -> FloatArray:
         """(3, k) the share of fair runs in the event, with Clopper and Pearson's interval.
@@ -256,32 +253,30 @@ class Distribution:
     def _standardised(self, limit: Limit) -> FloatArray:
         """(2, k). A constant output keeps its units, so that it stays on its own side of a limit."""
         sides = self.response.support.between_levels(*limit)
-        return (sides - self.scaling.offset) / np.where(self.scaling.scale > 0, self.scaling.scale, 1)
+        return (sides - self.response.fit.scaling.offset) / self.response.fit.scaling.unit
 
     def _ties(self) -> list[tuple[int, FloatArray]]:
-        ties, columns = self.response.assessment.ties, self.response.belief.columns.tolist()
-        return [(k, np.array(ties[column])) for k, column in enumerate(columns) if column in ties]
+        return [(k, np.array(values)) for k, values in self._checks.ties.items()]
 
     def _shift(self, near: FloatArray, tail: FloatArray, beyond: FloatArray) -> FloatArray:
         """How far the surrogate may be off along a whole level, in ways that its draws do not show."""
-        assessment, traits = self.response.assessment, self.response.belief.fitted.posterior_.traits
-        runs_near = 1 + (assessment.runs - assessment.failed) * assessment.central_share * tail
-        squares = near**2 + self.response.undrawn_noise + self.response.own(traits.misfit**2)
+        checks, traits = self._checks, self.response.fit.posterior.traits
+        runs_near = 1 + (checks.runs - checks.failed) * checks.central_share * tail
+        squares = near**2 + self.response.undrawn_noise + traits.misfit**2
         shared = WIDTHS.chance * np.sqrt(squares / runs_near)
-        extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self.response.own(assessment.error)), 1)
+        extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self._checks.error), 1)
         return np.sqrt(shared**2 + extrapolated**2 + self._interpolated**2) + WIDTHS.narrowest
 
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
         """Of a tail at 95%: from our own sample, and from the runs that stand in for the noise."""
-        assessment = self.response.assessment
         # The noise's size and shape are those of the runs' residuals, so for its share the runs are a sample too.
-        noisy = np.nan_to_num(self.response.own(assessment.shown_noise)) * self.response.shape_doubt / assessment.runs
+        noisy = np.nan_to_num(self._checks.shown_noise) * self.response.shape_doubt / self._checks.runs
         return np.hypot(_SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) * noisy))
 
-    def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, doubts: dict[str, BoolArray]) -> Estimate:
-        faults = {each.sentence: self.response.own(each.outputs) for each in self.response.assessment.unsound}
-        doubts = {sentence: among for sentence, among in (faults | doubts).items() if among.any()}
-        value, low, high = np.where(self._ended > MOST_ENDED, np.nan, [value, low, high])
+    def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, reasons: dict[str, BoolArray]) -> Estimate:
+        faults = {each.sentence: each.outputs for each in self._checks.unsound}
+        reasons = {sentence: among for sentence, among in (faults | reasons).items() if among.any()}
+        value, low, high = np.where(self._checks.ended_share > MOST_ENDED, np.nan, [value, low, high])
         return Estimate(
-            value, low, high, ~np.any([np.zeros(len(value), bool), *doubts.values()], axis=0), tuple(doubts)
+            value, low, high, ~np.any([np.zeros(len(value), bool), *reasons.values()], axis=0), tuple(reasons)
         )

@@ -16,10 +16,11 @@ from surrogate.decisions.distribution import WIDTHS, Event
 from surrogate.decisions.population import Orient, resampled
 from surrogate.decisions.response import Response
 from surrogate.decisions.sample_error import SDS, SampleError
+from surrogate.inputs import Role
 from surrogate.inputs.design import sobol_scores
 from surrogate.inputs.latent import redrawn
 from surrogate.sensitivity.decomposition import Indices
-from surrogate.sensitivity.dependent import linked_groups
+from surrogate.sensitivity.perturbation import robust_sd
 
 Happens = Callable[[FloatArray, BoolArray], BoolArray]  # (functions, n): at points, with some inputs drawn afresh
 _MEAN_ROWS, _DRAWN_ROWS = 150_000, 6_000  # that are read in all
@@ -38,13 +39,13 @@ class Drivers(NamedTuple):
 
 def find_drivers(response: Response, event: Event, sample_error: SampleError) -> Drivers | None:
     """None where the surrogate's mean never reaches the event."""
-    population, rng = event.population, np.random.default_rng(response.belief.fitted.seed_)
-    whole, groups = population.whole, list(response.belief.inputs.groups.values())
+    population, rng = event.population, np.random.default_rng(response.fit.seed)
+    whole, groups = population.whole, list(response.inputs.groups.values())
     inside = whole.weights * (whole.means[0] > 0)
     if not (probability := inside.sum()):
         return None
-    inputs = response.belief.inputs
-    members = np.array([np.append(np.isin(np.arange(len(inputs)), each), inputs.seed in each) for each in groups])
+    inputs = response.inputs
+    members = np.column_stack([inputs.membership, inputs.groups_having(Role.SEED)])  # the last score is the noise's
 
     def functions(points: FloatArray, moved: BoolArray) -> BoolArray:
         return event.orient(response.functions(redrawn(inputs, points, fresh[: len(points)], moved)))[..., 0] > 0
@@ -59,7 +60,7 @@ def find_drivers(response: Response, event: Event, sample_error: SampleError) ->
         closed = (mean(points, ~(members[i] | members[j])).mean() - probability) / (1 - probability)
         second[i, j] = second[j, i] = max(closed - first[i] - first[j], 0)
 
-    second[linked_groups(inputs)] = np.nan
+    second[inputs.linked_groups] = np.nan
 
     # The draws have events of their own, so their points come from where any of them is in its event.
     hits = population.values[0] > 0
@@ -67,7 +68,7 @@ def find_drivers(response: Response, event: Event, sample_error: SampleError) ->
     rows = resampled(population.weights * share, _affordable(_DRAWN_ROWS / (2 * len(groups))))
     tails = population.tail(np.zeros(1))[0]
     drawn = _singles(functions, population.scores[rows], hits[:, rows] / share[rows], members, tails)
-    spread = np.quantile(np.abs(drawn[:, 1:] - drawn[:, :1]), 0.68, axis=1)
+    spread = robust_sd(drawn[:, 1:] - drawn[:, :1], axis=1)
     shares = np.clip([first, total], 0, 1)
     distinct = len(np.unique(points, axis=0))
     widths = np.hypot(WIDTHS.spread * spread, 2 * np.sqrt((shares * (1 - shares) + 1 / distinct) / distinct))
@@ -88,7 +89,7 @@ def _sample_widths(
     rows = resampled(population.weights * share, _affordable(_RESAMPLED_ROWS / (2 * len(members))))
     found = []
     for response, own in zip(responses, hits, strict=True):
-        points = response.belief.inputs.latent(population.scores[rows])
+        points = response.inputs.latent(population.scores[rows])
         happens = partial(_happens, response, event.orient, fresh[: len(rows)])
         tail = np.array([population.weights @ own])
         found.append(_singles(happens, points, (own[rows] / share[rows])[None], members, tail)[:, 0])
@@ -97,7 +98,7 @@ def _sample_widths(
 
 def _happens(response: Response, orient: Orient, fresh: FloatArray, points: FloatArray, moved: BoolArray) -> BoolArray:
     """(1, n) by the surrogate's mean."""
-    return orient(response.mean(redrawn(response.belief.inputs, points, fresh, moved))).T > 0
+    return orient(response.mean(redrawn(response.inputs, points, fresh, moved))).T > 0
 
 
 def _affordable(points: float) -> int:

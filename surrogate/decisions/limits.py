@@ -9,7 +9,10 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError, located
+from surrogate.runs.places import column_at
+from surrogate.runs.runs import Runs
 
+ONLY_OUTPUT = ""  # stands for its name in a limit from the command line
 _SIDES = ("above", "below")
 
 
@@ -47,6 +50,16 @@ class Limit(NamedTuple):
 
 
 Limits = Sequence[tuple[str, Limit]]  # each with its output's name
+
+
+def output_named(name: str, runs: Runs) -> str:
+    """The output that a limit with this name is on. It may be a place on a series, such as T(0.65)."""
+    if name == ONLY_OUTPUT or name in runs.output_names:
+        return name or runs.output_names[0]
+    with located(f"the limit on {name!r}: "):
+        if (column := column_at(name, runs.layout)) is None:
+            raise InputError("only a series with an axis has places; name the output without one")
+    return runs.output_names[column]
 
 
 def read_limits(limits: Any) -> Limits:

@@ -14,12 +14,12 @@ from scipy.linalg import eigh
 from scipy.special import chdtri, ndtr
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.assessment.belief import Belief
+from surrogate.fit import Fit
 from surrogate.inputs import Inputs
-from surrogate.inputs.design import sobol_points, sobol_scores
-from surrogate.inputs.latent import redrawn
+from surrogate.inputs.design import sobol_points
 from surrogate.runs.pairs import paired_rows
 from surrogate.runs.runs import Runs
+from surrogate.sensitivity.sampler import PickFreeze
 
 FEWEST_PAIRS = 4
 _RISK = 0.05
@@ -41,14 +41,15 @@ class PairedSet:
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """The runs of a fit as bases of pairs. variance: (k,) of the belief's outputs."""
+    """The runs of a fit as bases of pairs."""
 
-    belief: Belief
-    variance: FloatArray
+    fit: Fit
+    inputs: Inputs
+    variance: FloatArray  # (k,) of its outputs
 
     @property
     def runs(self) -> Runs:
-        return self.belief.fitted.runs_
+        return self.fit.runs
 
     @cached_property
     def bases(self) -> IntArray:
@@ -57,21 +58,18 @@ class Pairing:
         return rows[np.sort(np.unique(self.runs.repeats[1][rows], return_index=True)[1])]
 
     def halves(self, bases: IntArray, y: FloatArray) -> FloatArray:
-        """(p, k) as in `PairedSet`. y: (p, m) all outputs of the partners, in the user's units."""
-        columns = self.belief.columns
-        steps = (y[:, columns] - self.runs.y[np.ix_(bases, columns)]) / self.belief.fitted.scaling_.scale[columns]
-        return steps**2 / 2 / self.variance
+        """(p, k) as in `PairedSet`. y: (p, k) the outputs of the partners, in the user's units."""
+        return ((y - self.runs.y[bases]) / self.fit.scaling.scale) ** 2 / 2 / self.variance
 
     @cached_property
     def _squared_residuals(self) -> FloatArray:
-        own = self.belief.fitted.only(self.belief.columns)
-        return np.nan_to_num(own.scaling_.standardise(own.runs_.y) - own.held_out()[0])[self.bases] ** 2
+        return np.nan_to_num(self.fit.scaling.standardise(self.runs.y) - self.fit.held_out[0])[self.bases] ** 2
 
     def attributable(self, moved: BoolArray) -> FloatArray:
         """(bases, k) the share of the variance that the set may cause at each: the residual, and its fitted effect."""
         x = self.runs.x[self.bases]
-        fresh = sobol_points(self.belief.inputs, self.belief.fitted.seed_, 0, _REDRAWS * len(x))
-        means = [self.belief.mean(self.belief.inputs.swapped(x, each, moved)) for each in np.split(fresh, _REDRAWS)]
+        fresh = sobol_points(self.inputs, self.fit.seed, 0, _REDRAWS * len(x))
+        means = [self.fit.mean(self.inputs.swapped(x, each, moved)) for each in np.split(fresh, _REDRAWS)]
         return (self._squared_residuals + np.var(means, axis=0, ddof=1)) / self.variance
 
     def upper_end(self, pairs: PairedSet, attributable: FloatArray) -> FloatArray:
@@ -87,7 +85,7 @@ class Pairing:
 
     def found(self) -> Iterator[PairedSet]:
         """The sets for which there are pairs among the runs."""
-        inputs, runs = self.belief.inputs, self.runs
+        inputs, runs = self.inputs, self.runs
         bases, partners = paired_rows(runs)
         # A discrete input that is drawn again may keep its value, so the continuous ones say which set a pair is of.
         continuous = [each.kind == "continuous" for each in inputs.marginals]
@@ -100,19 +98,19 @@ class Pairing:
 
     def _paired_set(self, bases: IntArray, partners: IntArray) -> PairedSet:
         halves = self.halves(bases, self.runs.y[partners])
-        moved, mean = np.zeros(len(self.belief.inputs), bool), known_mean(halves)
-        for j, marginal in enumerate(self.belief.inputs.marginals):
+        moved, mean = np.zeros(len(self.inputs), bool), mean_of_pairs(halves)
+        for j, marginal in enumerate(self.inputs.marginals):
             before, after = self.runs.x[bases, j], self.runs.x[partners, j]
             if marginal.kind == "continuous":
                 moved[j] = np.mean((ndtr(marginal.score(after)) - ndtr(marginal.score(before))) ** 2) > _SHORTEST_STEPS
             elif (changed := before != after).any():
                 # Pairs that left this input alone must not dilute what the others show.
                 moved[j], chance_to_change = True, 1 - np.sum(marginal.weights**2)
-                mean = np.maximum(mean, chance_to_change * known_mean(halves[changed]))
+                mean = np.maximum(mean, chance_to_change * mean_of_pairs(halves[changed]))
         return PairedSet(moved, bases, halves, mean)
 
 
-def known_mean(halves: FloatArray) -> FloatArray:
+def mean_of_pairs(halves: FloatArray) -> FloatArray:
     """(k,) over the pairs in which both runs gave a value."""
     return np.nansum(halves, axis=0) / np.isfinite(halves).sum(axis=0).clip(1)
 
@@ -120,15 +118,15 @@ def known_mean(halves: FloatArray) -> FloatArray:
 def _missed(attributable: FloatArray, paired: BoolArray) -> FloatArray:
     """(k,) how much of the mean of `attributable` (n, k) may be the set's, though no pair shows it.
 
-    The mean is a sum over levels. Of the runs above a level, p pairs leave a share of 1 - 0.05^(1/p) in doubt, and
+    The mean is a sum over levels. Of the runs above a level, p pairs leave a share of 1 - 0.05^(1/p) unchecked, and
     without any pair all of them. So a large residual counts in full until it has been paired.
     """
     order = np.argsort(-attributable, axis=0)
     heights = -np.diff(np.take_along_axis(attributable, order, axis=0), axis=0, append=0)
     pairs_above = np.cumsum(np.take_along_axis(paired, order, axis=0), axis=0)
     unpaired_above = np.arange(1, len(order) + 1)[:, None] - pairs_above
-    in_doubt = np.where(pairs_above > 0, 1 - _RISK ** (1 / pairs_above.clip(1)), 1)
-    return np.mean(heights * unpaired_above * in_doubt, axis=0)
+    unchecked = np.where(pairs_above > 0, 1 - _RISK ** (1 / pairs_above.clip(1)), 1)
+    return np.mean(heights * unpaired_above * unchecked, axis=0)
 
 
 def dependence_factor(inputs: Inputs, moved: BoolArray) -> float:
@@ -139,9 +137,8 @@ def dependence_factor(inputs: Inputs, moved: BoolArray) -> float:
     split = [list(each.members) for each in inputs.copulas if 0 < moved[list(each.members)].sum() < len(each.members)]
     if not split:
         return 1.0
-    first, second = np.hsplit(sobol_scores(2 * len(inputs), _DEPENDENCE_ROWS, 0), 2)
-    before = inputs.latent(first)
-    steps = redrawn(inputs, before, second, moved) - before
+    design = PickFreeze(inputs, _DEPENDENCE_ROWS, 0)
+    before, steps = design.a.latent, design.moved(moved).latent - design.a.latent
     ratios = [1.0]
     for members in split:
         own = [j for j in members if moved[j]]

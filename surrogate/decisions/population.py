@@ -11,6 +11,7 @@ from surrogate.arrays import FloatArray, IntArray
 from surrogate.decisions.rare import rare_sample
 from surrogate.decisions.response import Response
 from surrogate.inputs.design import sobol_scores
+from surrogate.sensitivity.sampler import balanced_rows
 
 Orient = Callable[[FloatArray], FloatArray]  # of standardised outputs, so that the tail of interest is the upper one
 Focus = tuple[float, float]  # the level of a rare event, and the least probability that is looked for
@@ -42,17 +43,21 @@ class Population:
 
     @classmethod
     def everywhere(cls, response: Response) -> "Population":
-        outputs = len(response.belief.columns)
-        rows = _affordable(response.dimensions, _ROWS)
-        rows = rows if outputs == 1 else min(rows, _affordable(outputs * response.belief.count, _KEPT))
-        scores = sobol_scores(response.dimensions, rows, response.belief.fitted.seed_)
-        return cls._kept(response, np.positive, response.belief.inputs.latent(scores), np.full(rows, 1 / rows), None)
+        outputs = response.fit.outputs
+        rows = balanced_rows(_MOST_VALUES / response.dimensions, _FEWEST_ROWS, _ROWS)
+        rows = (
+            rows
+            if outputs == 1
+            else min(rows, balanced_rows(_MOST_VALUES / outputs / response.fit.draws, _FEWEST_ROWS, _KEPT))
+        )
+        scores = sobol_scores(response.dimensions, rows, response.fit.seed)
+        return cls._kept(response, np.positive, response.inputs.latent(scores), np.full(rows, 1 / rows), None)
 
     @classmethod
     def in_tail(cls, response: Response, orient: Orient, goal: float, rarest: float) -> "Population":
         """Of one oriented output, dense where it passes the goal, or where its tail holds `rarest` if it never does."""
 
-        latent = response.belief.inputs.latent
+        latent = response.inputs.latent
 
         def margin(fresh: FloatArray) -> FloatArray:
             return orient(response.mean(latent(fresh))[:, 0])
@@ -61,7 +66,10 @@ class Population:
             values = response.functions(latent(fresh))[..., 0]
             return orient(values[0]) + _OPTIMISM * values.std(axis=0)
 
-        rng, rows = np.random.default_rng(response.belief.fitted.seed_), _affordable(response.dimensions, _ROWS)
+        rng, rows = (
+            np.random.default_rng(response.fit.seed),
+            balanced_rows(_MOST_VALUES / response.dimensions, _FEWEST_ROWS, _ROWS),
+        )
         scores, weights = rare_sample([margin, widest_margin], goal, response.dimensions, rows, rarest, rng)
         return cls._kept(response, orient, latent(scores), weights, (goal, rarest))
 
@@ -127,11 +135,6 @@ class Population:
 def resampled(weights: FloatArray, count: int) -> IntArray:
     """Rows at even steps of the weights' sum, which then count alike."""
     return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
-
-
-def _affordable(width: int, most: int) -> int:
-    """Rows, as a power of two."""
-    return int(np.clip(2 ** int(np.log2(max(_MOST_VALUES / width, 1))), _FEWEST_ROWS, most))
 
 
 def _thinned(weights: FloatArray, means: FloatArray, focus: Focus | None) -> tuple[IntArray, FloatArray]:

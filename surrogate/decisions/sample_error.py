@@ -17,6 +17,7 @@ from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_scores
 from surrogate.inputs.drawn import as_drawn
 from surrogate.inputs.plausible import RESAMPLES, longest_tailed, plausible_inputs
+from surrogate.sensitivity.sampler import balanced_rows
 
 BY_SAMPLE = (
     "mostly because a sample stands in for the inputs' distribution, so more runs will not help. Declare the inputs, "
@@ -38,12 +39,12 @@ class SampleError:
 
     @cached_property
     def _variants(self) -> list[Response]:
-        inputs = self.response.belief.inputs
+        inputs = self.response.inputs
         plausible, drawn = plausible_inputs(inputs), as_drawn(inputs)
         return [self._under(each) for each in (inputs, *plausible, *([drawn] if drawn else []))] if plausible else []
 
     def __bool__(self) -> bool:
-        return self.response.belief.inputs.empirical
+        return self.response.inputs.empirical
 
     @property
     def resampled(self) -> list[Response]:
@@ -51,13 +52,13 @@ class SampleError:
         return self._variants[: 1 + RESAMPLES]
 
     def _under(self, inputs: Inputs) -> Response:
-        return replace(self.response, belief=replace(self.response.belief, inputs=inputs))
+        return replace(self.response, inputs=inputs)
 
     @cached_property
     def _rows(self) -> int:
-        width = max(len(self.response.belief.columns) * len(self._variants), self.response.dimensions)
-        slow = any(len(copula.weights) > 1 for copula in self.response.belief.inputs.copulas)  # a mixture, to draw from
-        return int(np.clip(2 ** int(np.log2(_MOST_VALUES / width)), _FEWEST_ROWS, _ROWS // 2 if slow else _ROWS))
+        width = max(self.response.fit.outputs * len(self._variants), self.response.dimensions)
+        slow = any(len(copula.weights) > 1 for copula in self.response.inputs.copulas)  # a mixture, to draw from
+        return balanced_rows(_MOST_VALUES / width, _FEWEST_ROWS, _ROWS // 2 if slow else _ROWS)
 
     def _population(self, fresh: FloatArray, weights: FloatArray) -> Population:
         values = np.stack([_read(each, fresh).T for each in self._variants], axis=1)
@@ -65,7 +66,7 @@ class SampleError:
 
     @cached_property
     def _everywhere(self) -> Population:
-        fresh = sobol_scores(self.response.dimensions, self._rows, self.response.belief.fitted.seed_)
+        fresh = sobol_scores(self.response.dimensions, self._rows, self.response.fit.seed)
         return self._population(fresh, np.full(self._rows, 1 / self._rows))
 
     def around(self, orient: Orient, tail: FloatArray, goal: float = 0, rarest: float = RAREST) -> Population:
@@ -73,9 +74,9 @@ class SampleError:
         if len(tail) > 1 or tail[0] * self._rows >= _FEWEST_IN_A_TAIL:
             return self._everywhere.oriented(orient)
         # Beyond a sample's edge there may be a way into the event that the sample itself does not have.
-        longest = self._under(longest_tailed(plausible_inputs(self.response.belief.inputs)))
+        longest = self._under(longest_tailed(plausible_inputs(self.response.inputs)))
         margins = [lambda fresh, own=own: orient(_read(own, fresh))[:, 0] for own in (self.response, longest)]
-        rng = np.random.default_rng(self.response.belief.fitted.seed_)
+        rng = np.random.default_rng(self.response.fit.seed)
         found = rare_sample(margins, goal, self.response.dimensions, self._rows, rarest, rng)
         return self._population(*found).oriented(orient)
 
@@ -109,7 +110,7 @@ class SampleError:
 
 
 def _read(response: Response, fresh: FloatArray) -> FloatArray:
-    return response.mean(response.belief.inputs.latent(fresh))
+    return response.mean(response.inputs.latent(fresh))
 
 
 def _angle(probability: FloatArray) -> FloatArray:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from surrogate.answers.values import Values
 from surrogate.decisions.estimate import Estimate
 from surrogate.display.facts import Chance, chances, quantiles
 from surrogate.display.summary import Panel
-from surrogate.display.values import Values
 from surrogate.display.wording import joined, percent
+from surrogate.inputs import Role
 
 _LEADING_DRIVERS, _LEAST_DRIVER = 4, 0.05
 QUANTILE_HEADER = ("quantile", "value", "95% interval", "")
@@ -91,11 +92,11 @@ def what_depends(result: Values) -> str:
 def what_is_noise(result: Values) -> str:
     """For one output with a declared seed."""
     inputs, noise = result.inputs, result.noise
-    if inputs.seed is None or noise is None or len(result.output_names) > 1:
+    if not inputs.is_seeded or noise is None or len(result.output_names) > 1:
         return ""
     shares = np.nan_to_num(np.ravel(noise.shapley))
     leading = [
         result.captions.label(noise.names[g]) for g in np.argsort(-shares)[:_LEADING_DRIVERS] if shares[g] >= 0.15
     ]
     driven = f"; its size depends {'most' if noise.reliable else 'perhaps'} on {joined(leading)}" if leading else ""
-    return f"The total of {result.captions.label(inputs.names[inputs.seed])} is the share that is noise{driven}."
+    return f"The total of {result.captions.label(inputs.named_with(Role.SEED)[0])} is the share that is noise{driven}."

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.decisions.effects import Curve
 from surrogate.decisions.estimate import Estimate
 from surrogate.display import canvas
 from surrogate.display.spread import draw_band
 from surrogate.display.summary import Panel
-from surrogate.display.values import Curve
 from surrogate.display.wording import percent
 
 _MOST_CURVES = 12

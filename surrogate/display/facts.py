@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from surrogate.answers.values import Values
 from surrogate.decisions.estimate import Estimate
 from surrogate.display.summary import featured_outputs
-from surrogate.display.values import Values
 
 
 class Chance(NamedTuple):

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from surrogate.answers.values import Values
 from surrogate.checks import check_count
 from surrogate.display.series import band_plot, evenly, field_map, time_plot
 from surrogate.display.summary import INDEX_NAMES, Panel, Summary, featured_outputs
-from surrogate.display.values import Values
 from surrogate.errors import InputError
+from surrogate.inputs import Role
 from surrogate.runs.layout import loose_columns
 from surrogate.runs.places import column_at
 
@@ -82,7 +83,7 @@ def _panel(result: Values, position: int) -> Panel:
         unit=result.captions.unit(name),
         captions=result.captions,
         lead=result.lead,
-        seed=next((name for name, members in result.inputs.groups.items() if members == (result.inputs.seed,)), None),
+        seed=next((name for name in result.inputs.named_with(Role.SEED) if name in result.names), None),
         position=position,
         indices=frame.droplevel(0) if result.several else frame,
         second_order=result.pairs(own)[0, 0],
@@ -147,7 +148,7 @@ def plot(
         return maps.interactions_plot(shown[0], top=top, on_screen=on_screen)
     if kind == "fit":
         some = [panel.columns[evenly(len(panel.columns), _MOST_IN_A_CLOUD)] for panel in shown]
-        clouds = [(as_columns(result.y)[:, columns], result._held_out(columns)) for columns in some]
+        clouds = [(as_columns(result.y)[:, columns], result.subject.held_out(columns)) for columns in some]
         return curves.fit_plot(shown, clouds, on_screen=on_screen)
     return _effects_plot(result, shown, top, on_screen)
 
@@ -155,16 +156,16 @@ def plot(
 def _effects_plot(result: Values, shown: list[Panel], top: int | None, on_screen: bool) -> "Figure":
     from surrogate.display.curves import effects_plot
 
-    if result._main_effects is None:
-        raise InputError("main effects belong to one output; draw them from the full result, with output=")
     # Curves are in one output's units, so many outputs are stood for by the one that varies most.
     position = next((panel.position for panel in shown if panel.position is not None), None)
     position = (
         int(shown[0].columns[np.nan_to_num(np.ravel(result.variance)[shown[0].columns]).argmax()])
-        if position is None
-        else position
+        if position is None and result.several
+        else position or 0
     )
-    effects, panel, inputs = result._main_effects(position), _panel(result, position), result.inputs
+    if (effects := result.subject.main_effects(position)) is None:
+        raise InputError("main effects belong to one output; draw them from the full result, with output=")
+    panel, inputs = _panel(result, position), result.inputs
     totals = panel.indices[panel.lead].fillna(0)
     weights = {name: totals[group] for group, members in inputs.group_members.items() for name in members}
     varying = [inputs.names[j] for j in inputs.varying if inputs.names[j] in effects]

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from surrogate.answers.subject import Interactions
+from surrogate.answers.values import Values
 from surrogate.display.facts import chances
 from surrogate.display.maps import interactions_plot
 from surrogate.display.pages import render
 from surrogate.display.plots import indices_plot
-from surrogate.display.presentation import as_columns, plot, summarize
+from surrogate.display.presentation import as_columns, is_aggregate, plot, summarize
 from surrogate.display.summary import Panel
-from surrogate.display.values import Interactions, Values
 from surrogate.errors import InputError
 from surrogate.inputs.limits import MOST_ASSESSED
 from surrogate.runs.layout import FEW_OUTPUTS
@@ -49,7 +50,7 @@ def report_page(result: Values, time: Any = None) -> str:
     noise = result.noise if len(result.output_names) <= MOST_ASSESSED else None
     if noise is not None and np.isfinite(noise.total_order).any():
         figures["noise"] = [plot(noise, "indices", on_screen=False)]
-    if defined and result._main_effects:
+    if defined and not is_aggregate(result):
         figures["effects"] = draw("effects", [panel.position for panel in single] or [None])
     if defined and len(result.y):
         figures["fit"] = draw("fit", [None])
@@ -73,7 +74,7 @@ def _series(result: Values, time: Any) -> list[tuple[str, Any]]:
 
 
 def _joint_sets(result: Values, panel: Panel) -> Interactions:
-    sets = result._interactions(panel.position or 0)
+    sets = result.subject.interactions(panel.position or 0)
     return [(names, share) for names, share in sets if len(names) > 1 and share >= _VISIBLE_SHARE][:_MOST_SETS]
 
 

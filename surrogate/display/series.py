@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from surrogate.answers.decisions import Decisions
+from surrogate.answers.values import Values
 from surrogate.arrays import IntArray
 from surrogate.display.summary import INDEX_NAMES
-from surrogate.display.values import Decided, Values
 from surrogate.errors import InputError
 from surrogate.runs.interpolation import is_logarithmic
 from surrogate.runs.layout import Block
@@ -20,7 +21,7 @@ _WIDE_SWEEP = 100  # the last point over the first
 _MOST_DRAWN = 1500  # in a band; a page has no more pixels
 
 
-def band_plot(result: Values, decided: Decided, output: str | int | None, time: Any, on_screen: bool) -> "Figure":
+def band_plot(result: Values, decided: Decisions, output: str | int | None, time: Any, on_screen: bool) -> "Figure":
     from surrogate.display import spread
 
     name, axis, rows, label = _series_axis(result, output, time)

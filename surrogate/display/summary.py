@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from surrogate.answers.captions import Captions, with_unit
+from surrogate.answers.values import Values
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.display.captions import Captions, with_unit
-from surrogate.display.values import Values
 from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
 
 INDEX_NAMES = {"total_order": "total index", "shapley": "Shapley effect"}

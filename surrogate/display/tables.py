@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
+from surrogate.answers.values import Values
 from surrogate.display.advice import chance_sentences, quantile_line, what_depends, what_is_noise
 from surrogate.display.facts import chances
 from surrogate.display.series import evenly
 from surrogate.display.summary import NEAR_ZERO, Panel, Summary, notable_outputs
-from surrogate.display.values import Values
 from surrogate.display.wording import causes, counted, joined, panel_facts, percent, printable, verdict, what_is_unseen
 from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
 from surrogate.runs.places import place_text

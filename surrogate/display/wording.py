@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from surrogate.answers.values import Values
 from surrogate.checks import by_cause, listed
 from surrogate.display.summary import INDEX_NAMES, Panel, Summary
-from surrogate.display.values import Values
 from surrogate.runs.layout import loose_columns
 
 _MOST = 0.8
@@ -119,7 +119,7 @@ def how_far_to_trust(summary: Summary) -> str:
     opening = "The indices are reliable." if result.reliable else "The indices are not reliable."
     if not np.isfinite(errors).any():
         return f"{opening} They rest on {runs_line(result)}."
-    noise = "" if result.inputs.seed is None else ", the model's own noise included"
+    noise = ", the model's own noise included" if result.inputs.is_seeded else ""
     worst = " at worst" if len(errors) > 1 else ""
     text = (
         f"{opening} They rest on {runs_line(result)}. On runs that it has not seen, the surrogate's error is "

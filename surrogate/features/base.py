@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.inputs import Marginal
 
 _BLOCK_CELLS = 4_000_000
@@ -33,6 +33,11 @@ class Features(ABC):
     @abstractmethod
     def evaluate(self, x: FloatArray) -> FloatArray:
         """(n, count) values at encoded inputs x (n, d)."""
+
+    @property
+    def together(self) -> BoolArray | None:
+        """(d, d) the pairs of inputs that share a feature, where a family that is sampled knows them."""
+        return None
 
     def quickest(self, coefficients: FloatArray) -> tuple["Features", FloatArray]:
         """Features and coefficients with the same weighted sum, which may be quicker to evaluate."""

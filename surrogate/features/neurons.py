@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.features.activations import Activation, activate
 from surrogate.features.base import Moments, ProductFeatures, quadrature_moments
 from surrogate.features.embedding import EmbeddedFeatures
@@ -24,6 +24,11 @@ class Neurons(EmbeddedFeatures):
     @property
     def count(self) -> int:
         return len(self.biases) + self.direct * len(self.weights)
+
+    @property
+    def together(self) -> BoolArray:
+        uses = (np.arange(len(self.marginals))[:, None] == self.owners).astype(float) @ (self.weights != 0)
+        return uses @ uses.T > 0
 
     def evaluate(self, x: FloatArray) -> FloatArray:
         z = self.coordinates(x)

@@ -2,7 +2,7 @@
 
 from surrogate.inputs.categorical import Categorical
 from surrogate.inputs.forms import as_inputs
-from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.marginal import Marginal, Role
 from surrogate.inputs.space import Inputs
 
-__all__ = ["Categorical", "Inputs", "Marginal", "as_inputs"]
+__all__ = ["Categorical", "Inputs", "Marginal", "Role", "as_inputs"]

@@ -29,10 +29,3 @@ def sobol_points(inputs: Inputs, seed: int, start: int, count: int) -> FloatArra
     unit = np.full((count, len(inputs)), 0.5)
     unit[:, inputs.varying] = sobol_unit(len(inputs.varying), count, seed, start)
     return inputs.from_unit(unit)
-
-
-def paired_samples(inputs: Inputs, rows: int, seed: int) -> tuple[FloatArray, FloatArray]:
-    """Two independent samples, from one sequence."""
-    unit = sobol_unit(2 * len(inputs), rows, seed)
-    both = inputs.from_unit(np.vstack([unit[:, ::2], unit[:, 1::2]]))
-    return both[:rows], both[rows:]

@@ -8,7 +8,7 @@ from surrogate.errors import InputError, located
 from surrogate.inputs.copula import Copula
 from surrogate.inputs.libraries import is_joint, own_names, split_joint
 from surrogate.inputs.limits import check_size
-from surrogate.inputs.marginal import Marginal
+from surrogate.inputs.marginal import Marginal, Role
 from surrogate.inputs.salib_problem import is_problem, read_problem
 from surrogate.inputs.space import Inputs, default_names
 from surrogate.inputs.tabulate import is_chaospy, is_openturns, tabulate
@@ -62,9 +62,9 @@ def as_inputs(spec: Any, groups: Mapping[str, Iterable[str]] | None = None) -> I
         for name, each in zip(names, declared, strict=True)
     )
     inputs = Inputs(tuple(names), marginals, by_name=by_name, named=named, copulas=_copulas(names, declared))
-    if not inputs.varying and inputs.seed is not None:
+    if not inputs.varying and inputs.is_seeded:
         raise InputError(
-            f"only the seed {inputs.names[inputs.seed]!r} varies, so all of the variance would be its noise; "
+            f"only the seed {inputs.named_with(Role.SEED)[0]!r} varies, so all of the variance would be its noise; "
             "give at least one other input a distribution"
         )
     if not inputs.varying:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,14 @@ Quantile = Callable[[FloatArray], FloatArray]
 SEED = "seed"
 _REFINEMENT = 8
 _MOST_NODES = 800
+
+
+class Role(Enum):
+    """What an input is to a study."""
+
+    UNCERTAIN = auto()  # it is drawn from its distribution, and the surrogate is a function of it
+    FIXED = auto()  # it has one value, and indices of 0
+    SEED = auto()  # the model gets a fresh one in each run, but a fit sees it as fixed; its total is the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,12 @@ class Marginal:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Marginal":
         return self
+
+    @property
+    def role(self) -> Role:
+        if self.kind == SEED:
+            return Role.SEED
+        return Role.UNCERTAIN if len(self.nodes) > 1 else Role.FIXED
 
     @property
     def effective_draws(self) -> float:

@@ -7,13 +7,14 @@ import numpy as np
 from scipy import stats
 
 from surrogate.arrays import BoolArray, FloatArray
-from surrogate.inputs.marginal import SEED, Marginal, listed
+from surrogate.inputs.marginal import Marginal, Role, listed
 from surrogate.inputs.space import Inputs
 from surrogate.inputs.tabulate import tabulate
 
 _FURTHEST_SCORE = 5.5  # of an unbounded input; a chance of one in a million is decided within it
 _FURTHEST_RUN = 4.2  # in normal scores: just past the most outlying run that is chosen for the indices
 _INNER_SCORE = 1.5
+_NEGLIGIBLE = 1e-6  # of an input's probability
 _ROUNDING = 1e-3  # of an input's sd
 _SAMPLE_MARGIN = 0.2  # of the sd: new rows often lie a little beyond those that stand in for a distribution
 
@@ -33,10 +34,15 @@ class Ranges(NamedTuple):
         """(n, d)"""
         return np.logical_or(x < self.ends[0], x > self.ends[1])
 
+    def hold(self, inputs: Inputs) -> bool:
+        """Whether they hold all of these inputs' probability that matters."""
+        ends = zip(inputs.marginals, *self.ends, strict=True)
+        return all(each.weights @ ((each.nodes < low) | (each.nodes > high)) < _NEGLIGIBLE for each, low, high in ends)
+
 
 def _range(marginal: Marginal, furthest: float) -> FloatArray:
     sides = np.array([-1.0, 1.0])
-    if marginal.kind == SEED:
+    if marginal.role is Role.SEED:
         return np.array([sides * np.inf, sides, np.ones(2)])
     ends, unit = marginal.at_score(furthest * sides), marginal.spread or abs(marginal.mean) / 10 or 1.0
     ends = marginal.nodes[[0, -1]] if marginal.enumerated else ends

@@ -16,7 +16,7 @@ from surrogate.checks import listed
 from surrogate.errors import InputError
 from surrogate.inputs.copula import Copula
 from surrogate.inputs.encoding import encode
-from surrogate.inputs.marginal import SEED, Marginal
+from surrogate.inputs.marginal import SEED, Marginal, Role
 from surrogate.inputs.plane import ConstrainedBlock
 
 AS_IN_THE_DATA = "as in the data"
@@ -59,7 +59,7 @@ class Inputs:
                 raise InputError(f"an input's name must be text, got {name!r}")
             if count > 1:
                 raise InputError(f"the input name {name!r} is used {count} times")
-        if len(seeds := [name for name, marginal in self.items() if marginal.kind == SEED]) > 1:
+        if len(seeds := self.named_with(Role.SEED)) > 1:
             raise InputError(
                 f"{' and '.join(map(repr, seeds))} are both seeds; keep one, and derive the others from it"
             )
@@ -84,9 +84,54 @@ class Inputs:
     def group_members(self) -> dict[str, list[str]]:
         return {group: [self.names[j] for j in members] for group, members in self.groups.items()}
 
+    def mask(self, positions: Iterable[int]) -> BoolArray:
+        """(d,)"""
+        return np.isin(np.arange(len(self)), list(positions))
+
+    def having(self, role: Role) -> BoolArray:
+        """(d,)"""
+        return np.array([marginal.role is role for marginal in self.marginals], bool)
+
+    def named_with(self, role: Role) -> list[str]:
+        return [name for name, marginal in self.items() if marginal.role is role]
+
+    def groups_having(self, role: Role) -> BoolArray:
+        """(g,) the groups with an input of that role."""
+        return self.membership @ self.having(role)
+
     @property
     def varying(self) -> list[int]:
-        return [j for j, marginal in enumerate(self.marginals) if len(marginal.nodes) > 1]
+        """The positions of the inputs that a surrogate is a function of."""
+        return np.flatnonzero(self.having(Role.UNCERTAIN)).tolist()
+
+    @cached_property
+    def varying_groups(self) -> BoolArray:
+        return self.groups_having(Role.UNCERTAIN)
+
+    @cached_property
+    def membership(self) -> BoolArray:
+        """(g, d)"""
+        return np.array([self.mask(members) for members in self.groups.values()])
+
+    @cached_property
+    def linked_groups(self) -> BoolArray:
+        """(g, g) the pairs of groups that depend on each other."""
+        touched = np.array([self.membership @ self.mask(copula.members) for copula in self.copulas], bool)
+        touched = touched.reshape(-1, len(self.groups))
+        return (touched.T @ touched) & ~np.eye(len(self.groups), dtype=bool)
+
+    @property
+    def unlinked_groups(self) -> BoolArray:
+        """(g,) those that depend on no other."""
+        return np.count_nonzero(self.linked_groups, axis=1) == 0
+
+    def splits(self, members: BoolArray) -> bool:
+        """Whether this set of inputs (d,), or any of these sets (n, d), depends on some input outside it."""
+        return any((members[..., each.members] != members[..., each.members[:1]]).any() for each in self.copulas)
+
+    def with_seeds(self, x: FloatArray, seeds: FloatArray | float = 0.0) -> FloatArray:
+        """The rows x with these values of the seed, if there is one. By default it is as a fit sees it."""
+        return np.where(self.having(Role.SEED), np.reshape(seeds, (-1, 1)), x) if self.is_seeded else x
 
     @property
     def empirical(self) -> bool:
@@ -99,10 +144,9 @@ class Inputs:
         """Whether these are only a table's own columns."""
         return all(marginal.description == AS_IN_THE_DATA for marginal in self.marginals)
 
-    @property
-    def seed(self) -> int | None:
-        """The position of a stochastic model's seed."""
-        return next((j for j, marginal in enumerate(self.marginals) if marginal.kind == SEED), None)
+    @cached_property
+    def is_seeded(self) -> bool:
+        return bool(self.having(Role.SEED).any())
 
     @property
     def independent(self) -> "Inputs":
@@ -135,7 +179,7 @@ class Inputs:
     @property
     def combinations(self) -> float:
         """How many different runs there can be."""
-        if self.seed is not None:
+        if self.is_seeded:
             return math.inf
         return math.prod(float(len(each.nodes)) if each.enumerated else math.inf for each in self.marginals)
 

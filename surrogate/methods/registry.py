@@ -8,8 +8,8 @@ from sklearn.base import clone
 from surrogate.checks import check_seed
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
+from surrogate.methods.adaptive import AdaptiveFeatures
 from surrogate.methods.archive.files import read
-from surrogate.methods.default.adaptive import AdaptiveFeatures
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.published.kernel_methods import KernelRidge, RadialELM, RandomFourierFeatures
 from surrogate.methods.published.network import TrainedNetwork

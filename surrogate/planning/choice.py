@@ -1,23 +1,24 @@
-"""The next runs: Sobol' points, and in the places between them probes, repeats, and runs for limits and indices."""
+"""The next runs: Sobol' points, and in the places between them probes, replicates, and the goals' own runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from surrogate.answers.decisions import Decisions
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.assessment import Assessment
 from surrogate.assessment.repeats import FEWEST_REPEATS
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_points
 from surrogate.inputs.special import seeds
-from surrogate.planning.batches import batch_bounds, space_filling_quota
-from surrogate.planning.information import most_informative
+from surrogate.planning.goal import Batch, Goal
 from surrogate.planning.probes import probes
-from surrogate.planning.repeats import is_noisy, is_open_to_doubt, repeats
-from surrogate.posterior.protocol import Fitted, Posterior
+from surrogate.planning.repeats import is_noisy, lacks_a_replicate, repeats
 from surrogate.runs.runs import Runs
 
+_SMALLEST_FIRST_BATCH = 32
 _FEWEST_TO_LEARN_FROM = 16
 # Past these sizes, choosing costs more than it saves.
 _MOST_ADAPTIVE_RUNS = 1500
@@ -33,14 +34,18 @@ class Planner:
     inputs: Inputs
     seed: int
     batch_size: int
-    fit: Callable[[Runs], Posterior] | None = None  # None for a method that does not choose runs
-    assess: Callable[[Runs], Assessment] | None = None
-    for_limits: Callable[[Runs, int], FloatArray] | None = None  # picks up to so many runs near the user's limits
-    fitted: Callable[[Runs], Fitted] | None = None  # the fit that `assess` judges
+    goals: Sequence[Goal]
+    decisions: Callable[[Runs, Sequence[str]], Decisions]  # from a fit to these runs, with at least the named outputs
+    chooses: bool  # the method gains from runs that its own posterior chooses
 
     def batch(self, position: int) -> tuple[int, int]:
-        """(start, end) of the batch that holds the run at this position."""
-        return batch_bounds(position, self.inputs, self.batch_size, bool(self.for_limits))
+        """(start, end) of the batch that holds the run at this position, counted from 0. No output moves these."""
+        size, first = self.batch_size, self.goals[0].first_runs_for_an_input * len(self.inputs.varying)
+        start, end = 0, max(_SMALLEST_FIRST_BATCH, first, size)
+        while end <= position:
+            # About a quarter more, in whole multiples, so that no worker idles at the end of a batch.
+            start, end = end, end + size * max(1, (end + 2 * size) // (4 * size))
+        return start, end
 
     def lay_out(
         self, x: FloatArray, filling: int, passed: int, count: int, choosing: int
@@ -52,14 +57,14 @@ class Planner:
         """
         inputs, planned = self.inputs, len(x)
         first = self.batch(0)[1]
-        quotas = [space_filling_quota(planned + k + 1, first, bool(self.for_limits)) for k in range(choosing)]
+        quotas = [self.goals[0].space_filling_quota(planned + k + 1, first) for k in range(choosing)]
         open_ = np.zeros(count, bool)
         points: FloatArray = np.empty((count, len(inputs)))
         for k, quota in enumerate(quotas[:count]):
             open_[k] = filling >= quota
             filling += not open_[k]
         # An open place holds a spare point, until a choice takes it. Where that is rare, the sequence just runs on.
-        if self.fit and np.isinf(inputs.combinations) and planned < _SPARE_POINTS // 2:
+        if self.chooses and np.isinf(inputs.combinations) and planned < _SPARE_POINTS // 2:
             points[open_] = self._unused(x, _SPARE_POINTS + planned - passed, int(open_.sum()))
             points[~open_] = self._unused(x, passed, count - int(open_.sum()))
         else:
@@ -67,9 +72,7 @@ class Planner:
         return self.seeded(points, planned + 1 + np.arange(count)), open_
 
     def seeded(self, x: FloatArray, numbers: np.ndarray) -> FloatArray:
-        if self.inputs.seed is None:
-            return x
-        return np.where(np.arange(x.shape[1]) == self.inputs.seed, seeds(self.seed, numbers)[:, None], x)
+        return self.inputs.with_seeds(x, seeds(self.seed, numbers))
 
     def choose(
         self, known: Runs, unknown: FloatArray, taken: FloatArray, filling: FloatArray, count: int
@@ -84,35 +87,34 @@ class Planner:
         learnable = known.good.sum() >= _FEWEST_TO_LEARN_FROM
         affordable = learnable and start <= _MOST_ADAPTIVE_RUNS and len(self.inputs.varying) <= _MOST_INPUTS
         noise = self._noise_so_far(known, unknown, affordable) if learnable else None
-        fitted = self.fitted(known.rows(slice(noise.runs))) if self.fitted and noise and known.stochastic else None
-        foremost = np.vstack([probes(known, unknown, rng), repeats(known, unknown, noise, end, fitted)])
-        if self.for_limits and affordable:
-            foremost = np.vstack([foremost, self.for_limits(known, len(taken) + count - len(foremost))])
-        picks = foremost[len(taken) :][:count]
-        # What the limits do not need stays space-filling, until there are as many of those as without limits.
-        behind = self.for_limits and np.sum(~known.adaptive) < space_filling_quota(start, self.batch(0)[1])
-        if self.fit and affordable and len(picks) < count and not behind and not is_noisy(known, noise):
-            foreseen = np.vstack([unknown, filling, taken[len(foremost) :]])
-            picks = np.vstack([picks, most_informative(self.fit(known), known, foreseen, count - len(picks), rng)])
-        return picks
+        picks = np.vstack([probes(known, unknown, rng), repeats(known, unknown, noise, end)])
+        wanted, first = len(taken) + count, self.batch(0)[1]
+        foreseen, chooses = np.vstack([unknown, filling]), self.chooses and not is_noisy(known, noise)
+        for goal in self.goals if affordable else ():
+            # What the first goal does not need stays space-filling, until another's quota of those is met too.
+            is_behind = goal is not self.goals[0] and np.sum(~known.adaptive) < goal.space_filling_quota(start, first)
+            if len(picks) < wanted and not is_behind:
+                own, room = taken[len(picks) :], wanted - len(picks)
+                batch = Batch(known, partial(self.decisions, known), foreseen, own, room, rng, chooses)
+                picks = np.vstack([picks, goal.propose(batch)])
+        return picks[len(taken) : wanted]
 
     def _noise_so_far(self, known: Runs, unknown: FloatArray, affordable: bool) -> Assessment | None:
         """A stochastic study needs a fit only to learn how much of the error is noise, which its first runs tell."""
-        if self.assess is None:
-            return None
         if not known.stochastic:
-            return self.assess(known) if self.fit and affordable and is_open_to_doubt(known, unknown) else None
+            may_be_noisy = self.chooses and affordable and lacks_a_replicate(known, unknown)
+            return self.decisions(known, ()).assessment if may_be_noisy else None
+        if len(known) - len(known.repeats[0]) < FEWEST_REPEATS:
+            return None
         first = known.rows(slice(_ENOUGH_FOR_THE_NOISE))
         telling = len(first) - len(first.repeats[0]) >= FEWEST_REPEATS and first.good.sum() >= _FEWEST_TO_LEARN_FROM
-        return (
-            self.assess(first if telling else known) if len(known) - len(known.repeats[0]) >= FEWEST_REPEATS else None
-        )
+        return self.decisions(first if telling else known, ()).assessment
 
     def _unused(self, used: FloatArray, position: int, count: int) -> FloatArray:
         """The sequence's points from there on. Those that have been run are passed over while others remain."""
         if not count:
             return np.empty((0, len(self.inputs)))
-        if self.inputs.seed is not None:  # the same point with another seed is a new run
+        if self.inputs.is_seeded:  # the same point with another seed is a new run
             return sobol_points(self.inputs, self.seed, position, count)
         if np.isfinite(self.inputs.combinations):
             points = sobol_points(self.inputs, self.seed, 0, 4096 + 16 * (len(used) + count))

@@ -35,8 +35,8 @@ def most_informative(
     position |= {row.tobytes(): len(candidates) + i for i, row in enumerate(strangers)}
     pool = np.vstack([candidates, *strangers])
     with threadpool_limits(1):
-        beliefs = list(map(_Belief, islice(posterior.linearise(inputs, pool, rng), _MOST_PARTS)))
-        if all(belief.doubt < _SETTLED_SD for belief in beliefs):
+        updates = list(map(_Update, islice(posterior.linearise(inputs, pool, rng), _MOST_PARTS)))
+        if all(update.largest_sd < _SETTLED_SD for update in updates):
             return candidates[:0]
         open_ = np.arange(len(pool)) < len(candidates)
         picks = [position[row.tobytes()] for row in taken]
@@ -44,11 +44,11 @@ def most_informative(
             if step >= len(taken):
                 if not open_.any():
                     break
-                gains = np.nan_to_num(sum(belief.gains() for belief in beliefs))
+                gains = np.nan_to_num(sum(update.gains() for update in updates))
                 picks.append(int(np.argmax(np.where(open_, gains, -1))))
             open_[picks[step]] = False
-            for belief in beliefs:
-                belief.observe(picks[step])
+            for update in updates:
+                update.observe(picks[step])
     return pool[picks[len(taken) :]]
 
 
@@ -61,7 +61,7 @@ def _candidates(runs: Runs, stretch: float, rng: np.random.Generator) -> FloatAr
     return points[worth_running(runs, points)]
 
 
-class _Belief:
+class _Update:
     """One fit's posterior over the candidates and the indices, updated by rank one as runs are picked."""
 
     def __init__(self, linearisation: Linearisation) -> None:
@@ -70,7 +70,7 @@ class _Belief:
         unexplained = targets - targets @ seen.T @ seen
         self.cross = unexplained @ self.values.T
         variances = np.einsum("ij,ij->i", targets, unexplained).reshape(len(slopes), -1).mean(axis=0)
-        self.doubt = float(np.sqrt(max(variances.max(), 0)))  # the largest posterior sd of an index
+        self.largest_sd = float(np.sqrt(max(variances.max(), 0)))  # of an index
         self.variance = np.einsum("ij,ij->i", self.values, self.values) - (self.explained**2).sum(axis=1)
         self.updates = np.empty((0, len(self.values)))
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.decisions.fixing import Fixing
-from surrogate.decisions.paired import FEWEST_PAIRS, PairedSet, dependence_factor, known_mean
-from surrogate.inputs import Inputs
+from surrogate.decisions.paired import FEWEST_PAIRS, PairedSet, dependence_factor, mean_of_pairs
+from surrogate.inputs import Inputs, Role
 from surrogate.inputs.latent import latent_of_rows, redrawn
 
 USUAL_PAIRS = 12
@@ -38,7 +38,7 @@ def candidates(fixing: Fixing, share: float) -> list[int]:
 
 def _pairable(fixing: Fixing, share: float) -> list[int]:
     inputs, groups = fixing.inputs, fixing.seemingly_idle(share)
-    groups = [g for g in groups if inputs.seed is None or not fixing.members([g])[inputs.seed]]
+    groups = [g for g in groups if not inputs.groups_having(Role.SEED)[g]]
     while groups and not (_continuous(inputs) & ~fixing.members(groups)).any():
         groups.pop()
     return groups
@@ -57,7 +57,8 @@ def _is_a_gain(fixing: Fixing, share: float, groups: Sequence[int]) -> bool:
 class PairSearch:
     """It asks for the same runs whenever it is given the same fit, so a study that is resumed finds them stored.
 
-    run: gives the outputs (n, m) at encoded inputs (n, d), with NaN for a failure. room: the most runs to ask for.
+    run: gives the fit's outputs (n, k) at encoded inputs (n, d), with NaN for a failure.
+    room: the most runs to ask for.
     """
 
     def __init__(self, fixing: Fixing, share: float, room: int, run: Callable[[FloatArray], FloatArray]) -> None:
@@ -98,7 +99,7 @@ class PairSearch:
         attributable, factor = self._pairing.attributable(moved), dependence_factor(self._inputs, moved)
 
         def bound(bases: IntArray, halves: FloatArray) -> float:
-            pairs = PairedSet(moved, bases, halves, known_mean(halves))
+            pairs = PairedSet(moved, bases, halves, mean_of_pairs(halves))
             return factor * float(self._pairing.upper_end(pairs, attributable).max())
 
         return bound
@@ -128,7 +129,7 @@ class PairSearch:
 
     def _is_noisy(self, base: int) -> bool:
         """Whether a replicate differs too. A bisection would then blame the inputs for the noise."""
-        if self._inputs.seed is not None or not self._left:
+        if self._inputs.is_seeded or not self._left:
             return False
         rows = np.array([base])
         halves = self._pairing.halves(rows, self._outputs_at(self._pairing.runs.x[rows]))
@@ -158,7 +159,7 @@ class PairSearch:
         return cleared
 
     def _halves(self, moved: BoolArray, bases: IntArray) -> FloatArray:
-        runs, seed = self._pairing.runs, self._pairing.belief.fitted.seed_
+        runs, seed = self._pairing.runs, self._pairing.fit.seed
         # A base has the same fresh numbers for every set, so that a bisection takes one difference apart.
         fresh = np.array([np.random.default_rng([seed, base]).standard_normal(len(moved)) for base in bases.tolist()])
         # The base's own seed makes a stochastic model's noise cancel.

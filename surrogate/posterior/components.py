@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
-from typing import Self
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,13 +13,11 @@ from surrogate.inputs import Inputs
 from surrogate.posterior.gaussian import GaussianPosterior
 from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.posterior.stacked import StackedPosterior
-from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
 from surrogate.sensitivity.expansion import Expansion
-from surrogate.sensitivity.projection import Function, least_squares, sample
+from surrogate.sensitivity.projection import least_squares, sample
 
-_PROJECTED_FEATURES, _PROJECTED_DRAWS = 400, 8192
+_PROJECTED_FEATURES, PROJECTED_DRAWS = 400, 8192
 _GRAM_DRAWS = 1024
-_ROW_COST = 6000  # in activations
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +50,7 @@ class Core:
         added = np.zeros((features.count, len(self.centres)))
         if not self.centres:
             return expansion.coefficients, np.zeros((0, 0))
-        x = sample(features.marginals, _PROJECTED_DRAWS)
+        x = sample(features.marginals, PROJECTED_DRAWS)
         y, components = np.hstack([each.mean(x) for each in self.centres]), expansion.predict(x)
         # The components say which features the centres need.
         energy = np.sum((expansion.coefficients @ np.linalg.lstsq(components, y, rcond=1e-4)[0]) ** 2, axis=1)
@@ -66,6 +64,8 @@ class Core:
 @dataclass(frozen=True, eq=False)
 class ComponentPosterior(Posterior):
     """k outputs as offsets + core @ loadings."""
+
+    is_reduced: ClassVar[bool] = True
 
     core: Core
     loadings: FloatArray  # (r + c, k)
@@ -93,12 +93,6 @@ class ComponentPosterior(Posterior):
         turns = np.array([rng.permutation(count) for _ in range(rank)])[None]
         return lambda x: self.loadings.T @ np.take_along_axis(draws(x), turns, 2) + self.offsets[:, None]
 
-    def condition(self, x: FloatArray, y: FloatArray) -> Self:
-        surprises = np.linalg.lstsq(self.loadings.T, (y - self.mean(x)).T, rcond=1e-6)[0].T
-        shared, *centres = (p for _, p in self.core.stacked.condition(x, self.core.stacked.mean(x) + surprises).parts)
-        assert isinstance(shared, GaussianPosterior)
-        return replace(self, core=Core(shared, tuple(centres)))
-
     @cached_property
     def expansion(self) -> Expansion:
         """All but what the centres have beyond the shared features."""
@@ -106,56 +100,17 @@ class ComponentPosterior(Posterior):
         intercept = shared.intercept @ self.loadings[: self.core.rank] + self.offsets
         return Expansion(shared.features, self.core.projection[0] @ self.loadings, intercept)
 
-    def _sampled(self) -> Expansion:
-        stacked = self.core.stacked
-        features = Function(self.core.shared.expansion.features.marginals, stacked.mean, _ROW_COST, stacked.outputs)
-        return Expansion(features, self.loadings, self.offsets)
-
-    def _orthogonal(self, inputs: Inputs) -> bool:
-        return not self.core.centres or inputs.marginals == self.expansion.features.marginals
-
-    def decompose(self, inputs: Inputs) -> Decomposition:
-        """What a centre has beyond the features is orthogonal to them, and keeps its shares in the points near it."""
-        if not self._orthogonal(inputs):
-            return self._sampled().decompose(inputs)
-        parts, rank, (coefficients, left) = self.expansion.decompose(inputs), self.core.rank, self.core.projection
-        gains = self.loadings[rank:]
-        signed, floor = gains * (left @ gains), left.diagonal()[:, None] + 1e-300
-        weights = signed.clip(0) * signed.sum(axis=0) / (signed.clip(0).sum(axis=0) + 1e-300) / floor
-        imprecision = 2 * np.sqrt(np.abs(signed.sum(axis=0)) * parts.variance / _PROJECTED_DRAWS)
-        sampled = np.zeros(len(self.offsets))
-        for c, centre in enumerate(self.core.centres):
-            projected = Expansion(self.expansion.features, coefficients[:, [rank + c]], np.zeros(1))
-            own = centre.decompose(inputs)
-            parts = parts.plus(own.plus(projected.decompose(inputs), -1), weights[c])
-            imprecision, sampled = imprecision + weights[c] * own.imprecision, sampled + weights[c] * own.sampled
-        first = np.maximum(parts.first, 0)
-        total = np.maximum(parts.total, first)
-        return replace(parts, first=first, total=total, imprecision=imprecision, sampled=sampled)
-
-    def set_variances(self, inputs: Inputs, output: int) -> Sets:
-        return (self.expansion if self._orthogonal(inputs) else self._sampled()).set_variances(inputs, output)
-
-    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
-        return self.expansion.main_effects(inputs, grids)
-
     @cached_property
-    def _gaussian(self) -> GaussianPosterior:
-        """As unsure of each point as its components are together, with the noise of the least sure one."""
+    def gaussian(self) -> GaussianPosterior:
+        """An approximation: each point has the summed variance of its components, and the noise of the largest."""
         covariance = self.core.shared.covariance
-        doubts = self.loadings[: self.core.rank] ** 2 * covariance.doubt[:, None]
-        most = doubts.argmax(axis=0)
-        scale = covariance.scale[most] * doubts.sum(axis=0) / (covariance.doubt[most] + 1e-300)
+        variances = self.loadings[: self.core.rank] ** 2 * covariance.trace[:, None]
+        most = variances.argmax(axis=0)
+        scale = covariance.scale[most] * variances.sum(axis=0) / (covariance.trace[most] + 1e-300)
         return GaussianPosterior(self.expansion, replace(covariance, noise=covariance.noise[most], scale=scale))
 
-    def index_spread(self, inputs: Inputs, seed: int) -> Indices:
-        spread = self._gaussian.index_spread(inputs, seed)
-        for gains, centre in zip(self.loadings[self.core.rank :], self.core.centres, strict=True):
-            spread = spread.map(np.hypot, centre.index_spread(inputs, seed).map(partial(np.multiply, gains)))
-        return spread
-
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
-        return self._gaussian.linearise(inputs, points, rng)
+        return self.gaussian.linearise(inputs, points, rng)
 
     @property
     def traits(self) -> Traits:

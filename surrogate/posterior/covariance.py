@@ -1,6 +1,6 @@
 """Bayesian ridge regression, in which each feature has its own prior variance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -37,22 +37,16 @@ class Covariance:
         return self.scale * (np.maximum((scaled**2).sum(axis=1)[:, None] - explained, 0) + self.noise)
 
     @property
-    def doubt(self) -> FloatArray:
+    def trace(self) -> FloatArray:
         """(k,) the sum of the coefficients' variances."""
         known = (self.seen**2).T @ (1 / (self.spectrum[:, None] + self.noise))
         return self.scale * (self.root**2 @ np.clip(1 - known, 0, 1))
 
     def pruned(self, coefficients: FloatArray) -> FloatArray:
-        """For orthonormal features: zero the smallest coefficients, whose sum is far below the posterior's doubt."""
+        """For orthonormal features: zero the smallest coefficients, whose sum is far below the posterior's variance."""
         order = np.argsort(coefficients**2, axis=0)
-        dropped = np.cumsum(np.take_along_axis(coefficients, order, 0) ** 2, axis=0) < _PRUNED_SHARE * self.doubt
+        dropped = np.cumsum(np.take_along_axis(coefficients, order, 0) ** 2, axis=0) < _PRUNED_SHARE * self.trace
         return np.where(np.take_along_axis(dropped, np.argsort(order, axis=0), 0), 0, coefficients)
-
-    def updated(self, values: FloatArray, residuals: FloatArray) -> tuple["Covariance", FloatArray]:
-        """The covariance after runs with these features' values and residuals (n, k), and the coefficients' change."""
-        left, singular, right = np.linalg.svd(np.vstack([self.seen, values * self.root]), full_matrices=False)
-        along = singular[:, None] * (left[len(self.seen) :].T @ residuals) / (singular[:, None] ** 2 + self.noise)
-        return replace(self, seen=singular[:, None] * right, spectrum=singular**2), self.root[:, None] * right.T @ along
 
 
 def regress(

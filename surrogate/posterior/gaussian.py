@@ -2,69 +2,37 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.errors import InputError
 from surrogate.features.embedding import EmbeddedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
 from surrogate.posterior.covariance import Covariance
 from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.sensitivity import energies, perturbation
-from surrogate.sensitivity.decomposition import Decomposition, Indices, Sets
+from surrogate.sensitivity.decomposition import Indices
 from surrogate.sensitivity.expansion import Expansion
 
-_EXACT_DRAWS, _SAMPLED_DRAWS = 96, 32  # a spread is then known to 7% and to 13%
+EXACT_DRAWS = 96  # where the indices of a draw are analytic; a spread is then known to 7%
 _SLOPE_DRAWS = 8  # at the mean alone, an index near 0 has no slope
 _OUTPUTS_WITH_SLOPES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class PointEstimate(Posterior):
-    """A mean and its indices, with no error bars: all that a surrogate saved in format version 1 holds."""
-
+class GaussianPosterior(Posterior):
     expansion: Expansion
-
-    def only(self, positions: IntArray) -> Self:
-        return replace(self, expansion=self.expansion.only(positions))
-
-    def mean(self, x: FloatArray) -> FloatArray:
-        return self.expansion.predict(x)
-
-    def decompose(self, inputs: Inputs) -> Decomposition:
-        return self.expansion.decompose(inputs)
-
-    def set_variances(self, inputs: Inputs, output: int) -> Sets:
-        return self.expansion.set_variances(inputs, output)
-
-    def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
-        return self.expansion.main_effects(inputs, grids)
-
-    @property
-    def traits(self) -> Traits:
-        none, bounded = np.zeros(len(self.expansion.intercept)), isinstance(self.expansion.features, EmbeddedFeatures)
-        return Traits(none, none, none + bounded)
-
-    def _refuse(self, *_: Any, **__: Any) -> Any:
-        raise InputError(
-            "this surrogate was saved in format version 1, which holds no error bars. Refit it: run its study again, "
-            "which reuses the stored runs, or give its runs to analyze_data, and save the new surrogate"
-        )
-
-    variance = draw = condition = index_spread = linearise = _refuse
-
-
-@dataclass(frozen=True, eq=False)
-class GaussianPosterior(PointEstimate):
     covariance: Covariance
     centre: FloatArray | float = 0.0  # taken from the features, where the intercept is fitted apart
 
     def only(self, positions: IntArray) -> Self:
         own = replace(self.covariance, noise=self.covariance.noise[positions], scale=self.covariance.scale[positions])
-        return replace(super().only(positions), covariance=own)
+        return replace(self, expansion=self.expansion.only(positions), covariance=own)
+
+    def mean(self, x: FloatArray) -> FloatArray:
+        return self.expansion.predict(x)
 
     def _values(self, x: FloatArray) -> FloatArray:
         return self.expansion.features.evaluate(x) - self.centre
@@ -84,25 +52,21 @@ class GaussianPosterior(PointEstimate):
 
         return lambda x: np.concatenate([at(values) for _, values in self.expansion.features.blocks(x)])
 
-    def condition(self, x: FloatArray, y: FloatArray) -> Self:
-        covariance, change = self.covariance.updated(self._values(x), y - self.mean(x))
-        old = self.expansion
-        new = Expansion(old.features, old.coefficients + change, old.intercept - (self.centre * change.T).sum(axis=1))
-        return replace(self, expansion=new, covariance=covariance)
-
     @property
     def traits(self) -> Traits:
-        return super().traits._replace(noise=self.covariance.scale * self.covariance.noise)
+        noise, bounded = (
+            self.covariance.scale * self.covariance.noise,
+            isinstance(self.expansion.features, EmbeddedFeatures),
+        )
+        return Traits(noise, np.zeros(len(noise)), np.full(len(noise), float(bounded)))
 
     def index_spread(self, inputs: Inputs, seed: int) -> Indices:
-        features, coefficients, covariance = self.expansion.features, self.expansion.coefficients, self.covariance
-        rng = np.random.default_rng(seed)
-        if not isinstance(features, OrthonormalFeatures):
-            draws, width = self.draw(_SAMPLED_DRAWS, rng), features.count + _SAMPLED_DRAWS * coefficients.shape[1]
-            return perturbation.index_spread(lambda x: np.dstack([self.mean(x), draws(x)]), inputs, width, seed)
+        """The sd of the draws' indices about those of the mean. The features must be orthonormal under the inputs."""
+        features, coefficients = cast(OrthonormalFeatures, self.expansion.features), self.expansion.coefficients
+        covariance, rng = self.covariance, np.random.default_rng(seed)
         spread = Indices.zeros(coefficients.shape[1], len(inputs.groups))
         for noise in np.unique(covariance.noise):
-            deviations, own = covariance.deviations(noise, _EXACT_DRAWS, rng), covariance.noise == noise
+            deviations, own = covariance.deviations(noise, EXACT_DRAWS, rng), covariance.noise == noise
             found = energies.index_spread(features, coefficients[:, own], deviations, covariance.scale[own], inputs)
             for whole, part in zip(spread, found, strict=True):
                 whole[own] = part

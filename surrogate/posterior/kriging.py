@@ -44,14 +44,12 @@ class Kriging:
     def _places(self, embedded: FloatArray) -> FloatArray:
         return embedded[1:].T @ self.directions
 
-    def condition(self, x: FloatArray, residuals: FloatArray) -> "Kriging":
-        """residuals: (n, networks) at further runs, of the networks with the present kriging added."""
-        centres = np.concatenate([self.centres, self._places(self.embedding(x))], axis=1)
+    def fitted(self, x: FloatArray, residuals: FloatArray) -> "Kriging":
+        """residuals: (n, networks) at the runs x."""
+        centres = self._places(self.embedding(x))
         matrix = np.mean([correlations(each, each) for each in centres], axis=0)
         matrix.flat[:: len(matrix) + 1] += self.nugget
-        known = ((len(self.weights), 0), (0, 0))  # what the earlier runs ask of the weights is met already
-        change = linalg.cho_solve(linalg.cho_factor(matrix), np.pad(residuals, known))
-        return replace(self, centres=centres, weights=np.pad(self.weights, ((0, len(x)), (0, 0))) + change)
+        return replace(self, centres=centres, weights=linalg.cho_solve(linalg.cho_factor(matrix), residuals))
 
     @cached_property
     def averaged(self) -> "Kriging":

@@ -9,7 +9,7 @@ from surrogate.arrays import FloatArray
 from surrogate.features.networks import Network
 from surrogate.inputs import Inputs
 from surrogate.posterior.kriging import Kriging
-from surrogate.posterior.protocol import Draws, Linearisation
+from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import perturbation
 
@@ -19,7 +19,7 @@ _ROUGHNESS = 0.01  # the least nugget in choosing runs, where a model is rougher
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble:
+class Ensemble(Posterior):
     """Of one output. With a warp, the networks give its shifted logarithm, which stays within `limits`."""
 
     networks: tuple[Network, ...]
@@ -58,6 +58,11 @@ class Ensemble:
     def variance(self, x: FloatArray) -> FloatArray:
         return self._variance(self._latent(x))
 
+    @property
+    def traits(self) -> Traits:
+        # Networks go straight on in their own coordinates, which in a logarithm is half way to levelling off.
+        return Traits(np.array([self.noise]), np.zeros(1), np.array([0.5]))
+
     def mean_noise(self, x: FloatArray) -> float:
         """On the output's own scale, over these points."""
         return self.noise * float(np.mean(self._slope(self._latent(x).mean(axis=0)) ** 2))
@@ -66,13 +71,12 @@ class Ensemble:
         taken = np.resize(rng.permutation(len(self.networks)), count)
         return lambda x: self.members(x)[taken].T[:, None]
 
-    def condition(self, x: FloatArray, y: FloatArray) -> "Ensemble":
-        """The networks stay as they are, and the kriging takes up what they miss."""
-        z = self.warp.apply(y) if self.warp else y
-        return replace(self, kriging=self.kriging.condition(x, z - self._latent(x).T))
+    def kriged(self, x: FloatArray, z: FloatArray) -> "Ensemble":
+        """With the kriging fitted to what the networks miss of the runs z (n, 1), on their own scale."""
+        return replace(self, kriging=self.kriging.fitted(x, z - self._latent(x).T))
 
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
-        """The error as the kriging's process, times the ensemble's sd: that shows where, and the kernel how far."""
+        """The error is modelled as s(x) Z(x): s is the members' spread, and Z a process with the kriging's kernel."""
         features, at_runs = self.kriging.random_features(len(self.kriging.weights) + _RANDOM_FEATURES, rng)
         spectrum, vectors = np.linalg.eigh(at_runs @ at_runs.T)
         nugget = max(self.kriging.nugget, _ROUGHNESS)

@@ -10,8 +10,8 @@ from surrogate.arrays import FloatArray
 from surrogate.features.multiplied import MultipliedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
-from surrogate.posterior.gaussian import GaussianPosterior, PointEstimate
-from surrogate.posterior.protocol import Draws, Linearisation, Traits
+from surrogate.posterior.gaussian import EXACT_DRAWS, GaussianPosterior
+from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.posterior.unwarp import unwarp
 from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import energies
@@ -19,18 +19,16 @@ from surrogate.sensitivity.decomposition import Indices
 from surrogate.sensitivity.expansion import Expansion
 from surrogate.sensitivity.gradients import multiplied_gradients
 
-_DRAWS = 96
-
 
 @dataclass(frozen=True, eq=False)
-class WarpedPosterior(PointEstimate):
+class WarpedPosterior(Posterior):
     """`expansion` gives the user's own output as products, so that its indices are analytic."""
 
+    expansion: Expansion
     latent: GaussianPosterior
     warp: Warp
     misfit: float  # the root mean square that the way back to products loses
     noise: float  # on the user's scale
-    reach: FloatArray  # (2, d) the runs' least and greatest inputs
 
     @classmethod
     def of(
@@ -39,11 +37,10 @@ class WarpedPosterior(PointEstimate):
         """x: the runs. Where only predictions are wanted, exact=False spares the search for the products."""
         features, coefficients = cast(OrthonormalFeatures, latent.expansion.features), latent.expansion.coefficients
         noise = latent.traits.noise.item() * float(np.mean(warp.slope(latent.mean(x[:: 1 + len(x) // 1000])) ** 2))
-        reach = np.array([x.min(axis=0), x.max(axis=0)])
         if not exact:
-            return cls(latent.expansion, latent, warp, np.inf, noise, reach)
+            return cls(latent.expansion, latent, warp, np.inf, noise)
         products, weights, misfit = unwarp(features, coefficients[:, 0], warp, x, seed)
-        return cls(Expansion(products, weights[:, None], np.array([warp.origin])), latent, warp, misfit, noise, reach)
+        return cls(Expansion(products, weights[:, None], np.array([warp.origin])), latent, warp, misfit, noise)
 
     def mean(self, x: FloatArray) -> FloatArray:
         predicted = self.expansion.predict(x)
@@ -56,12 +53,9 @@ class WarpedPosterior(PointEstimate):
         latent = self.latent.draw(count, rng)
         return lambda x: self.warp.restore(latent(x))
 
-    def condition(self, x: FloatArray, y: FloatArray) -> "WarpedPosterior":
-        return self.of(self.latent.condition(x, self.warp.apply(y)), self.warp, np.vstack([self.reach, x]), 0)
-
     @property
     def traits(self) -> Traits:
-        return super().traits._replace(noise=np.array([self.noise]), misfit=np.array([self.misfit]))
+        return Traits(np.array([self.noise]), np.array([self.misfit]), np.zeros(1))
 
     def _slopes(self, inputs: Inputs) -> FloatArray:
         """(2g, latent features) of the first-order and total indices of the user's output."""
@@ -72,7 +66,7 @@ class WarpedPosterior(PointEstimate):
     def index_spread(self, inputs: Inputs, seed: int) -> Indices:
         covariance, latent = self.latent.covariance, self.latent.expansion
         rng = np.random.default_rng(seed)
-        deviations = np.sqrt(covariance.scale) * covariance.deviations(covariance.noise[0], _DRAWS, rng)
+        deviations = np.sqrt(covariance.scale) * covariance.deviations(covariance.noise[0], EXACT_DRAWS, rng)
         # The draws' own variance raises every index, which no slope shows.
         gained = energies.decompose(cast(OrthonormalFeatures, latent.features), deviations, inputs)
         bias = np.hstack([gained.first, gained.total]).mean(axis=0) / (latent.decompose(inputs).variance[0] or 1)

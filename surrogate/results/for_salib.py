@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from surrogate.answers.values import Values
 from surrogate.arrays import FloatArray
-from surrogate.display.values import Values
 
 
 def as_salib(

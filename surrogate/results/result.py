@@ -2,15 +2,21 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from surrogate.answers.captions import Captions
+from surrogate.answers.decisions import Decisions, read_quantiles
+from surrogate.answers.outputs import Outputs
+from surrogate.answers.subject import Subject, Table
+from surrogate.answers.values import Values
+from surrogate.assessment.verdict import sentences
 from surrogate.checks import listed
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
@@ -18,14 +24,12 @@ from surrogate.display.facts import decision_facts
 from surrogate.display.presentation import output_position, plot, summarize
 from surrogate.display.summary import featured_outputs
 from surrogate.display.tables import result_text
-from surrogate.display.values import Values
 from surrogate.errors import InputError, UnreliableResultWarning
-from surrogate.inputs import Inputs
 from surrogate.inputs.changes import changed_inputs
 from surrogate.inputs.limits import MAX_APART
-from surrogate.results.decisions import Decisions, read_quantiles
-from surrogate.results.events import event_fields
+from surrogate.methods.estimator import Estimator, estimator_of
 from surrogate.results.for_salib import as_salib
+from surrogate.results.what_if import what_if_notes
 from surrogate.runs.layout import Block
 
 if TYPE_CHECKING:
@@ -45,46 +49,45 @@ _JSON_KEYS = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Values):
     """Sobol indices, and how far to trust them. docs/results.md lists the attributes."""
 
-    # These two have no default on the class, which would hide from `__getattr__` that they are yet to be found.
-    aggregated: "Result | None" = field(default_factory=lambda: None)
-    _flat: "Result | None" = field(default_factory=lambda: None)  # of a field's result, with its values in a row
-    _decisions: Decisions | None = None
-    _what_if: Callable[["Result", Inputs], "Result"] | None = None
-    _noise: Callable[["Result"], "Result | None"] | None = None
-    _part: Callable[["Result", int | Block], "Result"] | None = None
+    warns: bool = False  # that the indices are not reliable, when they are first read
 
     __iter__ = None  # or Python would take it for a sequence of its outputs
 
     @classmethod
-    def deferred(cls, whole: Callable[[], "Result"], **known: Any) -> "Result":
-        """With only the known fields. The others are taken from the whole result when one is first read."""
-        result = cls.__new__(cls)
-        vars(result).update(known, _whole=whole)
-        return result
+    def of(cls, decisions: Decisions, captions: Captions, **facts: Any) -> "Result":
+        """facts: further fields."""
+        runs = decisions.fit.runs
+        return cls(Outputs(decisions), captions=captions.along(runs.layout, runs.output_names), **facts)
 
-    if not TYPE_CHECKING:  # which would take any misspelt name for an attribute
+    @cached_property
+    def table(self) -> Table:
+        if self.warns and not self.subject.table.reliable:
+            warn_unreliable([*self.subject.table.warnings, *self.study_warnings])
+        return self.subject.table
 
-        def __getattr__(self, name: str) -> Any:
-            if name not in self.__dataclass_fields__ or "_whole" not in vars(self):
-                return object.__getattribute__(self, name)
-            vars(self).update(vars(self._whole()))
-            del vars(self)["_whole"]
-            return getattr(self if vars(self).get("_announced") else announce(self), name)
+    def _about(self, subject: Subject, **changes: Any) -> Self:
+        return super()._about(subject, **{"warns": False} | changes)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return vars(self)["_shape"] if "_whole" in vars(self) else super().shape
+    @cached_property
+    def surrogate(self) -> Estimator:
+        """The fitted model, with `predict` and `save`."""
+        return estimator_of(self.decisions.assessment.own)
 
     def __getitem__(self, output: str | int) -> "Result":
         """The result for one output, series or field."""
-        if self._part is None:
-            raise InputError("this is the result of an event or of outputs together; ask the full result")
-        is_series = output in self.series and output not in self.output_names
-        return self._part(self, self.series[str(output)] if is_series else output_position(self, output))
+        assessment = self._deciding.assessment
+        if output in self.series and output not in self.output_names:
+            block = self.series[str(output)]
+            part, shape = assessment.only(block.columns, block), block.shape * (len(block.shape) > 1)
+        else:
+            part, shape = assessment.only(np.array([output_position(self, output)])), ()
+        limits = tuple(each for each in self.limits if each[0] in part.fit.runs.output_names)
+        warns = self.warns and "table" not in vars(self)
+        return replace(self, subject=Outputs(Decisions(part)), limits=limits, field_shape=shape, warns=warns)
 
     @property
     def axis(self) -> np.ndarray | None:
@@ -93,16 +96,11 @@ class Result(Values):
             return None
         return np.arange(len(self.output_names)) if self.layout[0].axis is None else self.layout[0].axis
 
-    @cached_property
-    def noise(self) -> "Result | None":
-        """The result for the variance of a stochastic model's noise: which inputs drive it. None without noise."""
-        return self._noise(self) if self._noise else None
-
     def quantile(self, q: Any, output: str | int | None = None) -> Estimate:
         """The output's value that is not exceeded with probability q, which may be an array. Along a series, a band."""
         levels, (columns, single) = read_quantiles(q), self._columns(output)
         found = self._deciding.quantile(levels, columns)
-        return self._shaped(found, output, single)
+        return self._of_output(found, output, single)
 
     def probability(
         self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
@@ -111,16 +109,16 @@ class Result(Values):
         limit, (columns, single) = Limit.of(above, below), self._columns(output)
         found = self._deciding.probability(limit, columns)
         if single:
-            found = replace(found, warnings=tuple(self._with_advice(found.warnings, limit, columns[0])))
-        return self._shaped(found, output, single)
+            found = replace(found, warnings=found.warnings + self._advice(found.warnings, limit, columns[0]))
+        return self._of_output(found, output, single)
 
-    def _with_advice(self, reasons: Sequence[str], limit: Limit, column: int) -> list[str]:
+    def _advice(self, reasons: Sequence[str], limit: Limit, column: int) -> tuple[str, ...]:
         """Where more runs would help an answer about a limit, they help most if they are chosen for it."""
         if (self.output_names[column], limit) in self.limits or not any("Add runs" in each for each in reasons):
-            return list(reasons)
-        return [*reasons, "Give this limit under limits, so that the study chooses runs for it."]
+            return ()
+        return ("Give this limit under limits, so that the study chooses runs for it.",)
 
-    def _shaped(self, found: Estimate, output: str | int | None, single: bool) -> Estimate:
+    def _of_output(self, found: Estimate, output: str | int | None, single: bool) -> Estimate:
         shape = self.series[str(output)].shape if output in self.series else self.shape
         return found[0] if single else found.map(lambda each: each.reshape(*shape, *each.shape[1:]))
 
@@ -129,16 +127,9 @@ class Result(Values):
     ) -> "Result":
         """The result for that event: which inputs decide whether it happens."""
         limit, column = Limit.of(above, below), self._column(output)
+        self._deciding.distribution([column])  # which refuses a result that has none
         found = self.event(limit, column)
-        return announce(replace(found, warnings=self._with_advice(found.warnings, limit, column)))
-
-    def event(self, limit: Limit, position: int) -> "Result":
-        decisions = self._deciding
-        found = decisions.once(
-            ("drivers", limit, position, self.captions.full(self.output_names[position])),
-            lambda: event_fields(self._flat or self, decisions, limit, position),
-        )
-        return replace(self, **found, _what_if=None, _noise=None, _part=None, _flat=None)
+        return announce(replace(found, study_warnings=self._advice(found.warnings, limit, column)))
 
     def what_if(self, changes: Mapping[str, Any]) -> "Result":
         """The result with these inputs under other distributions, or fixed at a value, from the same runs.
@@ -146,9 +137,16 @@ class Result(Values):
         A `Joint` of some or all of the inputs also replaces the dependence among those. A fixed value moves the
         inputs that depend on it, and a new distribution does not. A chain of what-ifs is one with all their changes.
         """
-        inputs = changed_inputs(self._deciding.inputs, changes)
-        assert self._what_if is not None
-        return self._what_if(self, inputs)
+        assessment = self._deciding.assessment.under(changed_inputs(self.inputs, changes))
+        # That the runs do not cover these inputs is known at once, and the rest when the indices are read.
+        varies, fit = assessment.fit.scaling.scale > 0, assessment.fit
+        gaps = assessment.coverage.findings(varies) if len(fit.runs) else assessment.checks.gaps
+        if fatal := [each for each in (*assessment.own.checks.faults, *gaps) if each.fatal]:
+            warn_unreliable(sentences(fatal, self.output_names))
+        notes = what_if_notes(fit.inputs, assessment.inputs)
+        return replace(
+            self, subject=Outputs(Decisions(assessment)), study_warnings=(), study_notes=notes, warns=not fatal
+        )
 
     def fixable(self, share: float | None = None) -> list[str]:
         """The largest set of inputs whose joint total index is at most this share for every output, at 95%.
@@ -166,12 +164,11 @@ class Result(Values):
 
         With several outputs it holds them all, under the column `output`, unless one is named.
         """
-        if self._main_effects is None:
-            raise InputError("main effects belong to one output; ask the full result")
         if output is None and 1 < len(self.output_names) <= _MOST_AT_ONCE:
             frames = {name: self.main_effects(name) for name in self.output_names}
             return pd.concat(frames, names=["output"]).reset_index(0).reset_index(drop=True)
-        curves = self._main_effects(self._column(output))
+        if (curves := self.subject.main_effects(self._column(output))) is None:
+            raise InputError("main effects belong to one output; ask the full result")
         frames = {name: pd.DataFrame(dict(zip(_CURVE_COLUMNS, curves[name], strict=True))) for name in curves}
         return pd.concat(frames, names=["input"]).reset_index(0).reset_index(drop=True)
 
@@ -181,9 +178,9 @@ class Result(Values):
 
     @property
     def _deciding(self) -> Decisions:
-        if self._decisions is None:
+        if not isinstance(self.subject, Outputs):
             raise InputError("this is the result of an event or of outputs together; ask the full result")
-        return self._decisions
+        return self.decisions
 
     def _columns(self, output: str | int | None) -> tuple[list[int], bool]:
         """The positions of one output or of a series, and whether it is the first."""
@@ -210,16 +207,16 @@ class Result(Values):
         With several outputs it gives a dict of such lists, unless `output` names one.
         """
         if output is not None or not self.several:
-            return self._interactions(0 if output is None else output_position(self, output))
-        return {name: self._interactions(position) for position, name in enumerate(self.output_names)}
+            return self.subject.interactions(0 if output is None else output_position(self, output))
+        return {name: self.subject.interactions(position) for position, name in enumerate(self.output_names)}
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as strict JSON types, with None for NaN, and without the runs or the surrogate.
 
         Past 20,000 outputs, the arrays over all outputs are None, and `aggregates` and `outputs` stand in for them.
         """
-        if self._flat:
-            return self._flat.to_dict()
+        if self.field_shape:
+            return self.flat.to_dict()
         large = len(self.output_names) > MAX_APART
         left_out = _OF_EACH_OUTPUT if large else ()
         series = {
@@ -233,7 +230,7 @@ class Result(Values):
             **plain(decision_facts(self, of_each=not large)),
             "aggregated": self.aggregated and self.aggregated.to_dict(),
             "series": plain(series),
-            "aggregates": {name: cast(Result, each).to_dict() for name, each in self.aggregates.items()},
+            "aggregates": {name: each.to_dict() for name, each in self.aggregates.items()},
             "outputs": single,
             "dependence": self.inputs.dependence,
             "noise": None if large else self.noise and self.noise.to_dict(),
@@ -241,7 +238,7 @@ class Result(Values):
 
     def to_salib(self) -> Any:
         """SALib's result, with the keys S1, ST, S2 and their _conf; with several outputs, a dict of them."""
-        return as_salib(self._flat or self)
+        return as_salib(self.flat)
 
     def plot(
         self,
@@ -258,25 +255,25 @@ class Result(Values):
         top: how many inputs to show. time: the axis of a series, one value for each of its points.
         points: (values, 2), where the values of a field on a mesh lie.
         """
-        return plot(self._flat or self, kind, output=output, top=top, time=time, points=points)
+        return plot(self.flat, kind, output=output, top=top, time=time, points=points)
 
     def report(self, path: str | Path, *, time: Sequence[Any] | np.ndarray | pd.Series | None = None) -> Path:
         """Write one self-contained HTML file, and return its path. time: as for `plot`."""
         from surrogate.display.reporting import report_page
 
-        page = report_page(self._flat or self, time)
+        page = report_page(self.flat, time)
         path = Path(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, encoding="utf-8")
         return path
 
     def __repr__(self) -> str:
-        return result_text(summarize(self._flat or self))
+        return result_text(summarize(self.flat))
 
     def _repr_html_(self) -> str:
         from surrogate.display.pages import notebook_html
 
-        return notebook_html(summarize(self._flat or self))
+        return notebook_html(summarize(self.flat))
 
 
 def announce(result: Result) -> Result:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.inputs import Inputs
+from surrogate.inputs import Inputs, Role
 from surrogate.runs.endings import Ending, endings_of
 from surrogate.runs.layout import Block, with_named_series
 
@@ -40,17 +40,13 @@ class Runs:
     known_endings: tuple[Ending, ...] | None = None  # `endings`, where the outputs no longer show them
 
     def __post_init__(self) -> None:
-        if (j := self.inputs.seed) is not None and self.seeds is None:
-            object.__setattr__(self, "seeds", self.x[:, j])
-            object.__setattr__(self, "x", np.where(np.arange(self.x.shape[1]) == j, 0.0, self.x))
+        if self.inputs.is_seeded and self.seeds is None:
+            object.__setattr__(self, "seeds", self.x[:, self.inputs.having(Role.SEED)].ravel())
+            object.__setattr__(self, "x", self.inputs.with_seeds(self.x))
 
     @property
     def seeded_x(self) -> FloatArray:
-        return (
-            self.x
-            if self.seeds is None
-            else np.where(np.arange(self.x.shape[1]) == self.inputs.seed, self.seeds[:, None], self.x)
-        )
+        return self.x if self.seeds is None else self.inputs.with_seeds(self.x, self.seeds)
 
     @classmethod
     def of(cls, inputs: Inputs, x: FloatArray, y: FloatArray, output_names: list[str] | None = None) -> "Runs":
@@ -60,6 +56,12 @@ class Runs:
         names = output_names or default_output_names(columns.shape[1], y.ndim == 2)
         blocks = (Block("y", 0, y.shape[1:]),) if y.ndim == 2 and not output_names else ()
         return cls(inputs, x, columns, names, y.ndim == 2, np.arange(len(x)), np.zeros(len(x), bool), blocks=blocks)
+
+    @classmethod
+    def none(cls, inputs: Inputs, output_names: list[str], several: bool, blocks: tuple[Block, ...]) -> "Runs":
+        """No runs of these inputs and outputs, which is what a saved surrogate has."""
+        empty = cls.of(inputs, np.empty((0, len(inputs))), np.empty((0, len(output_names))), output_names)
+        return replace(empty, several=several, blocks=blocks)
 
     def __len__(self) -> int:
         return len(self.x)
@@ -140,8 +142,8 @@ class Runs:
     @cached_property
     def stochastic(self) -> bool:
         """Whether the model is declared to have noise, or a repeat has shown some that matters."""
-        if self.inputs.seed is not None or not len(self) or len(self.repeats[0]) == len(self):
-            return self.inputs.seed is not None
+        if self.inputs.is_seeded or not len(self) or len(self.repeats[0]) == len(self):
+            return self.inputs.is_seeded
         first, place = self.repeats
         spread, again = np.fmax.reduce(self.y) - np.fmin.reduce(self.y), first[place] != np.arange(len(self))
         return bool((np.abs(self.y[again] - self.y[first[place[again]]]) > _JITTER * spread).any())

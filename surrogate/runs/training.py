@@ -89,6 +89,11 @@ class Scaling:
             least[own] = np.where((low > 0) & (low < high / _WIDE_SPAN) & mostly_low, low, np.nan)
         return cls(offset, scale, least, Support.of(y, noisy).with_steps(scale > 0))
 
+    @property
+    def unit(self) -> FloatArray:
+        """The scale, or 1 for a constant output, which thus keeps its units."""
+        return np.where(self.scale > 0, self.scale, 1)
+
     def standardise(self, y: FloatArray) -> FloatArray:
         return (y - self.offset) / np.where(self.scale > 0, self.scale, np.inf)
 

@@ -1,6 +1,9 @@
 """Analytic indices of independent inputs and of whole dependent blocks: a block is one factor, with joint moments."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import cast
 
 import numpy as np
 
@@ -12,27 +15,37 @@ from surrogate.inputs.correlations import linked_sets
 from surrogate.inputs.design import sobol_scores
 from surrogate.sensitivity import products
 from surrogate.sensitivity.decomposition import Decomposition
-from surrogate.sensitivity.dependent import linked_groups
+from surrogate.sensitivity.expansion import Expansion
 
 _POINTS = 8192
 _GRID = np.linspace(-6.5, 6.5, 90)  # for a pair, on which the trapezoid rule is all but exact
 
 
-def whole_groups(inputs: Inputs) -> BoolArray:
-    """(groups,) those that depend on no other."""
-    return np.count_nonzero(linked_groups(inputs), axis=1) == 0
+def with_analytic_groups(sampled: Decomposition, expansion: Expansion, inputs: Inputs) -> Decomposition:
+    """The sampled partial variances, with analytic shares for the groups that depend on no other."""
+    alone = inputs.unlinked_groups
+    exact, own = _of_blocks(expansion, inputs, alone), np.flatnonzero(alone)
+    scale = (sampled.variance / np.where(exact.variance > 0, exact.variance, np.inf))[:, None]
+    parts = deepcopy(sampled)
+    parts.first[:, own], parts.total[:, own] = scale * exact.first[:, : len(own)], scale * exact.total[:, : len(own)]
+    parts.second[:, own[:, None], own] = scale[..., None] * exact.second[:, : len(own), : len(own)]
+    if alone.all():
+        return replace(parts, shapley=scale * exact.shapley, sampled=0 * parts.sampled)
+    # How an input shares an interaction with a block depends on how many of its members take part.
+    parts.shapley[:, own] = parts.shapley[:, own].clip(*np.sort([parts.first[:, own], parts.total[:, own]], axis=0))
+    left, taken = parts.variance - parts.shapley[:, own].sum(axis=1), parts.shapley[:, ~alone].sum(axis=1)
+    parts.shapley[:, ~alone] *= (left / np.where(taken > 0, taken, 1))[:, None]
+    return parts
 
 
-def decompose_whole(features: ProductFeatures, coefficients: FloatArray, inputs: Inputs) -> Decomposition:
+def _of_blocks(expansion: Expansion, inputs: Inputs, alone: BoolArray) -> Decomposition:
     """Of the groups that depend on no other, in their order, and then of each block of the remaining ones."""
-    groups, whole = list(inputs.groups.values()), whole_groups(inputs)
-    merged = [sum((groups[g] for g in members), ()) for members in linked_sets(linked_groups(inputs))]
-    coarse = dict(enumerate([*(members for members, alone in zip(groups, whole, strict=True) if alone), *merged]))
-    features, coefficients = features.quickest(coefficients)  # type: ignore[assignment]
-    blocked = _Blocked(features.marginals, features, inputs)
-    return products.decompose(
-        blocked, coefficients, replace(inputs, groups={str(g): each for g, each in coarse.items()})
-    )
+    groups = list(inputs.groups.values())
+    merged = [sum((groups[g] for g in members), ()) for members in linked_sets(inputs.linked_groups)]
+    coarse = {str(g): members for g, members in enumerate([*compress(groups, alone), *merged])}
+    features, coefficients = expansion.features.quickest(expansion.coefficients)
+    blocked = _Blocked(features.marginals, cast(ProductFeatures, features), inputs)
+    return products.decompose(blocked, coefficients, replace(inputs, groups=coarse))
 
 
 @dataclass(frozen=True, eq=False)

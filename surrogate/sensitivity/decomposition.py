@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrogate.arrays import FloatArray, IntArray
+from surrogate.arrays import BoolArray, FloatArray, IntArray
 
 Sets = dict[tuple[int, ...], float]  # positions of groups, to the variance that this set alone explains
 
@@ -61,6 +61,15 @@ class Decomposition:
 
     def only(self, columns: IntArray) -> "Decomposition":
         return Decomposition(*(getattr(self, each.name)[columns] for each in fields(self)))
+
+    def within(self, pairs: BoolArray | bool) -> "Decomposition":
+        """With no variance in other pairs of groups than these (g, g), where sampling has left some."""
+        return replace(self, second=self.second * pairs)
+
+    def fill(self, columns: IntArray, part: "Decomposition") -> None:
+        """Write the part's outputs into these columns."""
+        for each in fields(self):
+            getattr(self, each.name)[columns] = getattr(part, each.name)
 
     def share(self, partial: FloatArray) -> FloatArray:
         """partial (..., k) over the variance; NaN where there is none."""

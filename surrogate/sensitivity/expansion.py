@@ -1,4 +1,4 @@
-"""A weighted sum of features, and its indices by the cheapest route that is right for those features."""
+"""A weighted sum of features, and its analytic indices where those features are products."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.base import Features, ProductFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
-from surrogate.sensitivity import energies, products, sampled
+from surrogate.sensitivity import energies, products
 from surrogate.sensitivity.decomposition import Decomposition, Sets
 
 _CACHED_ROWS = 512  # at a time, so that the features stay in the processor's cache
@@ -42,21 +42,21 @@ class Expansion:
 
     @property
     def analytic(self) -> bool:
+        """Whether the three methods below apply."""
         return isinstance(self.features, ProductFeatures)
 
-    def route(self, inputs: Inputs) -> ModuleType:
-        if isinstance(self.features, OrthonormalFeatures) and self.features.marginals == inputs.marginals:
-            return energies
-        return products if self.analytic else sampled
+    def _route(self, inputs: Inputs) -> ModuleType:
+        orthonormal = isinstance(self.features, OrthonormalFeatures) and self.features.marginals == inputs.marginals
+        return energies if orthonormal else products
 
     def decompose(self, inputs: Inputs) -> Decomposition:
-        parts = self.route(inputs).decompose(self.features, self.coefficients, inputs)
+        parts = self._route(inputs).decompose(self.features, self.coefficients, inputs)
         return replace(parts, mean=parts.mean + self.intercept)
 
     def set_variances(self, inputs: Inputs, output: int) -> Sets:
-        return self.route(inputs).set_variances(self.features, self.coefficients[:, [output]], inputs)
+        return self._route(inputs).set_variances(self.features, self.coefficients[:, [output]], inputs)
 
     def main_effects(self, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
         """For each input, E[f | x_j] on its grid, (k, grid)."""
-        effects = self.route(inputs).main_effects(self.features, self.coefficients, inputs, grids)
+        effects = self._route(inputs).main_effects(self.features, self.coefficients, inputs, grids)
         return (effect + self.intercept[:, None] for effect in effects)

@@ -4,23 +4,21 @@ Averaging smooths away whatever the draws disagree on, so a mean's interactions 
 variance of a draw is that of the mean plus that of the draw's deviation from it.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.inputs.space import Inputs, default_names
 from surrogate.sensitivity.expansion import Expansion
 from surrogate.sensitivity.projection import sample
+from surrogate.sensitivity.sampler import Function, PickFreeze, variances
 
-_POINTS, _PAIRS = 2048, 512  # each is read in all draws, so few will do
+_POINTS, _PAIRS = 2048, 256  # each is read in all draws, so few will do
 _SWEEPS = 4
 _LEAST_SHARE, _MOST_SHARE = 1e-9, 0.95  # an estimate that reaches 1 must not wipe out the other features
 
-Functions = Callable[[FloatArray], FloatArray]  # encoded inputs (n, d) to (n, functions)
 
-
-def lost_variance(mean: Functions, draws: Functions, candidates: OrthonormalFeatures) -> Expansion:
+def lost_variance(mean: Function, draws: Function, candidates: OrthonormalFeatures) -> Expansion:
     """An expansion whose partial variances are about the mean ones of the draws' deviations.
 
     Each candidate gets the mean square of its coefficients. What is too fine for any shows in all of them alike, as
@@ -38,19 +36,13 @@ def lost_variance(mean: Functions, draws: Functions, candidates: OrthonormalFeat
     energies = np.mean((centred.T @ values) ** 2, axis=0) / (np.einsum("ij,ij->j", values, values) + 1e-300)
     energies *= involved.any(axis=0)
     variance = np.mean(centred**2) + 1e-300
-    wanted = _odds(_totals(deviations, x) / variance)
+    design = PickFreeze(Inputs(tuple(default_names(x.shape[1])), candidates.marginals), _PAIRS, 0)
+    wanted = _odds(variances(deviations, design).total.mean(axis=(1, 2)) / variance)
     for _ in range(_SWEEPS):
         for own, odds in zip(involved, wanted, strict=True):
             energies[own] *= odds / _odds(energies[own].sum() / (energies.sum() or 1))
             energies /= energies.sum() or 1
     return Expansion(candidates, np.sqrt(variance * energies)[:, None], np.zeros(1))
-
-
-def _totals(deviations: Functions, x: FloatArray) -> FloatArray:
-    """(d,) total variances by Jansen's estimator. Rows of a Sobol' sample are independent only once shuffled."""
-    a, b = x[:_PAIRS], np.random.default_rng(0).permutation(x)[:_PAIRS]
-    at_a = deviations(a)
-    return np.array([np.mean((deviations(np.where(own, b, a)) - at_a) ** 2) / 2 for own in np.eye(x.shape[1]) > 0])
 
 
 def _odds(shares: FloatArray) -> FloatArray:

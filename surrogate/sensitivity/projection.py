@@ -3,47 +3,37 @@
 What is left is orthogonal to the features, so each partial variance is that of the projection plus that of the rest.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy import linalg
 
 from surrogate.arrays import FloatArray
-from surrogate.features.base import Features
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.design import sobol_unit
 from surrogate.sensitivity import sampled
 from surrogate.sensitivity.decomposition import Decomposition
 from surrogate.sensitivity.expansion import Expansion
+from surrogate.sensitivity.sampler import Function
 
 _SCREENING_DRAWS, _FITTING_DRAWS = 4096, 16_384
 _ROUNDS = (64, 192, 256)  # features added in each; the strongest would hide the weaker in their sampling error
 _SIGNIFICANT = 2.5  # standard errors
 _WELL_SEEN, _CLOSE_FIT = 0.9, 0.01  # of a feature's mean square, and of the variance
 _NEGLIGIBLE = 2e-5  # of the variance; no interval is narrower
-_REST_COST = 12_000  # in activations for a row; far above the true cost, as the rest needs only a rough answer
-
-
-@dataclass(frozen=True, eq=False)
-class Function(Features):
-    """Any function of encoded inputs to (n, count), as that many features."""
-
-    function: Callable[[FloatArray], FloatArray]
-    cost: float
-    count: int = 1
-
-    def evaluate(self, x: FloatArray) -> FloatArray:
-        return self.function(x)
+_REST_READINGS = 25_000  # the rest is small, and needs only a rough answer
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
+    function: Function
     expansion: Expansion
-    rest: Expansion
-    left: float  # the rest's variance
+    left: float  # the variance of the rest
+
+    def _rest(self, x: FloatArray) -> FloatArray:
+        return self.function(x) - self.expansion.predict(x)
 
     def decompose(self, inputs: Inputs) -> Decomposition:
         parts = self.expansion.decompose(inputs)
@@ -51,7 +41,9 @@ class Projection:
         imprecision = 2 * np.sqrt(self.left * parts.variance / _FITTING_DRAWS)
         if self.left <= _NEGLIGIBLE * parts.variance[0]:
             return replace(parts, imprecision=imprecision + self.left)
-        rest = sampled.decompose(self.rest.features, self.rest.coefficients, inputs)
+        rest = sampled.decompose(
+            self._rest, inputs, _NEGLIGIBLE * parts.variance[0] / self.left + _NEGLIGIBLE, _REST_READINGS
+        )
         scale = self.left / (rest.variance[0] or np.inf)  # many more draws went into `left`
         whole = replace(parts.plus(rest, scale), imprecision=np.hypot(imprecision, scale * rest.imprecision))
         moved = whole.indices().map(lambda new, old: np.abs(np.nan_to_num(new - old)), parts.indices())
@@ -64,7 +56,7 @@ def sample(marginals: Sequence[Marginal], count: int) -> FloatArray:
     return np.column_stack([each.quantile(column) for each, column in zip(marginals, unit.T, strict=True)])
 
 
-def project(function: Callable[[FloatArray], FloatArray], candidates: OrthonormalFeatures) -> Projection:
+def project(function: Function, candidates: OrthonormalFeatures) -> Projection:
     """function: to (n, 1). The candidates, of which the first is constant, should be those that it likeliest needs."""
     x = sample(candidates.marginals, _FITTING_DRAWS)
     y, values = function(x)[:, 0], candidates.evaluate(x[:_SCREENING_DRAWS])
@@ -78,12 +70,7 @@ def project(function: Callable[[FloatArray], FloatArray], candidates: Orthonorma
     values = features.evaluate(x)
     expansion = Expansion(features, least_squares(values, y)[:, None], np.zeros(1))
     left = np.sum((y - values @ expansion.coefficients[:, 0]) ** 2) / (len(y) - len(kept))
-    difference = Function(candidates.marginals, partial(_difference, function, expansion), _REST_COST)
-    return Projection(expansion, Expansion(difference, np.ones((1, 1)), np.zeros(1)), float(left))
-
-
-def _difference(function: Callable[[FloatArray], FloatArray], expansion: Expansion, x: FloatArray) -> FloatArray:
-    return function(x) - expansion.predict(x)
+    return Projection(function, expansion, float(left))
 
 
 def least_squares(values: FloatArray, y: FloatArray) -> FloatArray:

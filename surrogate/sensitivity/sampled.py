@@ -1,216 +1,181 @@
-"""Indices by quasi-Monte Carlo on a surrogate whose features are no products.
-
-Every estimate rests on what moving one group from sample A's value to sample B's does to the output: D with the other
-groups at A, D' with them at B, and S with a random part of them at each. Then
-
-    first = E[D D'] / 2     total = first + E[(D - D')²] / 4     Shapley = (first + total) / 2 - E[(S - D)(S - D')] / 4
-
-Only interactions tell D, D' and S apart. A curve fitted to each main effect is integrated by quadrature and taken out
-of the samples, so that the sampling error comes from interactions alone.
-"""
+"""Indices of any cheap function, by quasi-Monte Carlo with a control variate, under independent or dependent inputs."""
 
 from collections.abc import Iterator
 from itertools import combinations, product
+from math import comb
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
-from scipy.special import ndtr
 
-from surrogate.arrays import FloatArray
-from surrogate.features.base import Features
-from surrogate.inputs import Inputs, Marginal
-from surrogate.inputs.design import paired_samples
+from surrogate.arrays import BoolArray, FloatArray
+from surrogate.inputs import Inputs
+from surrogate.inputs.design import sobol_scores
+from surrogate.sensitivity.controls import MOST_ENUMERATED, Control, random_orders
 from surrogate.sensitivity.decomposition import Decomposition, Sets
-from surrogate.sensitivity.mixing import Mixer
+from surrogate.sensitivity.sampler import Function, PickFreeze, Readings, balanced_rows, holding
 
-_BUDGET = 3e8  # activations for one decomposition
-_SCRAMBLES = 8
-_STANDARD_ERRORS = 3.5  # Student's t for that many scrambles, at 99%
-_DEGREE = 6
+_SCRAMBLES, _STANDARD_ERRORS = 4, 3.2  # Student's t for that many, at 95%
+# Readings of the function. With dependence, main effects add to the sampling error too, so more are needed.
+_READINGS, _READINGS_WITH_DEPENDENCE = 200_000, 1_000_000
+_OUTPUTS_FOR_A_READING = 220  # that cost as much again as reading the function does
+_FEWEST_ROWS, _FIRST_ROWS, _MOST_ROWS = 32, 256, 16_384
+_PILOT_ROWS = 128
+_ORDERS_WITH_DEPENDENCE = 64  # each needs conditional distributions of its own
 _SMALLEST_SHARE = 1e-4
-_LARGEST_SET = 6
+_LARGEST_SET, _SET_ROWS = 6, 1024
+_EFFECT_READINGS, _MEAN_ROWS = 50_000, 4096
 
 
-def decompose(features: Features, coefficients: FloatArray, inputs: Inputs) -> Decomposition:
-    return _decompose(Mixer(features, coefficients, inputs))[0]
+class _Scramble(NamedTuple):
+    """The estimates from one randomised Sobol' sample, for the g groups that vary."""
+
+    mean: FloatArray  # (k,)
+    singles: FloatArray  # (3, g, k) first-order, total and Shapley variances
+    pairs: FloatArray  # (k, g, g) second-order variances
 
 
-def _decompose(mixer: Mixer) -> tuple[Decomposition, FloatArray]:
-    """Also the variance (k, g, g) in all the sets that hold a pair."""
-    groups, outputs = len(mixer.groups), mixer.coefficients.shape[1]
-    rows = _rows(_BUDGET / (_SCRAMBLES + 1) / (3 * groups * (mixer.cost + groups * outputs / 50)), 32, 4096)
-    curves = _Curves(mixer, min(max(rows, 128), 1024))
-    singles = np.empty((_SCRAMBLES, 3, outputs, groups))
-    second, squares, shared = np.zeros((3, outputs, groups, groups))
-    for scramble in range(_SCRAMBLES):
-        singles[scramble], pairs, supersets = _one_scramble(mixer, curves, rows, scramble + 1)
-        second += pairs / _SCRAMBLES
-        squares += pairs**2 / _SCRAMBLES
-        shared += supersets / _SCRAMBLES
+def decompose(function: Function, inputs: Inputs, precision: float, readings: int | None = None) -> Decomposition:
+    """Of a function (n, k). precision: the half-width of an index at which to stop. readings: about the most."""
+    groups, outputs = int(inputs.varying_groups.sum()), function(inputs.from_latent(np.zeros((1, len(inputs))))).size
+    readings = readings or (_READINGS_WITH_DEPENDENCE if inputs.copulas else _READINGS)
+    for_a_row = (5 if inputs.copulas else 3) * max(groups, 1) * (1 + outputs / _OUTPUTS_FOR_A_READING)
+    most = balanced_rows(readings / _SCRAMBLES / for_a_row, _FEWEST_ROWS, _MOST_ROWS)
+    rows = min(_FIRST_ROWS, most)
+    control = Control(function, inputs, max(rows, _PILOT_ROWS))
+    parts = _decompose(function, inputs, control, rows)
+    shortfall = np.nan_to_num(parts.share(parts.imprecision)).max() / precision
+    needed = balanced_rows(2 * rows * shortfall**1.5, rows, most)  # such errors fall a little faster than by the root
+    return parts if shortfall <= 1 or needed == rows else _decompose(function, inputs, control, needed)
 
-    together = mixer.uses.astype(float) @ mixer.uses.T.astype(float) > 0
-    np.fill_diagonal(together, False)
-    singles[:, 1:] = np.where(together.any(axis=1), singles[:, 1:], singles[:, :1])
-    singles *= mixer.uses.any(axis=1)
-    first, total, shapley = np.maximum(singles.mean(axis=0), 0)
-    shapley = np.clip(shapley, first, (first + total) / 2)
-    interacting = np.maximum(total - first, 0)
-    second_spread = np.sqrt((np.maximum(squares - second**2, 0) * together).max(axis=(1, 2)))
-    second = np.clip(second, 0, np.minimum(interacting[:, :, None], interacting[:, None])) * together
 
+def _decompose(function: Function, inputs: Inputs, control: Control, rows: int) -> Decomposition:
+    scrambles = (
+        _scramble(function, PickFreeze(inputs, rows, seed), control, seed) for seed in range(1, 1 + _SCRAMBLES)
+    )
+    means, singles, pairs = (np.array(each) for each in zip(*scrambles, strict=True))
+    own, linked = np.flatnonzero(inputs.varying_groups), inputs.linked_groups
+    pairs *= ~(linked[np.ix_(own, own)] | np.eye(len(own), dtype=bool))
+    first, total, shapley = np.maximum(singles.mean(axis=0), 0).mT
+    second = np.maximum(pairs.mean(axis=0), 0)
+    if not inputs.copulas:
+        interacting = np.maximum(total - first, 0)
+        shapley = np.clip(shapley, first, first + interacting / 2)
+        second = np.minimum(second, np.minimum(interacting[:, :, None], interacting[:, None]))
+    parts = Decomposition.zeros(means.shape[1], len(inputs.groups))
+    parts.mean[:], parts.variance[:], parts.sampled[:] = means.mean(axis=0), shapley.sum(axis=1), 1
+    parts.first[:, own], parts.total[:, own], parts.shapley[:, own] = first, total, shapley
+    parts.second[:, own[:, None], own] = second
+    parts.second[:, linked] = np.nan
     # An index is a ratio, so what counts is how a partial variance moves against the whole.
-    variance, wholes = shapley.sum(axis=1), singles[:, 2].sum(axis=2)
-    relative = singles - singles.mean(axis=0) * (wholes / np.where(variance > 0, variance, 1))[:, None, :, None]
-    spread = np.maximum(relative.std(axis=0).max(axis=(0, 2)), second_spread)
-    imprecision = _STANDARD_ERRORS * spread / np.sqrt(_SCRAMBLES - 1)
-    return Decomposition(
-        _mean(mixer), variance, first, total, shapley, second, imprecision, np.ones(outputs)
-    ), shared * together
+    wholes = np.maximum(singles[:, 2].sum(axis=1), 1e-300)
+    sds = (singles / wholes[:, None, None]).std(axis=0, ddof=1).max(axis=(0, 1), initial=0) * parts.variance
+    sds = np.maximum(sds, pairs.std(axis=0, ddof=1).max(axis=(1, 2), initial=0))
+    parts.imprecision[:] = _STANDARD_ERRORS * sds / np.sqrt(_SCRAMBLES)
+    return parts
 
 
-class _Curves:
-    """Each group's main effect, roughly: a sum of polynomials in its members, fitted to a sample of its own."""
+def _scramble(function: Function, design: PickFreeze, control: Control, seed: int) -> _Scramble:
+    readings = Readings(design, lambda x: function(x)[..., None], control.on(design))
+    _, first, total = readings.variances()
+    shapley: FloatArray
+    if not design.inputs.copulas:
+        shapley = (first + total) / 2 - _beyond_pairs(readings, seed)
+    elif len(readings.members) <= MOST_ENUMERATED:
+        shapley = _shapley_by_sets(readings)
+    else:
+        costs = _walk(readings, _ORDERS_WITH_DEPENDENCE, seed, lambda values: (values - readings.a) ** 2 / 2)
+        shapley = costs.mean(axis=1)
 
-    def __init__(self, mixer: Mixer, rows: int) -> None:
-        self.mixer, self.coefficients = mixer, []
-        a, b = paired_samples(mixer.inputs, rows, 0)
-        za, zb = mixer.coordinates(a), mixer.coordinates(b)
-        state, change = za @ mixer.weights, zb - za
-        start = mixer.outputs(state)
-        self.variance = np.zeros((mixer.coefficients.shape[1], len(mixer.groups)))
-        for g, members in enumerate(mixer.groups):
-            design, moves = self._design(g, a, b), mixer.outputs(state + mixer.step(change, g)) - start
-            # A curve with nearly as many terms as rows would add noise, and is left out.
-            fitted = np.linalg.lstsq(design, moves * (4 * design.shape[1] <= rows), rcond=1e-4)[0]
-            self.coefficients.append(fitted)
-            for marginal in (mixer.inputs.marginals[j] for j in members):
-                basis = _basis(marginal, marginal.nodes)
-                values, fitted = basis @ fitted[: basis.shape[1]], fitted[basis.shape[1] :]
-                self.variance[:, g] += marginal.weights @ (values - marginal.weights @ values) ** 2
+    def controlled(values: FloatArray) -> FloatArray:
+        return values[..., 0] - values[..., 1]
 
-    def _design(self, g: int, a: FloatArray, b: FloatArray) -> FloatArray:
-        marginals = self.mixer.inputs.marginals
-        return np.hstack([_basis(marginals[j], b[:, j]) - _basis(marginals[j], a[:, j]) for j in self.mixer.groups[g]])
-
-    def designs(self, a: FloatArray, b: FloatArray) -> list[FloatArray]:
-        return [self._design(g, a, b) for g in range(len(self.coefficients))]
+    from_a, to_b = (controlled(each).transpose(2, 0, 1) for each in readings.steps)
+    pairs = -from_a @ to_b.mT / design.rows
+    return _Scramble(
+        controlled(readings.a + readings.b).mean(axis=0) / 2,
+        controlled(np.array([first, total, shapley])) + control.partial_variances,
+        (pairs + pairs.mT) / 2,
+    )
 
 
-def _basis(marginal: Marginal, values: FloatArray) -> FloatArray:
-    if marginal.labels or len(marginal.nodes) <= _DEGREE:
-        return (values[:, None] == marginal.nodes).astype(float)
-    unit = marginal.unit(values) if marginal.is_uniform or marginal.enumerated else ndtr(marginal.score(values) / 1.5)
-    return legvander(2 * unit - 1, _DEGREE)[:, 1:]
+def _beyond_pairs(readings: Readings, seed: int) -> FloatArray:
+    """By how much a Shapley effect of independent inputs is under the mean of the first-order and total variances.
+
+    It is E[(S − D)(S − D')] / 4, where S is the group's step with a random part of the others at B.
+    """
+    between, (from_a, to_b) = _walk(readings, readings.design.rows, seed, np.positive), readings.steps
+    return np.mean((between - from_a) * (between - to_b), axis=1) / 4
 
 
-def _one_scramble(mixer: Mixer, curves: _Curves, rows: int, seed: int) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """First-order, total and Shapley variances (3, k, g); second-order ones; and those of all sets that hold a pair."""
-    groups, outputs = len(mixer.groups), mixer.coefficients.shape[1]
-    a, b = paired_samples(mixer.inputs, rows, seed)
-    za, zb, designs = mixer.coordinates(a), mixer.coordinates(b), curves.designs(a, b)
-    orders = np.random.default_rng(seed).random((rows, groups)).argsort(axis=1)
-    sums, (crossed, aligned) = np.zeros((3, outputs, groups)), np.zeros((2, outputs, groups, groups))
-    for block in mixer.blocks(rows):
-        at_a, at_b, between = _moves(mixer, za[block], zb[block], orders[block])
-        curve = np.stack([(each[block] @ c).T for each, c in zip(designs, curves.coefficients, strict=True)], axis=1)
-        sums[0] += (at_a * at_b - curve**2).sum(axis=2) / 2
-        sums[1] += ((at_a - at_b) ** 2).sum(axis=2) / 4
-        sums[2] += ((between - at_a) * (between - at_b)).sum(axis=2) / 4
-        at_a, at_b = at_a - curve, at_b - curve
-        crossed -= at_a @ at_b.transpose(0, 2, 1)
-        aligned += at_a @ at_a.transpose(0, 2, 1)
-    first, interacting, beyond_pairs = sums / rows
-    first = first + curves.variance
-    singles = np.array([first, first + interacting, first + interacting / 2 - beyond_pairs])
-    return singles, (crossed + crossed.transpose(0, 2, 1)) / (2 * rows), aligned / rows
+def _shapley_by_sets(readings: Readings) -> FloatArray:
+    """From the cost E Var[f | all but a set] of every set of groups."""
+    count = len(readings.members)
+    sets = (np.arange(1, 2**count)[:, None] >> np.arange(count)) % 2 == 1
+    costs = np.mean((readings.moved(sets @ readings.members) - readings.a) ** 2, axis=1) / 2
+    share = np.array([1 / (count * comb(count - 1, size)) for size in range(count)] + [0])
+    sizes = sets.sum(axis=1, keepdims=True)
+    return np.tensordot(np.where(sets, share[sizes - 1], -share[sizes]), costs, (0, 0))
 
 
-def _moves(mixer: Mixer, za: FloatArray, zb: FloatArray, orders: np.ndarray) -> FloatArray:
-    """D, D' and S as (3, k, groups, rows). S comes from a walk from A to B, in each row's own order of the groups."""
-    state_a, state_b, change = za @ mixer.weights, zb @ mixer.weights, zb - za
-    start, end = mixer.outputs(state_a), mixer.outputs(state_b)
-    moves = np.zeros((3, start.shape[1], len(mixer.groups), len(za)))
-    for g in np.flatnonzero(mixer.uses.any(axis=1)):
-        step = mixer.step(change, int(g))
-        moves[0, :, g], moves[1, :, g] = (
-            (mixer.outputs(state_a + step) - start).T,
-            (end - mixer.outputs(state_b - step)).T,
-        )
-    for moved in orders.T:
-        state_a += mixer.steps(change, moved)
-        reached = mixer.outputs(state_a)
-        moves[2][:, moved, np.arange(len(za))], start = (reached - start).T, reached
-    return moves
+def _walk(readings: Readings, count: int, seed: int, measure: Function) -> FloatArray:
+    """(g, rows, ...) what each group adds to a measure of the function, on walks from A to B in `count` orders."""
+    design, groups = readings.design, len(readings.members)
+    orders = random_orders(groups, min(count, design.rows), seed)
+    orders = np.repeat(orders, design.rows // len(orders), axis=0).T
+    moved = np.logical_or.accumulate(readings.members[orders])
+    measures = [measure(values) for values in (readings.a, *readings.read(design.moved, list(moved)))]
+    added = np.empty((groups, *readings.a.shape))
+    added[orders, np.arange(design.rows)] = np.diff(measures, axis=0)
+    return added
 
 
-def set_variances(features: Features, coefficients: FloatArray, inputs: Inputs) -> Sets:
-    """The variance of each set of groups, for one output. Larger sets are tried while the budget lasts."""
-    mixer = Mixer(features, coefficients, inputs)
-    parts, shared = _decompose(mixer)
-    floor = _SMALLEST_SHARE * parts.variance[0]
+def set_variances(function: Function, inputs: Inputs, parts: Decomposition) -> Sets:
+    """The variance of each set of groups, for a function (n, 1) whose singles and pairs are `parts`.
+
+    With dependence, larger sets have no shares that add up. Otherwise they are tried while the readings last.
+    """
+    floor, pairs = _SMALLEST_SHARE * parts.variance[0], np.triu(np.nan_to_num(parts.second[0]), 1)
     found: Sets = {(g,): float(value) for g, value in enumerate(parts.first[0]) if value > floor}
-    room: Sets = {}  # the variance left for a set's extensions
-    for i, j in np.argwhere(np.triu(shared[0] > floor, 1)).tolist():
-        if parts.second[0, i, j] > floor:
-            found[i, j] = float(parts.second[0, i, j])
-        room[i, j] = shared[0, i, j] - parts.second[0, i, j]
-    rows = _rows(_BUDGET / 200 / mixer.cost, 256, 8192)
-    za, zb = map(mixer.coordinates, paired_samples(mixer.inputs, rows, 0))
-    for size in range(3, _LARGEST_SET + 1):
-        affordable = max(int(_BUDGET / (2 ** (size + 1) * rows * mixer.cost)), 3)
-        candidates, room = _extensions(mixer, room, floor)[:affordable], {}
+    found |= {(i, j): float(pairs[i, j]) for i, j in np.argwhere(pairs > floor).tolist()}
+    if inputs.copulas:
+        return found
+    readings = Readings(PickFreeze(inputs, _SET_ROWS, 0), function)
+    # The most variance that a set's extensions can have.
+    room: Sets = {(g,): float(left) for g, left in enumerate(parts.total[0] - parts.first[0] - parts.second[0].sum(0))}
+    for size in range(2, _LARGEST_SET + 1):
+        candidates, room = _extensions(room, floor)[: max(_READINGS // (2**size * _SET_ROWS), 3)], {}
         for members in candidates:
-            at_a, at_b = _contrast(mixer, za, zb, members), _contrast(mixer, zb, za, members)
+            at_a, at_b = _mixed_differences(readings, inputs.membership[list(members)])
             own = at_a * at_b * (-1) ** size / 2**size
-            if own.mean() > max(floor, 2 * own.std() / np.sqrt(rows)):
+            if size > 2 and own.mean() > max(floor, 2 * own.std() / np.sqrt(_SET_ROWS)):
                 found[members] = float(own.mean())
             room[members] = float(np.mean((at_a**2 + at_b**2) / 2 ** (size + 1) - own))
     return found
 
 
-def _extensions(mixer: Mixer, room: Sets, floor: float) -> list[tuple[int, ...]]:
+def _extensions(room: Sets, floor: float) -> list[tuple[int, ...]]:
     """Sets one larger for which every subset has room, the roomiest first."""
     best = sorted((members for members in room if room[members] > floor), key=room.__getitem__, reverse=True)[:500]
     unions = {tuple(sorted({*one, *other})) for one, other in combinations(best, 2)}
     bounds = {
         members: min(room.get(subset, 0) for subset in combinations(members, len(members) - 1))
         for members in sorted(unions)
-        if len(members) == len(best[0]) + 1 and mixer.uses[list(members)].all(axis=0).any()
+        if len(members) == len(best[0]) + 1
     }
     return sorted((members for members in bounds if bounds[members] > floor), key=bounds.__getitem__, reverse=True)
 
 
-def _contrast(mixer: Mixer, z: FloatArray, other: FloatArray, members: tuple[int, ...]) -> FloatArray:
-    """The mixed difference over a set of groups, which only terms that hold all of them survive."""
-    contrast = np.zeros(len(z))
-    for block in mixer.blocks(len(z)):
-        state, steps = z[block] @ mixer.weights, [mixer.step(other[block] - z[block], g) for g in members]
-        for taken in product((False, True), repeat=len(members)):
-            corner = sum((step for step, take in zip(steps, taken, strict=True) if take), state)
-            contrast[block] += (-1) ** sum(taken) * mixer.outputs(corner)[:, 0]
-    return contrast
+def _mixed_differences(readings: Readings, members: BoolArray) -> tuple[FloatArray, FloatArray]:
+    """Over a set of groups, from A and from B. Only the terms that hold all of them survive it."""
+    corners = np.array(list(product((False, True), repeat=len(members))))
+    signs, moved = (-1) ** corners.sum(axis=1), corners @ members
+    return signs @ readings.moved(moved)[..., 0], signs @ readings.moved(~moved)[..., 0]
 
 
-def main_effects(
-    features: Features, coefficients: FloatArray, inputs: Inputs, grids: list[FloatArray]
-) -> Iterator[FloatArray]:
-    """For each input, E[f | x_j] of every output, (k, grid), without the intercept."""
-    mixer = Mixer(features, coefficients, inputs.grouped({}))
-    x = paired_samples(mixer.inputs, _rows(_BUDGET / max(sum(map(len, grids)), 1) / mixer.cost, 16, 1024), 0)[0]
-    z, mean = mixer.coordinates(x), _mean(mixer)
-    state = z @ mixer.weights
-    usual = mixer.outputs(state).mean(axis=0)
+def main_effects(function: Function, inputs: Inputs, grids: list[FloatArray]) -> Iterator[FloatArray]:
+    """For each input, E[f | x_j] on its grid, (k, grid)."""
+    rows = balanced_rows(_EFFECT_READINGS / sum(map(len, grids)), 4, 256)
+    values = function(inputs.from_latent(inputs.latent(sobol_scores(len(inputs), _MEAN_ROWS, 0))))
+    shift = values.mean(axis=0) - values[:rows].mean(axis=0)  # most of what so few rows miss is the same everywhere
     for j, grid in enumerate(grids):
-        rows = np.repeat(x[:1], len(grid), axis=0)
-        rows[:, j] = grid
-        held = [mixer.outputs(state + mixer.step(target - z, j)).mean(axis=0) for target in mixer.coordinates(rows)]
-        yield (mean + np.array(held) - usual).T
-
-
-def _mean(mixer: Mixer) -> FloatArray:
-    return mixer.mean(_rows(min(_BUDGET / 10 / mixer.cost, 4e6 / max(len(mixer.weights), 1)), 1024, 32_768))
-
-
-def _rows(affordable: float, least: int, most: int) -> int:
-    """A power of two, for which a Sobol' sample is balanced."""
-    return int(np.clip(2 ** np.floor(np.log2(max(affordable, 1))), least, most))
+        yield (function(holding(inputs, j, grid, rows, 0)).reshape(len(grid), rows, -1).mean(axis=1) + shift).T

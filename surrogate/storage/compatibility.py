@@ -6,7 +6,7 @@ import numpy as np
 
 from surrogate.checks import listed
 from surrogate.errors import InputError
-from surrogate.inputs import Inputs
+from surrogate.inputs import Inputs, Role
 from surrogate.simulators.command import OUTPUTS_PART
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.storage.store import KEPT, MAIN, Run, RunStore
@@ -139,7 +139,7 @@ def _obstacle(old: Inputs, new: Inputs) -> str:
     """Why the stored runs cannot be read as points of the new inputs, if they cannot."""
     if not old.lines_up_with(new):
         return "the stored runs have other inputs"
-    if old.seed != new.seed:
+    if (old.having(Role.SEED) != new.having(Role.SEED)).any():
         return "the stored runs have another seed among their inputs"
     for name, before, now in zip(new.names, old.marginals, new.marginals, strict=True):
         if before.labels != now.labels[: len(before.labels)] or bool(before.labels) != bool(now.labels):

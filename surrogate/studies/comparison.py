@@ -13,7 +13,7 @@ from surrogate.checks import check_count
 from surrogate.display.summary import notable_names
 from surrogate.display.tables import comparison_text
 from surrogate.errors import InputError
-from surrogate.inputs import Inputs, as_inputs
+from surrogate.inputs import Inputs, Role, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.inputs.special import LARGEST_SEED
 from surrogate.results.result import Result, announce
@@ -93,10 +93,8 @@ def compare_on(loop: Loop, blocks: int, **provenance: str) -> Comparison:
     unit = _saltelli_sample(problem, blocks, loop.study.seed)
     # A larger N only extends the sample, so its first block names it. Other groups give another series.
     series = f"{SALIB_SERIES} {text_digest(unit[: len(unit) // blocks].tobytes())[:8]} {_distributions(loop.inputs)}"
-    points = loop.inputs.from_unit(unit)
-    if (j := loop.inputs.seed) is not None:
-        points[:, j] = np.ceil(unit[:, j] * LARGEST_SEED).clip(1)
-    x = points.tolist()
+    seeds = np.ceil(unit * LARGEST_SEED).clip(1)
+    x = np.where(loop.inputs.having(Role.SEED), seeds, loop.inputs.from_unit(unit)).tolist()
     # The sample says where a run lies even if its record is damaged.
     stored = [replace(run, x=row) for run, row in zip(loop.store.runs(series), x, strict=False)]
     loop.check(stored)

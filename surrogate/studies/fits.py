@@ -2,26 +2,27 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from surrogate.assessment.assess import assess
+from surrogate.answers.decisions import Decisions
+from surrogate.assessment.assessment import Assessment, assess
 from surrogate.errors import InputError
-from surrogate.methods.default.components import telling_outputs
-from surrogate.methods.estimator import Estimator
-from surrogate.methods.registry import METHODS, as_estimator, load
-from surrogate.results.decisions import Decisions
+from surrogate.methods.archive.files import read, save
+from surrogate.methods.default.components import MOST_APART, telling_outputs
+from surrogate.methods.estimator import Estimator, estimator_of
+from surrogate.methods.registry import METHODS, as_estimator
 from surrogate.runs.runs import Runs
+from surrogate.sensitivity.sampler import PickFreeze, variances
 from surrogate.simulators.fingerprint import stamp
 
 _PREFIX = ".fit-"
-_LEADING, _LEAST_LEADING = 3, 0.05
+_LEADING, _LEAST_LEADING, _LEADING_ROWS = 3, 0.05, 64
 
 
 class Fits:
@@ -34,63 +35,48 @@ class Fits:
             if not plain or METHODS.get(method.name) is not type(method):
                 self._options = directory = None
         self._folder = directory
-        self._last: tuple[str, Estimator] | None = None
-        self._decisions: Decisions | None = None
-        self._stored: str | None = None  # the key of the files that are known to be sound
+        self._last: tuple[str, Decisions] | None = None
+        self._stored: str | None = None  # the key of the file that is known to be sound
 
-    def fitted(self, runs: Runs, rough: bool = False) -> Estimator:
-        """rough: it only serves to choose runs, for which a few of a series' points stand for all."""
-        runs = telling_outputs(runs) if rough else runs
+    def decisions(self, runs: Runs) -> Decisions:
         key = self._key(runs)
         if self._last is None or self._last[0] != key:
-            self._last = self._decisions = None  # first, as a large field's runs take much memory
-            self._last = key, self._load(key, runs) or as_estimator(self.method, runs.inputs, self.seed).fit_runs(runs)
+            self._last = None  # first, as a large field's runs take much memory
+            found = self._load(key, runs) or assess(as_estimator(self.method, runs.inputs, self.seed).fit_runs(runs))
+            self._last = key, Decisions(found)
         return self._last[1]
 
-    def assessed(self, runs: Runs, rough: bool = False) -> Decisions:
-        fitted = self.fitted(runs, rough)
-        if rough and fitted.inputs_.copulas:  # choosing needs the errors and the noise, and no costly Shapley effects
-            apart = copy(fitted)
-            apart.inputs_ = apart.basis_ = fitted.basis_.independent
-            apart.runs_ = replace(fitted.runs_, inputs=apart.basis_)
-            return Decisions(fitted, fitted.inputs_, assess(apart, apart.inputs_))
-        if self._decisions is None or self._decisions.original is not fitted:
-            fitted.assessment_ = fitted.assessment_ or assess(fitted, fitted.inputs_)
-            self._decisions = Decisions(fitted, fitted.inputs_, fitted.assessment_)
-        return self._decisions
+    def for_choosing(self, runs: Runs, needed: Sequence[str]) -> Decisions:
+        """Of many outputs, only the needed ones are fitted, or else a few that stand for all."""
+        if needed and len(runs.output_names) > MOST_APART:
+            return self.decisions(runs.outputs(np.unique([runs.output_names.index(name) for name in needed])))
+        return self.decisions(telling_outputs(runs))
 
     def leading(self) -> list[str]:
-        """The inputs that matter most in the last fit, roughly and at once; none for a method with no such way."""
-        if self._last is None or not (fitted := self._last[1]).chooses_runs or self._last[0] == self._stored:
+        """The inputs that matter most in the last fit, roughly and at once."""
+        if self._last is None or (fit := self._last[1].fit).outputs > MOST_APART:
             return []
-        inputs = fitted.basis_.independent
-        shares = [np.nan_to_num(each.decompose(inputs).indices().total).mean(axis=0) for _, each in fitted.stand_ins_]
-        totals = np.mean(shares, axis=0) if shares else np.zeros(0)
-        return [list(inputs.groups)[g] for g in np.argsort(-totals)[:_LEADING] if totals[g] >= _LEAST_LEADING]
+        whole, _, totals = variances(fit.mean, PickFreeze(fit.basis.independent, _LEADING_ROWS, 0))
+        shares = np.mean(totals / (whole + 1e-300), axis=(1, 2))
+        return [list(fit.basis.groups)[g] for g in np.argsort(-shares)[:_LEADING] if shares[g] >= _LEAST_LEADING]
 
     def keep(self) -> None:
         """Store the last fit in place of any other. It only saves time, so a folder that refuses is no fault."""
-        if self._folder is None or self._last is None:
+        if self._folder is None or self._last is None or self._stored == self._last[0]:
             return
-        path, fitted = self._folder / f"{self._last[0]}.npz", self._last[1]
+        key, decisions = self._last
         with suppress(OSError, InputError):
-            if self._stored != self._last[0] and fitted.assessment_ and hasattr(fitted, "runs_"):
-                for old in self._folder.glob(f"{_PREFIX}*"):
-                    old.unlink()
-                held_out = fitted.parts_held_out_ or [fitted.held_out()]
-                np.savez(path.with_suffix(".held-out.npz"), *held_out)  # a zip has a checksum
-                fitted.save(path)
-                self._stored = self._last[0]
+            for old in self._folder.glob(f"{_PREFIX}*"):
+                old.unlink()
+            save(estimator_of(decisions.assessment), self._folder / f"{key}.npz", with_held_out=True)
+            self._stored = key
 
-    def _load(self, key: str, runs: Runs) -> Estimator | None:
-        with suppress(Exception):  # a damaged zip file raises errors of many kinds
-            if self._folder is not None and (fitted := load(self._folder / f"{key}.npz")).assessment_:
-                fitted.runs_ = replace(runs, inputs=fitted.basis_)
-                with np.load(self._folder / f"{key}.held-out.npz") as held_out:
-                    arrays = list(held_out.values())
-                fitted.parts_held_out_, fitted.held_out_ = (arrays, None) if fitted.reduced else ([], arrays[0])
-                self._stored = key
-                return fitted
+    def _load(self, key: str, runs: Runs) -> Assessment | None:
+        if self._folder is None:
+            return None
+        with suppress(InputError):
+            found, self._stored = read(self._folder / f"{key}.npz", METHODS, None, runs).assessment_, key
+            return found
         return None
 
     def _key(self, runs: Runs) -> str:

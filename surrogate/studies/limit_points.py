@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
-from surrogate.results.wishes import Wishes
+from surrogate.results.request import Request
 from surrogate.runs.layout import with_named_series
 from surrogate.runs.places import Place, axis_numbers, column_at, place_name
 from surrogate.simulators.values import output_of
@@ -14,16 +14,16 @@ from surrogate.storage.table import OutputTable
 ENOUGH_TO_SHOW_A_SPAN = 8  # runs; a point that none of them reaches has no value for most inputs
 
 
-def check_against_runs(wishes: Wishes, inputs: Inputs, table: OutputTable) -> None:
+def check_against_runs(request: Request, inputs: Inputs, table: OutputTable) -> None:
     """The labels and units too. Of the very first runs, none need reach the point of a limit."""
     is_early = sum(map(bool, table.rows)) < ENOUGH_TO_SHOW_A_SPAN
-    for name, _ in wishes.limits:
+    for name, _ in request.limits:
         with located(f"the limit on {name!r}: "):
             _refuse_moving_point(name, table)
             if (place := Place.of(name)) and name not in table.names:
                 _check_place(name, place, table, is_early)
-    settled = tuple(each for each in wishes.limits if not (is_early and _is_position(each[0], table)))
-    replace(wishes, limits=settled).check(inputs, table.names)
+    settled = tuple(each for each in request.limits if not (is_early and _is_position(each[0], table)))
+    replace(request, limits=settled).check(inputs, table.names)
 
 
 def _is_position(name: str, table: OutputTable) -> bool:

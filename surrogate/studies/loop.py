@@ -17,7 +17,6 @@ from surrogate.execution.tasks import Pool
 from surrogate.inputs import Inputs
 from surrogate.inputs.limits import MOST_ASSESSED, check_size
 from surrogate.methods.registry import as_estimator
-from surrogate.planning.pairs import reserved_runs
 from surrogate.results.result import Result
 from surrogate.runs.runs import FEWEST_RUNS
 from surrogate.simulators.command_job import remove_folder
@@ -29,9 +28,9 @@ from surrogate.storage.status import status_of
 from surrogate.storage.store import MAIN, Run
 from surrogate.storage.table import tabulate
 from surrogate.studies.directory import open_to_run
+from surrogate.studies.follow_up import follow_up
 from surrogate.studies.limit_points import ENOUGH_TO_SHOW_A_SPAN
 from surrogate.studies.options import Options
-from surrogate.studies.pairs import run_pairs, unsettled_note
 from surrogate.studies.recheck import keep_unchecked, recheck
 from surrogate.studies.reporter import Reporter
 from surrogate.studies.schedule import LAG, Schedule
@@ -62,27 +61,26 @@ class Loop:
 
     def finish(self) -> None:
         """Bring the study to its budget, or to a reason to stop."""
-        stored, budget, share = self.store.runs(), self.budget, self.options.fixable
+        stored, budget, goals = self.store.runs(), self.budget, self.options.request.goals
         if len(stored) > budget:
             self.remark(f"The first {budget} of {len(stored)} stored runs are used; raise runs to use them all.")
         runs = stored[:budget]
         self._check_size(budget, [run.outcome for run in runs])
         self.check(runs)
-        before_pairs = max(budget - reserved_runs(self.inputs, budget), len(runs)) if share else budget
-        self.reused = self.resume(runs, budget, "runs", self._schedule(before_pairs))
-        if share is not None and before_pairs < budget:
+        reserving = {goal: count for goal in goals if (count := goal.reserved_runs(self.inputs, budget))}
+        in_batches = max(budget - sum(reserving.values()), len(runs))
+        self.reused = self.resume(runs, budget, "runs", self._schedule(in_batches))
+        if in_batches < budget:
             self._show("checking the fit")
-            run_pairs(self.study, share, budget, self._run_more)
-            self._run_more([], self._schedule(budget))  # what the pairs did not need
+            for goal in reserving:
+                follow_up(self.study, goal, budget, self._run_more)
+            self._run_more([], self._schedule(budget))  # what they did not need
         self._show("fitting")
-        self.study.fits.assessed(self.study.ended_runs(budget))
-        if share is not None:
-            self.notes += unsettled_note(self.study, share, budget)
 
     def _schedule(self, budget: int) -> Schedule:
-        # A study that may stop early starts no run that it may not need, and a limit's few runs build on each other.
+        # A study that may stop early starts no run that it may not need.
         may_stop = self.options.tolerance is not None or math.isfinite(self.inputs.combinations)
-        lag = 0 if may_stop or self.options.limits else LAG * self.options.batch_size
+        lag = 0 if may_stop or self.options.request.goals[0].is_sequential else LAG * self.options.batch_size
         return Schedule(self.study.plan, budget, lag, self._needs_more if may_stop else None, self._choosing)
 
     def _run_more(self, to_do: Sequence[Run], schedule: Schedule | None = None) -> None:
@@ -98,7 +96,7 @@ class Loop:
 
     def _choosing(self, all_wait: bool) -> None:
         if self.reporter.shows_leading:
-            self.reporter.leading([self.options.wishes.captions.label(name) for name in self.study.fits.leading()])
+            self.reporter.leading([self.options.request.captions.label(name) for name in self.study.fits.leading()])
         if all_wait:
             self._since = None
             self._show("choosing runs")
@@ -120,10 +118,10 @@ class Loop:
         others = [run for run in self.store.runs() if left_out.series != MAIN or run.number != left_out.number]
         if status_of(others).done < FEWEST_RUNS:
             return {}
-        decisions = self.study.fits.assessed(self.study.as_runs([run for run in others if run.outcome]))
-        fitted, assessment = decisions.fitted, decisions.assessment
-        guess = fitted.scaling_.restore(fitted.posterior_.mean(np.array([left_out.x])))[0]
-        return dict(zip(assessment.output_names, zip(guess, assessment.error, strict=True), strict=True))
+        decisions = self.study.fits.decisions(self.study.as_runs([run for run in others if run.outcome]))
+        fit, errors = decisions.fit, decisions.assessment.checks.error
+        guess = fit.scaling.restore(fit.posterior.mean(np.array([left_out.x])))[0]
+        return dict(zip(fit.runs.output_names, zip(guess, errors, strict=True), strict=True))
 
     def resume(self, runs: Sequence[Run], total: int, label: str, schedule: Schedule | None = None) -> int:
         """Do what is pending among stored runs, what failed if so asked, and what the schedule gives.
@@ -183,7 +181,7 @@ class Loop:
             self._whole_runs = count = self._whole_runs + 1
             # Later on, only when their number has doubled, as each check reads them all.
             if count <= ENOUGH_TO_SHOW_A_SPAN or count.bit_count() == 1:
-                self.study.check_limits(captions_too=count == 1)
+                self.study.check_request(captions_too=count == 1)
 
     def _tell_place(self) -> None:
         """Said while the study runs, since a process that is killed can say nothing."""
@@ -225,7 +223,7 @@ class Loop:
 @contextmanager
 def open_loop(model: Model, inputs: Inputs, options: Options, reporter: Reporter) -> Iterator[Loop]:
     """Check everything, take hold of the study, and on the way out leave no process running and no run lost."""
-    options.wishes.check(inputs, list(getattr(model, "readers", ())) or None, whole_series=False)
+    options.request.check(inputs, list(getattr(model, "readers", ())) or None, whole_series=False)
     remarks, before = model.check(inputs, options.vectorized), model.fingerprint()
     with open_to_run(inputs, options, before, reporter) as study, ExitStack() as stack:
         store = study.store

@@ -8,7 +8,7 @@ from typing import Any
 
 from surrogate.checks import check_count, check_missing, check_number, check_seed
 from surrogate.errors import InputError
-from surrogate.results.wishes import Wishes
+from surrogate.results.request import Request
 from surrogate.runs.runs import FEWEST_RUNS
 
 MOST_WORKERS = 1024
@@ -40,7 +40,7 @@ class Options:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", check_missing(self.missing))
-        limits = self.wishes.limits
+        limits = self.request.limits
         object.__setattr__(self, "limits", None if self.limits is None else limits)
         check_count("runs", self.runs, FEWEST_RUNS, optional=True)
         check_seed(self.seed, optional=True)
@@ -57,5 +57,5 @@ class Options:
             raise InputError(f"directory must be a path, got {self.directory!r}")
 
     @property
-    def wishes(self) -> Wishes:
-        return Wishes.of(self.limits, self.labels, self.units, self.fixable)
+    def request(self) -> Request:
+        return Request.of(self.limits, self.labels, self.units, self.fixable)

@@ -62,7 +62,7 @@ class Plan:
         more = max(end - len(before), 0)
         rest, open_ = self._following(before, more, more)
         own = self._x([run for run in choice.batch if run.design in (SOBOL, ADDED, KEPT)])
-        others = self._x(choice.unknown), self._x(taken), np.vstack([own, self._unseeded(rest[~open_])])
+        others = self._x(choice.unknown), self._x(taken), np.vstack([own, self.planner.inputs.with_seeds(rest[~open_])])
         return partial(self.planner.choose, known, *others, len(choice.places))
 
     def settle(self, places: Sequence[Run], picks: FloatArray) -> list[Run]:
@@ -82,7 +82,7 @@ class Plan:
         start, end = self.planner.batch(len(stored))
         # What the runs so far say does not reach much further than a batch.
         blind = not start or any(run.outcome is None for run in stored)
-        seeded = self.planner.inputs.seed is not None  # repeats need no outputs
+        seeded = self.planner.inputs.is_seeded  # repeats need no outputs
         with self.store.transaction():
             new = self.lay_out(count, count * seeded if blind else 2 * end - start - len(stored))
             if (places := [run for run in new if run.open]) and blind:
@@ -99,7 +99,6 @@ class Plan:
         return self.planner.lay_out(self._x(runs), filling, passed, count, choosing)
 
     def _x(self, runs: Sequence[Run]) -> FloatArray:
-        return self._unseeded(np.array([run.x for run in runs], float).reshape(len(runs), len(self.planner.inputs)))
-
-    def _unseeded(self, x: FloatArray) -> FloatArray:
-        return np.where(np.arange(x.shape[1]) == self.planner.inputs.seed, 0.0, x)
+        return self.planner.inputs.with_seeds(
+            np.array([run.x for run in runs], float).reshape(len(runs), len(self.planner.inputs))
+        )

@@ -6,7 +6,7 @@ from typing import Any
 from surrogate.decisions.limits import Limit
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.results.wishes import Wishes
+from surrogate.results.request import Request
 from surrogate.storage.store import RunStore
 from surrogate.storage.table import OutputTable
 from surrogate.studies.limit_points import check_against_runs
@@ -40,15 +40,21 @@ def recalled(store: RunStore, options: Options) -> dict[str, Any]:
     return found
 
 
-def with_recalled(options: Options, found: dict[str, Any], inputs: Inputs, table: OutputTable | None) -> Options:
-    """Any that name what the study lacks, such as a group of an earlier call, are left out: they must stop nothing."""
-    if table is not None:
-        wishes = Wishes.of(*map(found.get, REMEMBERED))
-        captions = wishes.within(inputs, table.names, ()).captions
-        limits = tuple(each for each in wishes.limits if not objection(each, inputs, table))
-        usable = {"limits": limits, "labels": captions.labels, "units": captions.units}
-        found = {name: usable[name] for name in found}
-    return replace(options, **found)
+def with_recalled(
+    options: Options, found: dict[str, Any], inputs: Inputs, table: OutputTable | None
+) -> tuple[Options, list[str]]:
+    """Any that name what the study lacks, such as a group of an earlier call, are left out, with a note for a limit."""
+    if table is None:
+        return replace(options, **found), []
+    request = Request.of(*map(found.get, REMEMBERED))
+    captions, objections = (
+        request.within(inputs, table.names, ()).captions,
+        {each: _objection(each, inputs, table) for each in request.limits},
+    )
+    limits = tuple(limit for limit, objection in objections.items() if not objection)
+    usable = {"limits": limits, "labels": captions.labels, "units": captions.units}
+    notes = [f"A stored limit is left out ({each})." for each in objections.values() if each]
+    return replace(options, **{name: usable[name] for name in found}), notes  # type: ignore[arg-type]
 
 
 def _withdrawn(store: RunStore, options: Options) -> set[str]:
@@ -56,10 +62,10 @@ def _withdrawn(store: RunStore, options: Options) -> set[str]:
     return set() if options.in_study_file is None else set(store.setting(_FROM_FILE) or ()) - set(given(options))
 
 
-def objection(limit: tuple[str, Limit], inputs: Inputs, table: OutputTable) -> str:
+def _objection(limit: tuple[str, Limit], inputs: Inputs, table: OutputTable) -> str:
     """Why a stored limit cannot be used with these runs; empty if it can."""
     try:
-        check_against_runs(Wishes((limit,)), inputs, table)
+        check_against_runs(Request((limit,)), inputs, table)
     except InputError as error:
         return str(error)
     return ""

@@ -10,21 +10,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from surrogate.arrays import FloatArray
 from surrogate.assessment.dependence import is_sample
-from surrogate.checks import check_count, listed
+from surrogate.checks import check_count
 from surrogate.errors import InputError, StudyError
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
-from surrogate.methods.default.components import MOST_APART
 from surrogate.methods.registry import as_estimator
 from surrogate.planning.choice import Planner
-from surrogate.planning.near_limits import near_limits
-from surrogate.planning.probes import worth_probing
-from surrogate.planning.stopping import shortfall
-from surrogate.results.assembly import assemble
+from surrogate.results.request import Request
 from surrogate.results.result import Result, announce
-from surrogate.results.wishes import Wishes
 from surrogate.runs.at_places import with_places
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.runs.places import Place
@@ -41,7 +35,7 @@ from surrogate.studies.fits import Fits
 from surrogate.studies.limit_points import check_against_runs
 from surrogate.studies.options import Options
 from surrogate.studies.planning import Plan
-from surrogate.studies.remembered import given, objection, recalled, remember, with_recalled
+from surrogate.studies.remembered import given, recalled, remember, with_recalled
 
 
 class Study:
@@ -51,12 +45,11 @@ class Study:
     seed: 0 for a new study, and the stored one otherwise.
     batch_size, method, missing, limits, labels, units: as in `analyze`. The last four are remembered, and None takes
         what is stored.
-    keep_runs: it has no effect here, since a study keeps its runs when a distribution is edited.
     """
 
     store: RunStore  # while the study is open
     _lined_up: tuple[list[Any], list[Run], Runs] | None = None  # holds the runs, so that their ids stay their own
-    _objections: Sequence[str] = ()  # to stored limits, which are left out
+    _left_out: Sequence[str] = ()  # notes on remembered options that cannot be used
 
     def __init__(
         self,
@@ -66,7 +59,6 @@ class Study:
         seed: int | None = None,
         batch_size: int = 16,
         method: Any = None,
-        keep_runs: bool = False,
         missing: Iterable[float] | None = None,
         limits: Mapping[str, Any] | None = None,
         labels: Mapping[str, str] | None = None,
@@ -108,22 +100,20 @@ class Study:
         if inputs is not None:
             check_size(options.runs or 0, len(inputs))
             as_estimator(options.method, inputs, 0)
-            options.wishes.check(inputs, None)
+            options.request.check(inputs, None)
         with open_store(self.directory, write=write, create=write and inputs is not None, durable=lasting) as store:
             # The store keeps the order of inputs that it began with; a result has the user's present one.
             self.listed = inputs or stored_inputs(store)
             self.inputs = in_stored_order(store, self.listed)
             self.seed: int = store.setting("seed")
             store.take_as_failures(options.missing)
-            if (options.limits or options.labels or options.units) and (table := self._table(store)):
-                check_against_runs(options.wishes, self.listed, table)
+            if given(options) and (table := self._table(store)):
+                check_against_runs(options.request, self.listed, table)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
                 remember(store, options)
             if found := recalled(store, options):
-                self.options = with_recalled(options, found, self.listed, table := self._table(store))
-                unused = (each for each in found.get("limits", ()) if each not in self.options.wishes.limits)
-                self._objections = [objection(each, self.listed, table) for each in unused] if table else []
+                self.options, self._left_out = with_recalled(options, found, self.listed, self._table(store))
             self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
             with self._holding(store):
                 yield
@@ -166,7 +156,7 @@ class Study:
         check_count("n", n)
         self._check_names()
         with self._opened(write=True) as store, store.transaction():
-            self.check_limits()
+            self.check_request()
             store.hand_out(planned := self.plan.extend(n))
         return self.as_runs(planned).to_frame(outputs=False)
 
@@ -237,11 +227,11 @@ class Study:
         self.store.hand_out(runs)
         return runs
 
-    def check_limits(self, captions_too: bool = False) -> None:
-        """Against the runs so far, which may show only now that a limit names no fixed point."""
-        wishes = self.options.wishes if captions_too else Wishes(self.options.wishes.limits)
-        if (wishes.limits or wishes.captions.names) and (table := self._table(self.store)):
-            check_against_runs(wishes, self.listed, table)
+    def check_request(self, captions_too: bool = False) -> None:
+        """Against the runs so far, which may show only now that it names no fixed point of a series."""
+        request = self.options.request if captions_too else Request(self.options.request.limits)
+        if (request.limits or request.captions.names) and (table := self._table(self.store)):
+            check_against_runs(request, self.listed, table)
 
     def _check_names(self) -> None:
         if RUN_COLUMN in self.inputs.names:
@@ -255,7 +245,7 @@ class Study:
     def as_runs(self, stored: Sequence[Run], inputs: Inputs | None = None) -> Runs:
         """With an output for each place on a series that a limit names."""
         runs, table = self._as_given(stored, inputs or self.inputs)
-        limited = self.options.wishes.limited
+        limited = self.options.request.limited
         places = filter(None, map(Place.of, limited))
         return with_places(runs, limited, {place.series: own_steps(table, place.series) for place in places})
 
@@ -272,27 +262,11 @@ class Study:
 
     @property
     def plan(self) -> Plan:
-        options, fits = self.options, self.fits
-        chooses = as_estimator(options.method, self.inputs, self.seed).chooses_runs
+        options, chooses = self.options, as_estimator(self.options.method, self.inputs, self.seed).chooses_runs
         planner = Planner(
-            self.inputs,
-            self.seed,
-            options.batch_size,
-            fit=(lambda known: fits.fitted(known, rough=True).posterior_) if chooses else None,
-            assess=lambda known: fits.assessed(known, rough=True).assessment,
-            for_limits=self._near_limits if options.limits else None,
-            fitted=lambda known: fits.fitted(known, rough=True),
+            self.inputs, self.seed, options.batch_size, options.request.goals, self.fits.for_choosing, chooses
         )
         return Plan(self.store, planner, self.as_runs)
-
-    def _near_limits(self, known: Runs, count: int) -> FloatArray:
-        limits = self.options.wishes.named_limits(self.inputs, known.output_names, known.blocks)
-        if len(known.output_names) > MOST_APART:
-            known = known.outputs(np.unique([known.output_names.index(name) for name, _ in limits]))
-        decisions = self.fits.assessed(known, rough=len(known.output_names) <= MOST_APART)
-        columns = [([known.output_names.index(name)], limit) for name, limit in limits]
-        events = [(decisions.response(own), decisions.event(limit, own)) for own, limit in columns]
-        return near_limits(events, known, count)
 
     def ended_runs(self, most: int | None) -> Runs:
         """Of the first stored runs, those that a result rests on."""
@@ -313,35 +287,26 @@ class Study:
 
     def shortfall(self, most: int | None, tolerance: float) -> str | None:
         """Why the first runs do not meet the tolerance, or None if they do."""
-        runs = self.ended_runs(most)
-        limits = self.options.wishes.named_limits(self.listed, runs.output_names, runs.blocks)
-        decisions = self.fits.assessed(runs)
-        return decisions.shortfall(limits, tolerance) or shortfall(decisions.assessment, runs, tolerance)
+        decisions = self.fits.decisions(self.ended_runs(most))
+        return next(filter(None, (goal.shortfall(decisions, tolerance) for goal in self.options.request.goals)), None)
 
     def build_result(
         self, most: int | None = None, warnings: Sequence[str] = (), notes: Sequence[str] = (), **facts: Any
     ) -> Result:
         """Of the first stored runs. It issues no Python warning. facts: further fields of the Result."""
         runs, tolerance = self.ended_runs(most), self.options.tolerance
-        self.check_limits()
-        facts |= self.options.wishes.fields(self.listed, runs.output_names, runs.blocks)
-        decisions = self.fits.assessed(runs)
+        self.check_request()
+        decisions = self.fits.decisions(runs)
         if not self.store.read_only:
             self.fits.keep()
-        warnings, notes = [*warnings], [*self.store.setting("remarks", []), *runs.notes, *notes]
-        notes += [f"A stored limit is left out ({each})." for each in self._objections]
+        warnings, notes = [*warnings], [*self.store.setting("remarks", []), *runs.notes, *notes, *self._left_out]
         if pending := len(self.store.runs()[:most]) - len(runs):
             notes.append(f"{pending} runs are still pending, and are left out.")
-        if unprobed := worth_probing(runs):
-            warnings.append(
-                f"No run lies near the failed run {listed(runs.numbers[unprobed])}, which may mark a region where the "
-                "model fails or behaves otherwise. Add runs, and it will be probed."
-            )
         if tolerance is not None:
             facts["provenance"] = {**facts.get("provenance", {}), "tolerance": f"{tolerance:g}"}
-            goal, width = f"tolerance of {tolerance:g} was met", f"{decisions.assessment.half_width:.2g}"
+            goal, width = f"tolerance of {tolerance:g} was met", f"{decisions.assessment.estimates.half_width:.2g}"
             if reason := self.shortfall(most, tolerance):
                 warnings.append(f"All {len(runs)} runs were spent before the {goal}: {reason}. Raise runs to go on.")
             else:
                 notes.append(f"The {goal} after {len(runs)} runs: the widest interval's half-width is {width}.")
-        return assemble(decisions, warnings, notes=notes, **facts)
+        return self.options.request.result(decisions, study_warnings=(*warnings,), study_notes=(*notes,), **facts)

@@ -23,7 +23,9 @@ def result():
 
 
 def test_probabilities_quantiles_and_samples_need_no_indices(result, monkeypatch):
-    monkeypatch.setattr("surrogate.results.decisions.assess", lambda *_: pytest.fail("the indices were computed"))
+    monkeypatch.setattr(
+        "surrogate.assessment.assessment.estimate_indices", lambda *_: pytest.fail("the indices were computed")
+    )
     changed = result.what_if({"c": stats.norm(0, 0.5)})
     truth = stats.norm.sf(1, 0, np.sqrt(3 + (TIMES / 2) ** 2))
     along = changed.probability(above=1, output="T")

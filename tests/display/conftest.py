@@ -1,13 +1,14 @@
 """Results with indices of the test's choosing, so that what is shown can be checked against them."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
 import pytest
 from scipy import stats
 
-from surrogate.display.values import Curve
+from surrogate.decisions.effects import Curve
 from surrogate.inputs import as_inputs
 from surrogate.results.result import Result
 from surrogate.runs.layout import FEW_OUTPUTS, loose_columns, with_named_series
@@ -51,7 +52,6 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "first_order": first,
         "total_order": total,
         "shapley": (first + total) / 2,
-        "_pairs": lambda columns: np.array([pairs := second.reshape(-1, d, d)[columns], *[arm + 0 * pairs] * 2]),
         "first_order_interval": interval(first),
         "total_order_interval": interval(total),
         "shapley_interval": interval((first + total) / 2),
@@ -65,7 +65,8 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "failed": 0,
         "x": x,
         "y": y,
-        "_held_out": partial(np.take, (y + rng.normal(0, 0.01, y.shape)).reshape(len(y), -1), axis=1),
+        "failures": {},
+        "notes": [],
         "chosen": np.zeros(len(x), bool),
         "unseen": 0.03,
         "route": "analytic",
@@ -74,13 +75,20 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         "inputs": as_inputs(dict.fromkeys(names, stats.uniform())),
         "surrogate": None,
         "aggregated": build_result(np.nanmean(first, axis=0), names=names, pair=pair) if outputs else None,
-        "_interactions": interactions,
-        "_main_effects": effects,
     }
     layout = with_named_series((), fields["output_names"])
     long = [block.name for block in layout if block.long]
     long += [""] * (len(loose_columns(layout, len(fields["output_names"]))) > FEW_OUTPUTS)
-    return Result(**fields | changes, layout=layout, aggregates=dict.fromkeys(long, fields["aggregated"]))
+    fields |= {"layout": layout, "aggregates": dict.fromkeys(long, fields["aggregated"]), **changes}
+    held_out = (fields["y"] + rng.normal(0, 0.01, fields["y"].shape)).reshape(len(y), -1)
+    subject = SimpleNamespace(
+        pairs=lambda columns: np.array([pairs := second.reshape(-1, d, d)[columns], *[arm + 0 * pairs] * 2]),
+        held_out=partial(np.take, held_out, axis=1),
+        interactions=interactions,
+        main_effects=effects,
+    )
+    known = {name: changes[name] for name in changes.keys() & Result.__dataclass_fields__}
+    return type("Chosen", (Result,), fields)(subject, **known)
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_a_series_is_drawn_against_the_given_time(make_result, page):
 
 def test_an_aggregated_result_has_a_report_of_its_own(make_result, page):
     several = make_result([[0.9, 0.1], [0.9, 0.1]], outputs=["a", "b"])
-    together = make_result([0.9, 0.1], y=several.y, _held_out=several._held_out, _main_effects=None, mean=np.nan)
+    together = make_result([0.9, 0.1], y=several.y, mean=np.nan)
     assert "x1 accounts for 90% of the variance of the outputs together." in page(together)
 
 

@@ -81,7 +81,7 @@ def test_the_row_labels_that_arrow_stored_are_no_input(onward):
     shuffled = X.sample(frac=1, random_state=0)
     table = onward(pa.Table.from_pandas(shuffled))
     fitted = surrogate.AdaptiveFeatures().fit(table, Y[shuffled.index].to_numpy())
-    assert fitted.inputs_.names == ("b", "a")
+    assert fitted.fit_.inputs.names == ("b", "a")
 
 
 @pytest.mark.parametrize(
@@ -91,4 +91,4 @@ def test_the_row_labels_that_arrow_stored_are_no_input(onward):
 def test_an_enum_of_digits_is_a_category(onward):
     grades = pl.Series(np.array(["10", "2", "7", "2"])[(4 * X.b).astype(int)], dtype=pl.Enum(["2", "7", "10"]))
     result = surrogate.analyze_data(onward(pl.DataFrame({"a": X.a.to_numpy(), "grade": grades})), Y, method="elm")
-    assert set(result.surrogate.inputs_.marginals[1].labels) == {"2", "7", "10"}
+    assert set(result.surrogate.fit_.inputs.marginals[1].labels) == {"2", "7", "10"}

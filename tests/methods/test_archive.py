@@ -46,16 +46,18 @@ def test_labels_names_groups_options_and_missing_outputs_come_back(tmp_path):
     x = pd.DataFrame({"Δp": X[:, 0], "c": np.array(["1", 2, None] * 10, object), "k": "steel"})
     y = np.column_stack([Y, np.where(X[:, 0] > 0.8, np.nan, X[:, 0]), np.ones(30), np.full(30, np.nan)])
     estimator = ELM(inputs, n_features=20, interactions=[("Δp", "c")], weight_law=stats.norm())
-    estimator.fit_runs(Runs.of(inputs, inputs.encode(x), y))
-    estimator.assessment_ = {"error": np.array([0.1, np.nan]), "notes": ["text"], 3: (np.inf, None, True)}
+    estimator.holding(estimator.fit_runs(Runs.of(inputs, inputs.encode(x), y)))
+    checks = estimator.assessed(learns_dependence=False)[0].checks
     estimator.save(tmp_path / "m")
     loaded = surrogate.load(tmp_path / "m")
     np.testing.assert_array_equal(loaded.predict(x[["k", "c", "Δp"]]), estimator.predict(x))
-    np.testing.assert_equal(loaded.assessment_, estimator.assessment_)
-    assert loaded.inputs_.groups == inputs.groups and loaded.inputs is loaded.inputs_
+    np.testing.assert_equal(vars(loaded.assessment_.checks), vars(checks))
+    assert loaded.fit_.inputs.groups == inputs.groups and loaded.inputs is loaded.fit_.inputs
     assert (loaded.n_features, loaded.interactions, loaded.weight_law) == (20, [("Δp", "c")], None)
-    assert all(each.expansion.features.marginals == loaded.inputs_.marginals for _, each in loaded.posterior_.parts)
-    assert not hasattr(loaded, "runs_")
+    assert all(
+        each.expansion.features.marginals == loaded.fit_.inputs.marginals for _, each in loaded.fit_.posterior.parts
+    )
+    assert not len(loaded.fit_.runs)
 
 
 def test_a_function_as_activation_must_be_passed_again(tmp_path):
@@ -81,7 +83,7 @@ def test_a_newer_format_is_refused(saved):
         lambda header: next(each for each in header["objects"] if each["class"] == "expansion")["fields"].update(
             coefficients={"array": 0}
         ),
-        lambda header: header["state"].pop("scaling_"),
+        lambda header: header["state"].pop("scaling"),
         lambda header: header.update(format="other"),
     ],
 )

@@ -107,7 +107,7 @@ def test_the_slopes_of_the_indices_of_a_transformed_output():
     inputs = as_inputs([stats.uniform(1, 1)] * 3)
     x = inputs.from_unit(stats.qmc.Sobol(3, rng=0).random(64))
     ((_, posterior),) = (
-        AdaptiveFeatures().fit_runs(Runs.of(inputs, x, (x ** [1.5, -2, -3]).prod(axis=1))).posterior_.parts
+        AdaptiveFeatures().fit_runs(Runs.of(inputs, x, (x ** [1.5, -2, -3]).prod(axis=1))).posterior.parts
     )
     latent = posterior.latent.expansion
     main = np.count_nonzero(latent.features.multi_indices, axis=1) == 1

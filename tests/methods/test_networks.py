@@ -12,13 +12,16 @@ from surrogate import AdaptiveFeatures, Categorical, InputError, analyze, analyz
 from surrogate.cli.main import main
 from surrogate.features.networks import ACTIVATIONS, Embedding
 from surrogate.inputs import as_inputs
-from surrogate.inputs.design import paired_samples, sobol_points
-from surrogate.methods.default.adaptive import ProductsAlone
+from surrogate.inputs.design import sobol_points
 from surrogate.methods.default.training import Trainer
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
 INPUTS = as_inputs({"a": stats.lognorm(0.3), "b": stats.uniform(1, 1), "c": stats.norm(), "d": stats.uniform()})
 X = sobol_points(INPUTS, 0, 0, 96)
+
+
+class ProductsAlone(AdaptiveFeatures):
+    members = ()
 
 
 def threshold_on_a_ratio(x):
@@ -27,7 +30,8 @@ def threshold_on_a_ratio(x):
 
 
 def jansen(function, inputs=INPUTS):
-    a, b = paired_samples(inputs, 2**15, 1)
+    unit = stats.qmc.Sobol(2 * len(inputs), rng=1).random(2**15)
+    a, b = inputs.from_unit(unit[:, ::2]), inputs.from_unit(unit[:, 1::2])
     at_a, at_b = function(a), function(b)
     mixed = np.array([function(np.where(np.isin(range(len(inputs)), g), b, a)) for g in inputs.groups.values()])
     variance = 2 * np.var([at_a, at_b])
@@ -42,7 +46,9 @@ def indices(result):
 
 def networks_of(result):
     return [
-        each for each in getattr(result.surrogate.posterior_.parts[0][1], "components", ()) if hasattr(each, "networks")
+        each
+        for each in getattr(result.surrogate.fit_.posterior.parts[0][1], "components", ())
+        if hasattr(each, "networks")
     ]
 
 
@@ -93,10 +99,10 @@ def test_the_indices_are_those_of_the_predictions_and_their_intervals_hold_the_t
 
 
 def test_the_route_is_analytic_only_where_sampling_hardly_moved_an_index(result):
-    joined = result.surrogate.posterior_.parts[0][1]
-    analytic = joined._projection.expansion.decompose(INPUTS).plus(joined._lost.decompose(INPUTS), 0.5).indices()
+    joined = result.surrogate.fit_.posterior.parts[0][1]
+    analytic = joined.projection.expansion.decompose(INPUTS).plus(joined.lost.decompose(INPUTS), 0.5).indices()
     moved = np.abs(np.vstack(analytic[:2]) - indices(result)).max()
-    assert (result.route == "analytic") == (moved <= result.surrogate.assessment_.above.largest()[0] / 10)
+    assert (result.route == "analytic") == (moved <= result.surrogate.assessment_.estimates.above.largest()[0] / 10)
 
 
 def test_an_exact_fit_trains_no_network():
@@ -128,7 +134,7 @@ def test_an_output_that_is_positive_over_decades_is_never_predicted_negative():
         return 1e-3 + np.logaddexp(0, 12 * (x[:, 0] / x[:, 1] + 0.2 * x[:, 2] - 0.9)) * x[:, 3]
 
     fitted, fresh = AdaptiveFeatures(INPUTS).fit(X[:48], model(X[:48])), sobol_points(INPUTS, 1, 0, 4096)
-    assert fitted.scaling_.restore(fitted.posterior_.mean(fresh)).min() < 0 < fitted.predict(fresh).min()
+    assert fitted.fit_.scaling.restore(fitted.fit_.posterior.mean(fresh)).min() < 0 < fitted.predict(fresh).min()
 
 
 @pytest.mark.parametrize("transform", ["log", "none"])

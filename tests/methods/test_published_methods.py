@@ -8,6 +8,8 @@ from sklearn.pipeline import make_pipeline
 
 import surrogate
 from surrogate import ELM, RVFL, InputError, KernelRidge, RandomFourierFeatures, SparseRandomFeatures, SparseWeightELM
+from surrogate.assessment.assessment import assess
+from surrogate.assessment.folds import folds
 from surrogate.inputs import as_inputs
 from surrogate.inputs.design import sobol_points
 from surrogate.methods.published import random_basis
@@ -19,18 +21,12 @@ X = sobol_points(CUBE, 0, 0, 128)
 Y = X[:, 0] * X[:, 1] + X[:, 1] * X[:, 2] * X[:, 3] + X[:, 3]
 
 
-def route_and_arguments(estimator):
-    expansion = estimator.posterior_.parts[0][1].expansion
-    return expansion.route(estimator.inputs_), (
-        expansion.features,
-        expansion.coefficients,
-        estimator.inputs_,
-    )
+def route(estimator):
+    return assess(estimator.fit_).route
 
 
 def decomposed(estimator):
-    route, arguments = route_and_arguments(estimator)
-    return route.decompose(*arguments)
+    return route(estimator).parts
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
@@ -56,8 +52,7 @@ def test_excluded_interactions_have_exactly_zero_variance(method):
     assert np.argwhere(np.triu(second, 1)).tolist() == [[0, 1]]
     assert not np.triu(decomposed(method(CUBE, max_order=1).fit(X, Y)).second[0], 1).any()
     for max_order in (2, 3):
-        route, arguments = route_and_arguments(method(CUBE, max_order=max_order).fit(X, Y))
-        assert max(map(len, route.set_variances(*arguments))) == max_order
+        assert max(map(len, route(method(CUBE, max_order=max_order).fit(X, Y)).set_variances(0))) == max_order
 
 
 @pytest.mark.parametrize("activation", ["exp", "sine", "cosine", "tanh", "sigmoid", "ReLU", np.arctan])
@@ -137,10 +132,15 @@ def test_rows_beyond_memory_give_the_same_fit(method, monkeypatch):
 
 
 def test_a_fold_of_the_network_knows_nothing_of_the_held_out_rows():
-    spoilt = np.where(np.arange(128) < 32, 5.0, Y)
-    clean, other = (surrogate.TrainedNetwork(CUBE, ridge=1e-3, steps=30).fit(X, y) for y in (Y, spoilt))
-    training, held = clean.scaling_.training(clean.runs_), np.isin(np.sort(X[:, 0]), X[:32, 0])
-    np.testing.assert_array_equal(*(each._held_out(training, [(~held, held)]) for each in (clean, other)))
+    """With a fold's outputs swapped among themselves, the scaling stays, and so must those rows' predictions."""
+    network, held = surrogate.TrainedNetwork(CUBE, ridge=1e-3, steps=30), np.zeros(len(X), bool)
+    order = np.argsort(X[:, 0])
+    held[order] = next(folds(X[order], CUBE, 0))[1]
+    spoilt = Y.copy()
+    spoilt[held] = Y[held][::-1]
+    clean, other = (network.fit(X, y).fit_.held_out[0, :, 0] for y in (Y, spoilt))
+    np.testing.assert_allclose(clean[held], other[held], atol=1e-6)
+    assert np.abs(clean - other)[~held].max() > 0.1
 
 
 def test_features_serve_in_a_pipeline():

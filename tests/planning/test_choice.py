@@ -9,7 +9,8 @@ from scipy import stats
 from surrogate import Categorical, Study, analyze, analyze_data
 from surrogate.inputs import as_inputs
 from surrogate.inputs.design import sobol_points
-from surrogate.planning.batches import batch_bounds
+from surrogate.planning.choice import Planner
+from surrogate.planning.goals import IndexGoal
 
 INPUTS = as_inputs([stats.uniform(), stats.norm(), stats.lognorm(0.5)])
 FIRST = sobol_points(INPUTS, 0, 0, 32)
@@ -40,7 +41,7 @@ def test_the_design_extends_without_discarding_a_run(cut, seed):
 
 @given(st.integers(32, 10**5), st.integers(1, 32))
 def test_later_batches_fill_every_worker(position, batch_size):
-    start, end = batch_bounds(position, INPUTS, batch_size)
+    start, end = Planner(INPUTS, 0, batch_size, [IndexGoal()], None, True).batch(position)
     assert start <= position < end and (end - start) % batch_size == 0
     assert abs(end - start - start / 4) <= batch_size
 

@@ -1,7 +1,6 @@
 """The kriging of an ensemble's residuals, against the textbook formulas."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RationalQuadratic
 
-import surrogate
 from surrogate.features.networks import Embedding
 from surrogate.features.stationary import correlations
 from surrogate.inputs import as_inputs
@@ -25,7 +23,7 @@ NETWORKS = [Trainer(EMBEDDING, (5, 3), ("ramp", "step"), None, np.random.default
 
 
 def kriged(sets=None):
-    return Kriging.of(NETWORKS, sets, X, 0.01).condition(X, RESIDUALS)
+    return Kriging.of(NETWORKS, sets, X, 0.01).fitted(X, RESIDUALS)
 
 
 def test_it_predicts_as_scikit_learn_does_along_the_same_directions():
@@ -37,15 +35,9 @@ def test_it_predicts_as_scikit_learn_does_along_the_same_directions():
     np.testing.assert_allclose(kriging.averaged(EMBEDDING(FRESH))[0], expected.mean(axis=1), atol=1e-9)
 
 
-def test_conditioning_in_two_steps_is_conditioning_once():
-    first = Kriging.of(NETWORKS, None, X, 0.01).condition(X[:25], RESIDUALS[:25])
-    both = first.condition(X[25:], RESIDUALS[25:] - first(EMBEDDING(X[25:])).T)
-    np.testing.assert_allclose(both.weights, kriged().weights, atol=1e-8)
-
-
 def test_an_input_that_no_network_reads_is_no_distance():
     linear = replace(NETWORKS[0], links=np.array([1, 2]) + sum(each.size for each in NETWORKS[0].layers[:-1]))
-    kriging = Kriging.of([replace(linear, weights=np.ones(2))], None, X, 0.01).condition(X, RESIDUALS[:, :1])
+    kriging = Kriging.of([replace(linear, weights=np.ones(2))], None, X, 0.01).fitted(X, RESIDUALS[:, :1])
     moved = np.column_stack([FRESH[:, :2], FRESH[::-1, 2]])
     np.testing.assert_allclose(kriging(EMBEDDING(moved)), kriging(EMBEDDING(FRESH)), atol=1e-6)
 
@@ -75,10 +67,3 @@ def test_whitening_leaves_correlated_residuals_white_and_white_ones_their_varian
 
     assert abs(between_neighbours(whiten(smooth.T))) < 0.03 and between_neighbours(smooth.T) > 0.8
     assert whiten(rng.standard_normal((40, 500))).var() == pytest.approx(1, abs=0.03)
-
-
-def test_an_ensemble_that_was_saved_without_kriging_can_be_conditioned():
-    posterior = surrogate.load(Path(__file__).parents[1] / "stored/version-2/joined.npz").posterior_.parts[0][1]
-    ensemble, x = posterior.components[-1], np.array([[0.3, 0.6]])
-    y = ensemble.mean(x) + 0.05
-    np.testing.assert_allclose(ensemble.condition(x, y).mean(x), y, atol=0.005)

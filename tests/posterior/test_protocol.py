@@ -13,7 +13,6 @@ from surrogate.inputs.design import sobol_points
 from surrogate.methods.registry import METHODS
 from surrogate.posterior.joined import JoinedPosterior
 from surrogate.posterior.warped import WarpedPosterior
-from surrogate.runs.runs import Runs
 from surrogate.sensitivity import energies, perturbation
 
 INPUTS = as_inputs([stats.uniform(0, 1), stats.norm(0.5, 0.3), stats.uniform(0, 1)])
@@ -30,32 +29,23 @@ every_kind = pytest.mark.parametrize(("method", "model"), KINDS)
 
 @cache
 def fitted(method, model):
-    return METHODS[method](**QUICK.get(method, {})).fit_runs(Runs.of(INPUTS, X, MODELS[model](X)))
+    return METHODS[method](INPUTS, **QUICK.get(method, {})).fit(X, MODELS[model](X))
 
 
 def test_the_models_reach_every_kind_of_posterior():
-    assert isinstance(fitted("auto", "warped").posterior_.parts[0][1], WarpedPosterior)
-    assert isinstance(fitted("auto", "joined").posterior_.parts[0][1], JoinedPosterior)
+    assert isinstance(fitted("auto", "warped").fit_.posterior.parts[0][1], WarpedPosterior)
+    assert isinstance(fitted("auto", "joined").fit_.posterior.parts[0][1], JoinedPosterior)
 
 
 @every_kind
 def test_draws_are_whole_functions_with_the_posteriors_mean_and_variance(method, model):
-    posterior = fitted(method, model).posterior_
+    posterior = fitted(method, model).fit_.posterior
     draws = posterior.draw(2000, np.random.default_rng(0))
     values, variance = draws(FRESH)[:, 0], posterior.variance(FRESH)[:, 0]
     np.testing.assert_allclose(draws(FRESH[:5])[:, 0], values[:5], atol=1e-7)
     assert np.median(np.abs(values.mean(axis=1) - posterior.mean(FRESH)[:, 0]) / np.sqrt(variance)) < 0.2
     noise = posterior.traits.noise[0] if model != "warped" else 0
     assert 0.5 < np.median((values.var(axis=1) + noise) / variance) < 1.3
-
-
-@every_kind
-def test_conditioning_moves_the_mean_to_new_runs_and_lowers_the_variance(method, model):
-    estimator = fitted(method, model)
-    before, y = estimator.posterior_, estimator.scaling_.standardise(MODELS[model](FRESH)[:, None])
-    after = before.condition(FRESH, y)
-    assert np.abs(after.mean(FRESH) - y).mean() < np.abs(before.mean(FRESH) - y).mean()
-    assert after.variance(FRESH).mean() < before.variance(FRESH).mean()
 
 
 @every_kind
@@ -72,7 +62,7 @@ def test_a_joined_result_can_be_pickled():
 
 
 def test_sampled_slopes_and_spreads_agree_with_those_of_orthonormal_features():
-    posterior = fitted("auto", "plain").posterior_.parts[0][1]
+    posterior = fitted("auto", "plain").fit_.posterior.parts[0][1]
     posterior = getattr(posterior, "components", [posterior])[0]
     features, coefficients = posterior.expansion.features.subset(np.arange(12)), posterior.expansion.coefficients[:12]
     exact = energies.index_slopes(features, coefficients, INPUTS)

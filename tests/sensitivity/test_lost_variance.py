@@ -6,7 +6,9 @@ from scipy import stats
 
 from surrogate import AdaptiveFeatures
 from surrogate.inputs import as_inputs
-from surrogate.inputs.design import paired_samples, sobol_points
+from surrogate.inputs.design import sobol_points
+from surrogate.posterior.continued import Continued
+from surrogate.posterior.indices import indices
 from surrogate.sensitivity.lost import lost_variance
 
 INPUTS = as_inputs([stats.uniform(-1, 2)] * 4)
@@ -17,7 +19,7 @@ def posterior():
     """Of a ridge that is too sharp for so few runs. The last input is unused."""
     x = sobol_points(INPUTS, 0, 0, 96)
     y = np.maximum(np.tanh(6 * (x[:, 0] + x[:, 1] * x[:, 2])), x[:, 1] * x[:, 0])
-    return AdaptiveFeatures(INPUTS).fit(x, y).posterior_.parts[0][1]
+    return AdaptiveFeatures(INPUTS).fit(x, y).fit_.posterior.parts[0][1]
 
 
 def test_deviations_with_known_partial_variances(posterior):
@@ -35,19 +37,19 @@ def test_deviations_with_known_partial_variances(posterior):
 
 def test_the_totals_are_those_of_the_mean_plus_half_those_of_the_draws_deviations(posterior):
     def totals(function):
-        a, b = paired_samples(INPUTS, 2**13, 1)
+        a, b = np.hsplit(2 * stats.qmc.Sobol(8, rng=1).random(2**13) - 1, 2)
         mixed = np.array([function(np.where(np.arange(4) == j, b, a)) for j in range(4)])
         return np.mean((mixed - function(a)) ** 2, axis=tuple(range(1, mixed.ndim))) / 2
 
     draws = posterior.draw(64, np.random.default_rng(1))
     ends = np.quantile(posterior.mean(sobol_points(INPUTS, 1, 0, 2048)), [0, 1])
-    added = posterior.decompose(INPUTS).total[0] - totals(posterior.mean)
+    added = indices(Continued.of(posterior, INPUTS), INPUTS).parts.total[0] - totals(posterior.mean)
     np.testing.assert_allclose(
         2 * added, totals(lambda x: np.clip(draws(x)[:, 0], *ends) - posterior.mean(x)), rtol=0.5
     )
 
 
 def test_the_indices_keep_their_order_and_an_unused_input_stays_near_zero(posterior):
-    parts = posterior.decompose(INPUTS)
+    parts = indices(Continued.of(posterior, INPUTS), INPUTS).parts
     assert (parts.first <= parts.shapley + 1e-12).all() and (parts.shapley <= parts.total + 1e-12).all()
     assert parts.shapley.sum() == pytest.approx(parts.variance[0]) and parts.indices().total[0, 3] < 0.01

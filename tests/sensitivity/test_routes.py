@@ -1,6 +1,5 @@
 """The exact and the sampled route against the decomposition of the same surrogate's values on a full grid."""
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +8,6 @@ from scipy import stats
 from scipy.special import comb
 
 import surrogate
-from surrogate.features.base import Features
 from surrogate.features.neurons import neurons
 from surrogate.inputs import as_inputs
 from surrogate.inputs.design import sobol_points
@@ -65,9 +63,25 @@ def fit(estimator, laws, groups=None):
     inputs = as_inputs(laws, groups)
     x = sobol_points(inputs, 0, 0, 128)
     a, b, c = ((x[:, :3] - x[:, :3].mean(axis=0)) / x[:, :3].std(axis=0)).T
-    return estimator.fit_runs(Runs.of(inputs, x, a + b * c / 2 + a * b * c / 3 + x[:, -1])).posterior_.parts[0][
-        1
-    ].expansion, inputs
+    ((_, posterior),) = estimator.fit_runs(Runs.of(inputs, x, a + b * c / 2 + a * b * c / 3 + x[:, -1])).posterior.parts
+    return posterior.expansion, inputs
+
+
+class Sampled:
+    """With the arguments of the analytic route."""
+
+    @staticmethod
+    def decompose(features, coefficients, inputs):
+        return sampled.decompose(lambda x: features.evaluate(x) @ coefficients, inputs, 1e-9)
+
+    @classmethod
+    def set_variances(cls, features, coefficients, inputs):
+        parts = cls.decompose(features, coefficients, inputs)
+        return sampled.set_variances(lambda x: features.evaluate(x) @ coefficients, inputs, parts)
+
+    @staticmethod
+    def main_effects(features, coefficients, inputs, grids):
+        return sampled.main_effects(lambda x: features.evaluate(x) @ coefficients, inputs, grids)
 
 
 def compare(route, estimator, laws, tolerance, groups=None):
@@ -110,7 +124,7 @@ def test_products_under_discrete_inputs_and_groups(name, groups):
 
 @pytest.mark.parametrize(("laws", "groups"), [(LAWS, None), (MIXED, None), (MIXED, {"pair": ["a", "e"]})])
 def test_sampling(laws, groups):
-    compare(sampled, surrogate.RVFL(n_features=60, scale=1, ridge=1e-4), laws, 0.01, groups)
+    compare(Sampled, surrogate.RVFL(n_features=60, scale=1, ridge=1e-4), laws, 0.01, groups)
 
 
 @pytest.mark.parametrize("ridge", [1e-8, 1e-12, 1e-16, 1e-20, 0.0])
@@ -119,7 +133,9 @@ def test_a_tiny_ridge_leaves_the_indices_right_or_says_otherwise(ridge):
     inputs = as_inputs(laws)
     x = sobol_points(inputs, 0, 0, 256)
     y = np.sin(6 * x[:, 0]) * x[:, 1] + np.abs(x[:, 2] - 0.3)
-    expansion = surrogate.ELM(inputs, n_features=100, scale=0.3, ridge=ridge).fit(x, y).posterior_.parts[0][1].expansion
+    expansion = (
+        surrogate.ELM(inputs, n_features=100, scale=0.3, ridge=ridge).fit(x, y).fit_.posterior.parts[0][1].expansion
+    )
     parts, grid = (
         products.decompose(expansion.features, expansion.coefficients, inputs),
         OnGrid(expansion, laws, inputs),
@@ -141,9 +157,9 @@ def test_shapley_effects_of_a_product_of_many_inputs():
     assert parts.shapley[0, 0] / parts.variance[0] == pytest.approx(effect / ((1 + odd) * (1 + usual) ** 23 - 1))
 
 
-@pytest.mark.parametrize("route", [products, sampled])
+@pytest.mark.parametrize("route", [products, Sampled])
 def test_many_outputs_at_once_give_what_each_gives_alone(route, monkeypatch):
-    monkeypatch.setattr(sampled, "_rows", lambda *_: 256)
+    monkeypatch.setattr(sampled, "_MOST_ROWS", 256)
     expansion, inputs = fit(surrogate.RandomFourierFeatures(n_features=20, length_scale=0.3), LAWS)
     coefficients = np.random.default_rng(0).standard_normal((20, 6))
     together = route.decompose(expansion.features, coefficients, inputs)
@@ -153,25 +169,16 @@ def test_many_outputs_at_once_give_what_each_gives_alone(route, monkeypatch):
 
 
 @pytest.mark.parametrize("count", [6, 120])
-def test_the_sampled_route_owns_up_to_its_error(count, monkeypatch):
-    monkeypatch.setattr(sampled, "_BUDGET", 2e7)
+def test_the_sampled_route_owns_up_to_its_error(count):
     inputs, rng = as_inputs([stats.uniform()] * count), np.random.default_rng(0)
     weights = 3 * rng.standard_normal((count, 30)) * (rng.random((count, 30)) < 2 / np.arange(2, count + 2)[:, None])
     features = neurons(inputs.marginals, "cdf", "sine", weights, rng.uniform(0, 6, 30))
     arguments = (features, rng.standard_normal((30, 1)), inputs)
-    exact, estimate = products.decompose(*arguments), sampled.decompose(*arguments)
+    exact, estimate = products.decompose(*arguments), Sampled.decompose(*arguments)
     error, claimed = np.abs(shares(exact) - shares(estimate)).max(), estimate.imprecision[0] / estimate.variance[0]
     assert claimed / 10 < error < claimed < 0.15
 
 
-def test_any_family_can_be_sampled():
-    @dataclass(frozen=True, eq=False)
-    class Larger(Features):
-        count = 1
-
-        def evaluate(self, x):
-            return x.max(axis=1, keepdims=True)
-
-    inputs = as_inputs([stats.uniform()] * 2)
-    parts = sampled.decompose(Larger(inputs.marginals), np.ones((1, 1)), inputs)
+def test_any_function_can_be_sampled():
+    parts = sampled.decompose(lambda x: x.max(axis=1, keepdims=True), as_inputs([stats.uniform()] * 2), 0.001)
     np.testing.assert_allclose(shares(parts)[0, :4], [0.4, 0.4, 0.6, 0.6], atol=0.002)

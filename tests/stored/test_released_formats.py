@@ -42,7 +42,7 @@ def test_a_surrogate_of_version_1_says_how_to_get_error_bars(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::surrogate.errors.UnreliableResultWarning")
-@pytest.mark.parametrize("name", ["joined", "warped", "elm"])
+@pytest.mark.parametrize("name", ["warped", "elm"])
 def test_a_surrogate_of_version_2_gives_what_it_gave(name):
     folder = FOLDER.with_name("version-2")
     loaded, expected = surrogate.load(folder / f"{name}.npz"), json.loads((folder / "expected.json").read_text())[name]

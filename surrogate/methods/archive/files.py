@@ -7,47 +7,47 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from sklearn.base import clone
 
+from surrogate.assessment.assessment import assess
 from surrogate.errors import InputError
-from surrogate.inputs.ranges import Ranges
-from surrogate.methods.archive import version_1
+from surrogate.fit import Fit
+from surrogate.methods.archive import released
 from surrogate.methods.archive.packing import CLASSES, ActivationError, Packer, Unpacker
+from surrogate.runs.runs import Runs
 
 FORMAT = "surrogate-gsa surrogate"
-VERSION = 3  # version 2 lacks only fields that have a default
+VERSION = 3
 _HEADER = "surrogate.json"
-_STATE = (
-    "inputs_",
-    "basis_",
-    "several_",
-    "seed_",
-    "scaling_",
-    "posterior_",
-    "chosen_settings_",
-    "assessment_",
-    "sd_factors_",
-    "noise_",
-)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
 
 
-def save(estimator: Any, path: str | os.PathLike[str]) -> None:
-    """An earlier file at `path` is replaced only once the new one is complete."""
-    packer, options = Packer(), {}
-    state = {name: packer.pack(getattr(estimator, name)) for name in _STATE}
-    if hasattr(estimator, "feature_names_in_"):
-        state["feature_names_in_"] = list(estimator.feature_names_in_)
+def save(estimator: Any, path: str | os.PathLike[str], with_held_out: bool = False) -> None:
+    """An earlier file at `path` is replaced only once the new one is complete.
+
+    with_held_out: for a study, which has the runs, and is then spared their cross-validation.
+    """
+    fit, assessment, packer, options = estimator.fit_, estimator.assessment_, Packer(), {}
+    state = {
+        **{name: getattr(fit, name) for name in ("inputs", "basis", "seed", "scaling", "posterior", "noise")},
+        **{name: getattr(fit.runs, name) for name in ("output_names", "several", "blocks")},
+        "settings": list(fit.settings),
+        "sd_factors": fit.sd_factors,
+        "checks": assessment and assessment.checks,
+        "estimates": assessment and assessment.estimates,
+        "feature_names": list(getattr(estimator, "feature_names_in_", ())),
+        "held_out": fit.held_out_parts if with_held_out else [],
+    }
+    state = {name: packer.pack(value) for name, value in state.items()}
     for name, value in estimator.get_params(deep=False).items():
-        with suppress(
-            TypeError
-        ):  # an object such as a weight distribution has done its work, and goes back to its default
-            options[name] = packer.pack_field(
-                name, estimator.inputs_ if name == "inputs" and value is not None else value
-            )
+        with suppress(TypeError):  # an object such as a weight distribution has done its work, and is left out
+            options[name] = packer.pack_field(name, fit.inputs if name == "inputs" and value is not None else value)
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -80,7 +80,8 @@ def _write(file: IO[bytes], header: dict[str, Any], arrays: list[np.ndarray]) ->
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: Any) -> Any:
+def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: Any, runs: Runs | None = None) -> Any:
+    """The estimator. runs: those of its fit, if it was saved with their held-out predictions."""
     try:
         file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
@@ -91,7 +92,7 @@ def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: 
             if header["format"] != FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
             if header["version"] in (1, 2, VERSION):
-                return _restore(header, archive, methods[header["method"]], activation)
+                return _restore(header, archive, methods[header["method"]], activation, runs)
     except ActivationError as error:
         raise InputError(f"{path}: {error}") from None
     except (*_DAMAGE, OSError) as error:
@@ -101,7 +102,7 @@ def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: 
     )
 
 
-def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, activation: Any) -> Any:
+def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, activation: Any, runs: Runs | None) -> Any:
     def array(position: int) -> np.ndarray:
         with archive.open(f"{position}.npy") as member:
             values = np.lib.format.read_array(member, allow_pickle=False)
@@ -109,22 +110,24 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, act
                 raise ValueError(f"array {position} is longer than its shape")
             return values
 
-    if header["version"] == 1:
-        unpack = Unpacker(
-            version_1.renamed(header["objects"]), array, activation, CLASSES | version_1.EXTRA_CLASSES
-        ).unpack
-        state = version_1.state_of(header, unpack)
-    else:
-        unpack = Unpacker(header["objects"], array, activation, CLASSES).unpack
-        state = {name: unpack(packed) for name, packed in header["state"].items()}
+    is_current = header["version"] == VERSION
+    objects = header["objects"] if is_current else released.renamed(header["objects"], header["version"])
+    unpack = Unpacker(objects, array, activation, CLASSES if is_current else released.CLASSES).unpack
+    state = {name: unpack(packed) for name, packed in header["state"].items()}
+    state = state if is_current else released.migrated(state, header)
     # A user's subclass is saved as the method that it extends.
     known = method().get_params()
     estimator = method(**{name: unpack(packed) for name, packed in header["options"].items() if name in known})
-    state = {"basis_": state["inputs_"], "noise_": None, "sd_factors_": np.ones(len(state["scaling_"].scale))} | state
-    vars(estimator).update({name: state[name] for name in _STATE}, n_features_in_=len(state["inputs_"]))
-    estimator.ranges_, estimator.stand_ins_ = Ranges.of(estimator.basis_), []
-    if "feature_names_in_" in state:
-        estimator.feature_names_in_ = np.array(state["feature_names_in_"], dtype=object)
+    runs = runs or Runs.none(state["basis"], state["output_names"], state["several"], state["blocks"])
+    fit = Fit(
+        **{name: state[name] for name in ("inputs", "seed", "scaling", "posterior", "noise", "settings")},
+        method=clone(estimator).set_params(random_state=state["seed"]),
+        runs=replace(runs, inputs=state["basis"]),
+        known_sd_factors=state["sd_factors"],
+        cross_predict=partial(list, state["held_out"]),
+    )
     # Parts that do not fit together should fail here, where the file can be named.
-    estimator.posterior_.mean(estimator.inputs_.from_unit(np.full((1, estimator.n_features_in_), 0.5)))
-    return estimator
+    fit.mean(fit.inputs.from_unit(np.full((1, len(fit.inputs)), 0.5)))
+    if state["feature_names"]:
+        estimator.feature_names_in_ = np.array(state["feature_names"], dtype=object)
+    return estimator.holding(fit, state["checks"] and assess(fit).knowing(state["checks"], state["estimates"]))

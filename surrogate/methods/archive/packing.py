@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from surrogate.assessment.assessment import Assessment
+from surrogate.assessment.checks import Checks
+from surrogate.assessment.estimates import IndexEstimates
 from surrogate.assessment.noise_law import NoiseLaw
-from surrogate.assessment.representatives import Representatives
 from surrogate.assessment.verdict import Finding
 from surrogate.errors import InputError
 from surrogate.features import bases
@@ -23,11 +23,14 @@ from surrogate.inputs.constraints import Constraints
 from surrogate.inputs.copula import Copula
 from surrogate.posterior.components import ComponentPosterior, Core
 from surrogate.posterior.covariance import Covariance
-from surrogate.posterior.gaussian import GaussianPosterior, PointEstimate
+from surrogate.posterior.gaussian import GaussianPosterior
+from surrogate.posterior.held_out import HeldOut
 from surrogate.posterior.joined import JoinedPosterior
 from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.networks import Ensemble
-from surrogate.posterior.stacked import Repeated, StackedPosterior
+from surrogate.posterior.point_estimate import PointEstimate
+from surrogate.posterior.representatives import Representatives
+from surrogate.posterior.stacked import StackedPosterior
 from surrogate.posterior.warp import Warp
 from surrogate.posterior.warped import WarpedPosterior
 from surrogate.runs.layout import Block
@@ -35,7 +38,6 @@ from surrogate.runs.support import Support
 from surrogate.runs.training import Scaling
 from surrogate.sensitivity.decomposition import Decomposition, Indices
 from surrogate.sensitivity.expansion import Expansion
-from surrogate.sensitivity.projection import sample
 
 # The only classes that a file can bring to life. Their names here, and those of their fields, are the format.
 CLASSES: dict[str, type] = {
@@ -64,7 +66,7 @@ CLASSES: dict[str, type] = {
     "joined-posterior": JoinedPosterior,
     "component-posterior": ComponentPosterior,
     "core": Core,
-    "repeated-posterior": Repeated,
+    "held-out": HeldOut,
     "representatives": Representatives,
     "ensemble": Ensemble,
     "kriging": Kriging,
@@ -72,14 +74,14 @@ CLASSES: dict[str, type] = {
     "embedding": Embedding,
     "covariance": Covariance,
     "warp": Warp,
-    "assessment": Assessment,
+    "checks": Checks,
+    "index-estimates": IndexEstimates,
     "decomposition": Decomposition,
     "indices": Indices,
     "finding": Finding,
     "noise-law": NoiseLaw,
 }
 _NAMES = {kind: name for name, kind in CLASSES.items()}
-_METRIC_POINTS, _USUAL_NUGGET = 128, 0.01
 _PROBE = np.linspace(-7, 7, 30)[None]  # where a user's activation is recorded, to recognise it again
 
 
@@ -133,14 +135,12 @@ class Unpacker:
         objects: Sequence[Mapping[str, Any]],
         array: Callable[[int], np.ndarray],
         activation: Any,
-        classes: Mapping[str, type],
+        classes: Mapping[str, Callable[..., Any]],
     ) -> None:
         self._array, self._activation = array, activation
         self._objects: list[Any] = []
         for stored in objects:  # each refers only to earlier ones
             values = {name: self.unpack(each) for name, each in stored["fields"].items()}
-            if stored["class"] == "ensemble" and "kriging" not in values:
-                values = _with_empty_kriging(**values)
             self._objects.append(classes[stored["class"]](**values))
 
     def unpack(self, packed: Any) -> Any:
@@ -169,12 +169,6 @@ class Unpacker:
         if not np.allclose(activate(self._activation, _PROBE)[0], values, rtol=1e-9, atol=1e-12):
             raise ActivationError(f"its activation was the function {label!r}, and the one given has other values")
         return self._activation
-
-
-def _with_empty_kriging(networks: Sequence[Network], covariances: Any, shifts: Any, **kept: Any) -> dict[str, Any]:
-    """The fields of an ensemble that was saved with its weights' covariances instead. It predicts as it did."""
-    x = sample(networks[0].embedding.marginals, _METRIC_POINTS)
-    return {"networks": networks, "kriging": Kriging.of(networks, None, x, _USUAL_NUGGET), **kept}
 
 
 class ActivationError(InputError):

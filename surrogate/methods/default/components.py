@@ -1,8 +1,8 @@
 """Reduce a long series or a field to a few stretches of similar points, each with its principal components.
 
-The components of a stretch share one kernel, so every point of it is fitted as if with that kernel alone. Its most
-typical point also gets the whole method, and what that gains is passed on to the others as far as held-out runs say
-that it helps them. Components of a whole series would mix its smooth parts with its rough ones, and spoil the smooth.
+The components of a stretch share one kernel. A few points, the centres, also get the full method. The others borrow
+its correction from the three nearest, with weights set by cross-validation. Components of a whole series would mix its
+smooth parts with its rough ones, and spoil the smooth.
 """
 
 from collections.abc import Iterator

@@ -11,11 +11,18 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.assessment.folds import Split
 from surrogate.features.networks import Embedding
+from surrogate.features.structure import Structure
+from surrogate.inputs import Inputs
+from surrogate.methods.default.members import Start
 from surrogate.methods.default.training import Trainer
+from surrogate.methods.process.learning import NOISY
+from surrogate.posterior.continued import Continued
+from surrogate.posterior.indices import indices
 from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.networks import Ensemble
-from surrogate.posterior.warp import Warp
+from surrogate.posterior.warp import Warp, warped
 from surrogate.runs.training import Training
+from surrogate.sensitivity.decomposition import Sets
 
 # The hidden layers' widths and activations. Unlike networks err in unlike ways, so their mean is better.
 _SHAPES: tuple[tuple[tuple[int, ...], tuple[str, ...]], ...] = (
@@ -29,10 +36,49 @@ _FOLD_STEPS, _FINAL_STEPS = 39, 21
 MOST_ROWS = 1500  # a step costs that many times the square of the weights
 _NUGGETS = (0.001, 0.01, 0.1, 1.0, 30.0)  # from interpolating the runs to smoothing over noise
 _REACH = 0.5  # in sds beyond the runs, for a logarithm: a network left to itself would blow up an unseen corner
+_MOST_EMBEDDED = 60  # numbers and labels, of the weightiest inputs; a network's cost grows with the square
+_MOST_SETS = 8
+_WARPINGS = np.linspace(-2.5, 2.5, 26)
+_LEAST_WARPING = 0.6  # with less, the second ensemble only repeats the first
+
+
+def network_ensembles(start: Start) -> list["EnsembleTrainer"]:
+    """One for the output, and one for its logarithm if that may be easier. They read the weightiest inputs."""
+    kernel, training, inputs = start.kernel, start.training, start.training.inputs.grouped({})
+    route = indices(Continued.of(start.process, inputs), inputs)
+    ranked = np.array(sorted(inputs.varying, key=lambda j: -route.parts.total[0, j]))
+    rows = np.cumsum([len(inputs.marginals[j].labels) or 1 for j in ranked])
+    used = sorted(ranked[rows <= max(_MOST_EMBEDDED, rows[1])].tolist())
+    embeddings = [Embedding.of(inputs.marginals, used, eager_logs) for eager_logs in (True, False)]
+    sets = None if kernel.structure.free else _allowed_sets(kernel.structure, route.set_variances(0), inputs)
+    return [EnsembleTrainer(embeddings, sets, training, start.splits, warp, kernel.seed) for warp in _warps(start)]
+
+
+def _warps(start: Start) -> list[Warp | None]:
+    """None, and the process's own warp or else that which best evens out a skewed output."""
+    kernel, own, y = start.kernel, start.warp, start.training.y[:, 0]
+    is_noisy = start.training.misses is not None and kernel.optimum.error >= NOISY
+    if start.transform != "auto" or is_noisy or not kernel.structure.free:  # a warp makes interactions of its own
+        return [own]
+    if own is None and len(np.unique(y)) > len(y) / 2:
+        warping = min(_WARPINGS, key=lambda each: abs(np.mean(warped(y, each)[0] ** 3)))
+        own = warped(y, warping)[2] if abs(warping) >= _LEAST_WARPING else None
+    return [None, own] if own else [None]
+
+
+def _allowed_sets(structure: Structure, found: Sets, inputs: Inputs) -> list[tuple[int, ...]]:
+    """Of the largest sets that may interact, those in which the process has found most."""
+    whole = [each for each in structure.sets or () if len(each) <= (structure.max_order or len(each))]
+    ranked = sorted({*whole, *found}, key=lambda each: -sum(v for part, v in found.items() if set(part) <= set(each)))
+    kept: list[tuple[int, ...]] = []
+    for members in sorted(ranked, key=lambda each: each not in whole):
+        if len(kept) < _MOST_SETS and not any(set(members) <= set(each) for each in kept):
+            kept.append(members)
+    return kept or [(inputs.varying[0],)]
 
 
 class EnsembleTrainer:
-    """The networks of one ensemble while they learn one output."""
+    """A `Member`: the networks of one ensemble, while they learn one output."""
 
     def __init__(
         self,
@@ -58,7 +104,7 @@ class EnsembleTrainer:
         rows, networks = self._rows(kept), tuple(each.network for each in trainers)
         kriging = Kriging.of(networks, self._sets, self._x[rows], nugget)
         noise = float(np.median([each.noise for each in trainers]))  # a network that is stuck takes all for noise
-        latent = Ensemble(networks, kriging, noise).condition(self._x[rows], self._z[rows, None])
+        latent = Ensemble(networks, kriging, noise).kriged(self._x[rows], self._z[rows, None])
         return replace(latent, warp=self._warp, limits=(self._z.min() - _REACH, self._z.max() + _REACH))
 
     def _train(self, trainer: Trainer, kept: BoolArray, steps: int) -> None:
@@ -91,7 +137,6 @@ class EnsembleTrainer:
         )
 
     def held_out(self) -> FloatArray:
-        """(3, n): each run's mean and variance, and the variance of that mean which a whole ensemble would not have."""
         found = np.zeros((3, len(self._x)))
         for ensemble, (_, held) in zip(self._folds, self._splits, strict=True):
             x = self._x[held]
@@ -99,9 +144,9 @@ class EnsembleTrainer:
             found[:, held] = np.hstack([ensemble.mean(x), ensemble.variance(x), excess]).T
         return found
 
-    def finish(self, most: int) -> Ensemble:
-        """Up to this many of the networks go on with all the runs."""
+    def finish(self, most: int) -> tuple[Ensemble, float]:
         trainers, every = self._trainers[:most], np.ones(len(self._x), bool)
         for trainer in trainers:
             self._train(trainer, every, _FINAL_STEPS)
-        return self._ensemble(trainers, every, self._folds[0].kriging.nugget)
+        ensemble = self._ensemble(trainers, every, self._folds[0].kriging.nugget)
+        return ensemble, ensemble.mean_noise(self._x[:: 1 + len(self._x) // MOST_ROWS])

@@ -1,4 +1,4 @@
-"""Let held-out runs weigh networks against the Gaussian process, for one output."""
+"""Let held-out runs weigh other members against the Gaussian process, for one output."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -6,19 +6,15 @@ from itertools import combinations
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.folds import Split
-from surrogate.features.networks import Embedding
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.features.structure import Structure
-from surrogate.inputs import Inputs
-from surrogate.methods.default.ensembles import MOST_ROWS, EnsembleTrainer
+from surrogate.methods.default.ensembles import MOST_ROWS
+from surrogate.methods.default.members import Family, Start
 from surrogate.methods.process.learning import Learned
 from surrogate.methods.process.prior import Variances
 from surrogate.methods.process.selection import likeliest_features
 from surrogate.posterior.joined import JoinedPosterior, mixed
-from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.protocol import Posterior
-from surrogate.posterior.warp import Warp, warped
 from surrogate.runs.training import Training
 
 EXACT_ENOUGH = 0.003  # a cross-validated error at which the indices are known to about 0.0001
@@ -26,15 +22,11 @@ _FEWEST_RUNS = 24
 _FEW_RUNS = 64  # such a fit mostly serves to choose runs, for which fewer networks do
 _UNLEARNED = 0.9  # of the sd; where no family has learned anything, more networks will not
 _MOST_INPUTS = 150  # with more, sampling what the projection leaves out takes minutes
-_MOST_EMBEDDED = 60  # numbers and labels, of the weightiest inputs; a network's cost grows with the square
-_MOST_SETS = 8
 _NETWORKS_FOR_A_FOLD = 4
 _FINAL_NETWORKS = 16  # in all ensembles; more fit no better, and slow predictions
 _KEENNESS = 4  # an error that is a tenth larger gets half the weight
 _HOPELESS = 1.7  # times the best error: one network for each fold is enough to see that, and the rest are spared
 _LEAST_WEIGHT = 0.1  # a smaller one is lost in the chance of the folds, and only slows predictions
-_WARPINGS = np.linspace(-2.5, 2.5, 26)
-_LEAST_WARPING = 0.6  # with less, the second ensemble only repeats the first
 _CANDIDATES = 2000
 _SLOWER_DECAY = 0.6  # as a power of the prior's variances: a composition needs higher degrees than it expects
 
@@ -49,64 +41,42 @@ def worth_joining(kernel: Learned, training: Training) -> bool:
     return enough and kernel.optimum.error > EXACT_ENOUGH / 10
 
 
-def warps_to_try(own: Warp | None, y: FloatArray) -> list[Warp | None]:
-    """None, and the process's own warp or else that which best evens out a skewed output."""
-    if own is None and len(np.unique(y)) > len(y) / 2:
-        warping = min(_WARPINGS, key=lambda each: abs(np.mean(warped(y, each)[0] ** 3)))
-        own = warped(y, warping)[2] if abs(warping) >= _LEAST_WARPING else None
-    return [None, own] if own else [None]
-
-
-def join(
-    kernel: Learned,
-    process: Posterior,
-    held_out: FloatArray,
-    training: Training,
-    splits: list[Split],
-    warps: Sequence[Warp | None],
-) -> tuple[Posterior, FloatArray]:
+def join(start: Start, held_out: FloatArray, families: Sequence[Family]) -> tuple[Posterior, FloatArray]:
     """The joined posterior, and its held-out means and variances (2, n) in place of the process's."""
-    inputs, x, y = training.inputs, training.x, training.y[:, 0]
+    kernel, process, training = start.kernel, start.process, start.training
+    x, y = training.x, training.y[:, 0]
     if np.sqrt(np.mean((held_out[0] - y) ** 2)) < EXACT_ENOUGH:
         return process, held_out
-    single = inputs.grouped({})
-    totals = process.decompose(single).total[0]
-    ranked = np.array(sorted(inputs.varying, key=lambda j: -totals[j]))
-    rows = np.cumsum([len(inputs.marginals[j].labels) or 1 for j in ranked])
-    used = sorted(ranked[rows <= max(_MOST_EMBEDDED, rows[1])].tolist())
-    embeddings = [Embedding.of(inputs.marginals, used, eager_logs) for eager_logs in (True, False)]
-    sets = None if kernel.structure.free else _allowed_sets(kernel.structure, process, single)
-    ensembles = [EnsembleTrainer(embeddings, sets, training, splits, warp, kernel.seed) for warp in warps]
+    members = [member for family in families for member in family(start)]
 
     def predictions() -> FloatArray:
-        return np.array([[*held_out, 0 * y], *(each.held_out() for each in ensembles)])
+        return np.array([[*held_out, 0 * y], *(each.held_out() for each in members)])
 
-    for each in ensembles:
+    for each in members:
         each.add(1)
     row_weights = _row_weights(held_out[1]) * training.weights
     errors = np.sqrt(np.mean((predictions()[:, 0] - y) ** 2 * row_weights, axis=1))
     # Where the process has seen many more rows, networks are worth their time only if one alone beats it.
     limit = _HOPELESS * np.nanmin(errors) if len(x) <= 2 * MOST_ROWS else errors[0]
-    ensembles = [each for each, error in zip(ensembles, errors[1:], strict=True) if error < limit]
+    members = [each for each, error in zip(members, errors[1:], strict=True) if error < limit]
     if errors.min() > _UNLEARNED * np.sqrt(np.mean(y**2 * row_weights)):
         return process, held_out
-    for each in ensembles:
-        each.add(_NETWORKS_FOR_A_FOLD - len(ensembles) - (len(x) < _FEW_RUNS))
+    for each in members:
+        each.add(_NETWORKS_FOR_A_FOLD - len(members) - (len(x) < _FEW_RUNS))
     means, variances, excesses = predictions().swapaxes(0, 1)
     weights = _weights(means - y, excesses, _row_weights(variances.mean(axis=0)) * training.weights)
     if weights[0] == 1:
         return process, held_out
     most = _FINAL_NETWORKS // int(np.count_nonzero(weights[1:]))
-    finished = [each.finish(most) for each, weight in zip(ensembles, weights[1:], strict=True) if weight]
-    components: list[Posterior | Ensemble] = [process, *finished] if weights[0] else [*finished]
-    noises = [each.mean_noise(x[:: 1 + len(x) // MOST_ROWS]) for each in finished]
-    noise = float(weights[0] * process.traits.noise[0] + weights[1:][weights[1:] > 0] @ noises)
+    finished = [each.finish(most) for each, weight in zip(members, weights[1:], strict=True) if weight]
+    kept = [(process, process.traits.noise[0]), *finished] if weights[0] else finished
+    components, noises = zip(*kept, strict=True)
     joined = JoinedPosterior(
-        tuple(components),
+        components,
         weights[weights > 0],
         _candidates(kernel, components, weights[weights > 0], x),
-        noise,
-        None if sets is None else _pairs(kernel.structure, len(inputs)),
+        float(weights[weights > 0] @ noises),
+        None if kernel.structure.free else _pairs(kernel.structure, len(training.inputs)),
     )
     return joined, np.array(mixed(weights, means, variances))
 
@@ -128,18 +98,6 @@ def _weights(residuals: FloatArray, excesses: FloatArray, rows: FloatArray) -> F
     return weights / weights.sum()
 
 
-def _allowed_sets(structure: Structure, process: Posterior, inputs: Inputs) -> list[tuple[int, ...]]:
-    """Of the largest sets that may interact, those in which the process has found most."""
-    found = process.set_variances(inputs, 0)
-    whole = [each for each in structure.sets or () if len(each) <= (structure.max_order or len(each))]
-    ranked = sorted({*whole, *found}, key=lambda each: -sum(v for part, v in found.items() if set(part) <= set(each)))
-    kept: list[tuple[int, ...]] = []
-    for members in sorted(ranked, key=lambda each: each not in whole):
-        if len(kept) < _MOST_SETS and not any(set(members) <= set(each) for each in kept):
-            kept.append(members)
-    return kept or [(inputs.varying[0],)]
-
-
 def _pairs(structure: Structure, count: int) -> np.ndarray:
     together = np.full((count, count), structure.sets is None)
     for i, j in (pair for members in structure.sets or () for pair in combinations(members, 2)):
@@ -148,7 +106,7 @@ def _pairs(structure: Structure, count: int) -> np.ndarray:
 
 
 def _candidates(
-    kernel: Learned, components: Sequence[Posterior | Ensemble], weights: FloatArray, x: FloatArray
+    kernel: Learned, components: Sequence[Posterior], weights: FloatArray, x: FloatArray
 ) -> OrthonormalFeatures:
     """Features for the projection, favouring the inputs that move the weightiest component when they are shuffled."""
     leading, x = components[int(weights.argmax())], x[:: 1 + len(x) // 64]

@@ -9,48 +9,58 @@ import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.features.base import row_blocks
+from surrogate.fit import Fit
 from surrogate.methods.default.components import Stretch, loadings, principal_components, some_rows, stretches
 from surrogate.methods.default.joining import EXACT_ENOUGH
-from surrogate.methods.estimator import Estimator
+from surrogate.methods.task import Task
 from surrogate.posterior.components import ComponentPosterior, Core
 from surrogate.posterior.gaussian import GaussianPosterior
+from surrogate.posterior.held_out import HeldOut
 from surrogate.posterior.protocol import Posterior
-from surrogate.posterior.stacked import Repeated
 from surrogate.runs.runs import Runs, default_output_names
 from surrogate.runs.training import Scaling
 
 _GAIN_PENALTY = 2.0  # in runs' worth of squared error: a gain of 1 must save that much
 
 
-class FittedStretch(NamedTuple):
+class Piece(NamedTuple):
+    """Of a stretch, or of one output that is in none."""
+
     columns: IntArray
-    posterior: ComponentPosterior
-    held_out: FloatArray  # (2, n, r + c) of its core
+    posterior: Posterior
+    held_out: HeldOut
     noise: Posterior | None
 
 
 def fit_stretches(
-    runs: Runs, scaling: Scaling, sets: list[IntArray], fit: Callable[[Runs, bool], Estimator]
-) -> list[FittedStretch]:
-    """fit: the method for a few outputs, which share a kernel if so told."""
-    alone = cache(lambda column: fit(runs.output(column), False))
-    return [_fit(runs, scaling, stretch, fit, alone) for stretch in stretches(runs, scaling, sets)]
+    task: Task,
+    sets: list[IntArray],
+    apart: IntArray,
+    fit_one: Callable[[Runs], Fit],
+    fit_components: Callable[[Runs], Fit],
+) -> list[Piece]:
+    """sets: of outputs to reduce. apart: the others, each of which gets the whole method."""
+    runs, scaling, alone = task.runs, task.scaling, cache(lambda column: fit_one(task.runs.output(column)))
+    pieces = [_fit(runs, scaling, stretch, fit_components, alone) for stretch in stretches(runs, scaling, sets)]
+    for column, fit in zip(apart[:, None], map(alone, apart.tolist()), strict=True):
+        pieces.append(Piece(column, fit.posterior.parts[0][1], HeldOut(fit.held_out), _noise_of(fit)))
+    return pieces
+
+
+def _noise_of(fit: Fit) -> Posterior | None:
+    return fit.noise.parts[0][1] if fit.noise and fit.noise.parts else None
 
 
 def _fit(
-    runs: Runs,
-    scaling: Scaling,
-    stretch: Stretch,
-    fit: Callable[[Runs, bool], Estimator],
-    alone: Callable[[int], Estimator],
-) -> FittedStretch:
+    runs: Runs, scaling: Scaling, stretch: Stretch, fit_components: Callable[[Runs], Fit], alone: Callable[[int], Fit]
+) -> Piece:
     columns, centres = stretch
     components = principal_components(runs, scaling, columns, centres)
     names = default_output_names(components.shape[1], True)
-    together = fit(replace(runs, y=components, output_names=names, blocks=()), True)
-    ((_, shared),), held_out = together.posterior_.parts, together.held_out()
+    together = fit_components(replace(runs, y=components, output_names=names, blocks=()))
+    ((_, shared),), held_out = together.posterior.parts, together.held_out
     assert isinstance(shared, GaussianPosterior)
-    components = together.scaling_.standardise(components)
+    components = together.scaling.standardise(components)
     weights, left = loadings(runs, scaling, columns, components)
     of_centres = loadings(runs, scaling, centres, components)[0]
     guessed = of_centres[0] + held_out[0] @ of_centres[1:]
@@ -65,17 +75,16 @@ def _fit(
     own = np.isin(columns, centres)
     gains[:, own], left[own] = centres[:, None] == columns[own], 0
     weights = np.vstack([weights - of_centres @ gains, gains])
-    core = Core(shared, tuple(each.posterior_.parts[0][1] for each in fits))
-    noise = fits[0].noise_.parts if fits and fits[0].noise_ else []
+    core = Core(shared, tuple(each.posterior.parts[0][1] for each in fits))
     posterior = ComponentPosterior(core, weights[1:], weights[0], left, error)
-    return FittedStretch(columns, posterior, held_out, Repeated(noise[0][1], len(columns)) if noise else None)
+    return Piece(columns, posterior, HeldOut(held_out, posterior), _noise_of(fits[0]) if fits else None)
 
 
-def _held_out(alone: Estimator) -> FloatArray:
+def _held_out(alone: Fit) -> FloatArray:
     """Also at the runs that lack this point, which other points may have."""
-    found, lacking = alone.held_out().copy(), ~alone.runs_.good
+    found, lacking = alone.held_out.copy(), ~alone.runs.good
     if lacking.any():
-        found[:, lacking] = alone.posterior_.mean(x := alone.runs_.x[lacking]), alone.posterior_.variance(x)
+        found[:, lacking] = alone.posterior.mean(x := alone.runs.x[lacking]), alone.posterior.variance(x)
     return found
 
 

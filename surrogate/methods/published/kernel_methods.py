@@ -91,7 +91,7 @@ class KernelRidge(KernelBasis):
             units = self._units(inputs, settings, x)
             kernel = units.evaluate(x)
             return units, kernel_regression(kernel, y, self.ridge, strain=kernel.var(axis=0))
-        centres = np.random.default_rng(self.seed_).choice(x, settings["n_features"], replace=False)
+        centres = np.random.default_rng(self.random_state).choice(x, settings["n_features"], replace=False)
         units = self._units(inputs, settings, centres)
         kernel = units.evaluate(centres)
         spectrum, axes = np.linalg.eigh(kernel)

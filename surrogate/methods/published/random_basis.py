@@ -1,6 +1,7 @@
 """What the published methods share: draw features, choose settings by validation, solve."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -9,19 +10,20 @@ from sklearn.base import TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from surrogate.arrays import FloatArray
-from surrogate.assessment.folds import Split
+from surrogate.arrays import FloatArray, IntArray
 from surrogate.checks import check_count, check_number
 from surrogate.errors import InputError
 from surrogate.features.base import Features
 from surrogate.features.embedding import INPUT_MAPS, maps_differ, owners
+from surrogate.fit import Fit
 from surrogate.inputs import Inputs
-from surrogate.methods.default.adaptive import ProductsAlone
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.published.ridge_path import Solution, accumulate, ridge_regression, streamed_regression
 from surrogate.methods.published.search import Grid, Settings, best_settings, first_guess, trial_runs
+from surrogate.methods.task import Task
 from surrogate.posterior.covariance import regress
-from surrogate.posterior.gaussian import GaussianPosterior, PointEstimate
+from surrogate.posterior.gaussian import GaussianPosterior
+from surrogate.posterior.indices import expansion_of
 from surrogate.posterior.stacked import Part
 from surrogate.runs.training import Training
 from surrogate.sensitivity.expansion import Expansion
@@ -32,7 +34,7 @@ DENSE_CELLS = 8_000_000
 _MOST_CELLS = 40_000_000  # rows times features, beyond that
 _MOST_WEIGHTS = 2_000_000
 _COVARIANCE_ROWS = 4000  # further rows would only narrow a spread that the fit's bias already dwarfs
-_STAND_IN_ROWS = 512
+_CENTRING_ROWS = 512
 _FIRST_NOISE = 1e-7  # over the features' prior variance; the search spans from three decades below to ten above
 
 
@@ -63,36 +65,32 @@ class RandomBasis(TransformerMixin, Estimator):
         """Fit outputs that lack no value. In a fold of cross-validation, `previous` are the settings for all rows."""
         raise NotImplementedError
 
-    def _fit(self, training: Training) -> list[Part]:
-        solved = [self._part(part, None) for part in training.complete_parts()]
-        self.chosen_settings_ = [settings for _, settings in solved]
-        return [part for part, _ in solved]
+    def _fit(self, task: Task) -> Fit:
+        solved = [self._part(part, None) for part in task.training.complete_parts()]
+        refit = partial(self._refit, [(columns, settings) for (columns, _), settings in solved])
+        return task.fit_of_training(
+            [part for part, _ in solved],
+            partial(task.cross_predict, refit, task.training),
+            settings=[settings for _, settings in solved],
+        )
 
-    def _held_out(self, training: Training, splits: list[Split]) -> FloatArray:
-        return self._cross_predict(self._refit, training, splits)
-
-    def _refit(self, training: Training) -> list[Part]:
+    def _refit(self, chosen: list[tuple[IntArray, Settings]], training: Training) -> list[Part]:
         return [
             self._part(part, settings)[0]
-            for (columns, _), settings in zip(self.posterior_.parts, self.chosen_settings_, strict=True)
+            for columns, settings in chosen
             for part in training.outputs(columns).complete_parts()
         ]
 
     def _part(self, training: Training, previous: Settings | None) -> tuple[Part, Settings]:
         """The method's own fit is the mean. The covariance is that of Bayesian regression on the same features."""
-        rng = np.random.default_rng(self.seed_)
+        rng = np.random.default_rng(self.random_state)
         expansion, settings = self._solve(training, rng, previous)
         features, sample = expansion.features, training.rows(rng.permutation(len(training.x))[:_COVARIANCE_ROWS])
-        values = features.evaluate(sample.x[:_STAND_IN_ROWS])
+        values = features.evaluate(sample.x[:_CENTRING_ROWS])
         centre, variances = values.mean(axis=0), np.full(features.count, 1 / (values.var(axis=0).sum() or 1))
         y = sample.y - sample.y.mean(axis=0)
         covariance = regress(features, variances, _FIRST_NOISE, sample.x, y, centre)[1]
         return (training.columns, GaussianPosterior(expansion, covariance, centre)), settings
-
-    def stand_ins(self) -> list[tuple[np.ndarray, Expansion]]:
-        """What they are wanted for depends on the model and not on the method, so the default method serves."""
-        rows = np.random.default_rng(self.seed_).permutation(np.lexsort(self.runs_.x.T))[:_STAND_IN_ROWS]
-        return ProductsAlone(random_state=self.seed_).fit_runs(self.runs_.rows(rows)).stand_ins()
 
     def _usual_count(self, rows: int) -> int:
         return int(np.clip(2 * rows, 200, 1000))
@@ -120,7 +118,7 @@ class RandomBasis(TransformerMixin, Estimator):
         """Without y, the features are drawn for `transform` alone, with a first guess at each open setting."""
         super().fit(X, np.zeros(len(X if hasattr(X, "__len__") else np.asarray(X))) if y is None else y)
         if y is None:
-            self.scaling_ = replace(self.scaling_, offset=np.full(1, np.nan))
+            self.holding(replace(self.fit_, scaling=replace(self.fit_.scaling, offset=np.full(1, np.nan))))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> FloatArray:
@@ -131,7 +129,7 @@ class RandomBasis(TransformerMixin, Estimator):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         check_is_fitted(self)
-        if np.isnan(self.scaling_.offset).all():
+        if np.isnan(self.fit_.scaling.offset).all():
             raise NotFittedError(f"this {type(self).__name__} was fitted without outputs; call fit(X, y) to predict")
         return super().predict(X, return_std)
 
@@ -139,16 +137,16 @@ class RandomBasis(TransformerMixin, Estimator):
     def features_(self) -> Features:
         """Where outputs lack different rows, and so have different features, those of the first."""
         check_is_fitted(self)
-        if self.posterior_.parts:
-            return cast(PointEstimate, self.posterior_.parts[0][1]).expansion.features
-        settings = first_guess(self._all_grids(self.inputs_, 500))
-        return self._drawn(self.inputs_, settings)
+        fit = self.fit_
+        if fit.posterior.parts:
+            return cast(Expansion, expansion_of(fit.posterior.parts[0][1])).features
+        return self._draw(fit.inputs, first_guess(self._all_grids(fit.inputs, 500)), np.random.default_rng(fit.seed))
 
     @property
     def settings_(self) -> Settings:
         """The settings in use, given or chosen."""
         check_is_fitted(self)
-        return dict(self.chosen_settings_[0]) if self.chosen_settings_ else {}
+        return dict(self.fit_.settings[0]) if self.fit_.settings else {}
 
     def transform(self, X: Any) -> FloatArray:
         """(n, features) values of the features at rows X in the user's units."""
@@ -160,7 +158,7 @@ class RandomBasis(TransformerMixin, Estimator):
 
     def _drawn(self, inputs: Inputs, settings: Settings) -> Features:
         """Every candidate and every fold gets the same random numbers, so that they differ by their settings alone."""
-        return self._draw(inputs, settings, np.random.default_rng(self.seed_))
+        return self._draw(inputs, settings, np.random.default_rng(self.random_state))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,6 +1,6 @@
-"""Derive the constants of surrogate.assessment.calibration.Calibration: the narrowest intervals that hold.
+"""Derive the constants of surrogate.assessment.constants.IntervalScaling: the narrowest intervals that hold.
 
-python benchmarks/calibration.py [--workers K] [--resume]
+python benchmarks/interval_scaling.py [--workers K] [--resume]
 
 It uses only the models that the method is tuned on, and a seed that accuracy.py does not score.
 """
@@ -21,31 +21,32 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 from trials import METHODS
 
-from surrogate.assessment.calibration import CALIBRATION, Calibration
+from surrogate.assessment.constants import SCALING, IntervalScaling
 
 SEED = 100
 LEAST_OVERALL, LEAST_ON_A_MODEL = 0.97, 0.84  # over 95%, since these very models chose the constants
-GRID = [Calibration(*values) for values in product(np.arange(0.75, 2.6, 0.25), np.arange(0.5, 3.1, 0.5), (0.5, 0.7, 1))]
+GRID = [
+    IntervalScaling(*values) for values in product(np.arange(0.75, 2.6, 0.25), np.arange(0.5, 3.1, 0.5), (0.5, 0.7, 1))
+]
 
 
-def assessments_of(method, function, resume):
-    path = CACHE / "calibration" / f"{method} {function}.pickle"
+def budgets_of(method, function, resume):
+    path = CACHE / "scaling" / f"{method} {function}.pickle"
     if not (resume and path.exists()):
         with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
             results = METHODS[method](CASES[function], CASES[function].budgets, SEED)
-            found = [result.surrogate.assessment_ for result in results]
+            found = [result.surrogate.assessment_.estimates.budget for result in results]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(found))
-    return [(function, assessment) for assessment in pickle.loads(path.read_bytes())]
+    return [(function, budget) for budget in pickle.loads(path.read_bytes())]
 
 
-def score(cases, calibration):
+def score(cases, scaling):
     """The share of intervals that hold, the same on the worst model, and the half-width over the error."""
     rows = []
-    for function, assessment in cases:
-        doubts = assessment.doubts
+    for function, budget in cases:
         shares, below, above = (
-            np.vstack(each[:2]) for each in (doubts.shares, *doubts.margins(doubts.widths(calibration), calibration))
+            np.vstack(each[:2]) for each in (budget.shares, *budget.margins(budget.widths(scaling), scaling))
         )
         low, high, truth = np.clip(shares - below, 0, 1), np.clip(shares + above, 0, 1), reference(function)
         held = (np.maximum(low - truth, truth - high) <= reference_error(function))[truth >= 0.01]
@@ -63,13 +64,13 @@ def main():
     args = parser.parse_args()
     jobs = list(product(("analyze", "analyze_data"), [*simulators.TUNING, *TUNING], [args.resume]))
     with ProcessPoolExecutor(args.workers) as pool:
-        cases = [case for found in pool.map(assessments_of, *zip(*jobs, strict=True)) for case in found]
-    scores = {calibration: score(cases, calibration) for calibration in {*GRID, CALIBRATION}}
+        cases = [case for found in pool.map(budgets_of, *zip(*jobs, strict=True)) for case in found]
+    scores = {scaling: score(cases, scaling) for scaling in {*GRID, SCALING}}
     holding = [
         each for each, (overall, worst, _) in scores.items() if overall >= LEAST_OVERALL and worst >= LEAST_ON_A_MODEL
     ]
-    rows = {"in use": CALIBRATION, "derived": min(holding, key=lambda each: scores[each][2])}
-    header = ["", *Calibration._fields, "intervals that hold", "on the worst model", "half-width over error"]
+    rows = {"in use": SCALING, "derived": min(holding, key=lambda each: scores[each][2])}
+    header = ["", *IntervalScaling._fields, "intervals that hold", "on the worst model", "half-width over error"]
     print_table(header, [[name, *each, *(f"{value:.3g}" for value in scores[each])] for name, each in rows.items()])
 
 

@@ -1,28 +1,30 @@
-"""What the user wants a result to show, beside its indices."""
+"""What a user asks of a result beside its indices: limits, inputs to fix, labels and units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from surrogate.answers.captions import Captions
+from surrogate.answers.decisions import Decisions
 from surrogate.checks import listed
-from surrogate.decisions.limits import Limits, read_limits
-from surrogate.display.captions import Captions
-from surrogate.errors import InputError, located
+from surrogate.decisions.limits import ONLY_OUTPUT, Limits, read_limits
+from surrogate.errors import InputError
 from surrogate.inputs import Inputs
-from surrogate.runs.layout import Block, with_named_series
-from surrogate.runs.places import Place, column_at
-
-ONLY_OUTPUT = ""  # stands for its name in a limit from the command line
+from surrogate.planning.goal import Goal
+from surrogate.planning.goals import FixingGoal, IndexGoal, LimitGoal
+from surrogate.results.result import Result
+from surrogate.runs.layout import with_named_series
+from surrogate.runs.places import Place
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Request:
     limits: Limits = ()
     captions: Captions = field(default_factory=Captions)
     fixable: float | None = None  # the share of the variance that inputs which are fixed may have had
 
     @classmethod
-    def of(cls, limits: Any, labels: Any, units: Any, fixable: float | None = None) -> "Wishes":
+    def of(cls, limits: Any, labels: Any, units: Any, fixable: float | None = None) -> "Request":
         return cls(read_limits(limits), Captions.of(labels, units), fixable)
 
     @property
@@ -30,24 +32,28 @@ class Wishes:
         """The names that the limits are on."""
         return list(dict.fromkeys(name for name, _ in self.limits))
 
-    def fields(self, inputs: Inputs, outputs: Sequence[str], blocks: Sequence[Block]) -> dict[str, Any]:
-        """Of a Result."""
-        share = {} if self.fixable is None else {"fixable_share": float(self.fixable)}
-        return {"limits": self.named_limits(inputs, outputs, blocks), "captions": self.captions, **share}
+    @property
+    def goals(self) -> list[Goal]:
+        """In the order in which they get runs."""
+        limits = [LimitGoal(self.limits)] if self.limits else []
+        return [*limits, IndexGoal(), *([] if self.fixable is None else [FixingGoal(float(self.fixable))])]
 
-    def named_limits(self, inputs: Inputs, outputs: Sequence[str], blocks: Sequence[Block]) -> Limits:
-        """Each under the name of its output."""
-        self.check(inputs, outputs)
-        return tuple(dict.fromkeys((_output_named(name, outputs, blocks), limit) for name, limit in self.limits))
+    def result(self, decisions: Decisions, **facts: Any) -> Result:
+        """With every goal's answer. facts: the fields of a Result that only the study or the table knows."""
+        self.check(decisions.inputs, decisions.fit.runs.output_names)
+        result = Result.of(decisions, self.captions, **facts)
+        for goal in self.goals:
+            result = goal.answer(result)
+        return result
 
-    def within(self, inputs: Inputs, outputs: Sequence[str], more: Limits) -> "Wishes":
+    def within(self, inputs: Inputs, outputs: Sequence[str], more: Limits) -> "Request":
         """Those of a study file that concern a table with some of its outputs, and further limits."""
         names = {*inputs.names, *inputs.groups, *outputs, *(name.partition("[")[0] for name in outputs)}
         limits = (*(each for each in self.limits if each[0] in outputs or _is_place(each[0], outputs)), *more)
         names.update(name for name, _ in limits)
         texts = self.captions.labels, self.captions.units
         labels, units = ({name: each[name] for name in each.keys() & names} for each in texts)
-        return Wishes(limits, Captions(labels, units), self.fixable)
+        return Request(limits, Captions(labels, units), self.fixable)
 
     def check(self, inputs: Inputs, outputs: Sequence[str] | None, whole_series: bool = True) -> None:
         """outputs: their names, or None until a run has shown them. whole_series: else a name may yet get points."""
@@ -84,12 +90,3 @@ def _is_place(name: str, outputs: Sequence[str], may_get_points: bool = False) -
     if (place := Place.of(name)) is None:
         return False
     return (may_get_points and place.series in outputs) or bool(place.block_in(with_named_series((), outputs)))
-
-
-def _output_named(name: str, outputs: Sequence[str], blocks: Sequence[Block]) -> str:
-    if name == ONLY_OUTPUT or name in outputs:
-        return name or outputs[0]
-    with located(f"the limit on {name!r}: "):
-        if (column := column_at(name, with_named_series(blocks, outputs))) is None:
-            raise InputError("only a series with an axis has places; name the output without one")
-    return outputs[column]

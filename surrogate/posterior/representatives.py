@@ -6,6 +6,7 @@ are interpolated exactly by the kernel (u·v)², from points that span them.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -32,7 +33,7 @@ class Representatives:
 
     @classmethod
     def of(cls, posterior: StackedPosterior, scaling: Scaling) -> "Representatives":
-        reduced = [(columns, part) for columns, part in posterior.parts if isinstance(part, ComponentPosterior)]
+        reduced = _reduced(posterior)
         stretches = np.where(scaling.scale > 0, np.arange(posterior.outputs), -1 - np.isnan(scaling.offset))
         vectors = np.zeros((posterior.outputs, max(len(part.loadings) for _, part in reduced)))
         vectors[:, 0], picks = 1, []
@@ -66,16 +67,38 @@ class Representatives:
             found[columns] = weights @ shares[own] * np.sum(self.vectors[columns] ** 2, axis=1, keepdims=True)
         return np.maximum(found, 0).reshape(-1, *variances.shape[1:])
 
+    def means(self, posterior: StackedPosterior, chosen: FloatArray) -> FloatArray:
+        """(m,) from those (R,) of the representatives. Within a stretch, a mean is linear in the loadings."""
+        means = chosen[self.nearest[0]]
+        for columns, part in _reduced(posterior):
+            own = np.isin(self.chosen, columns)
+            at = np.searchsorted(columns, self.chosen[own])
+            of_core = np.linalg.lstsq(part.loadings[:, at].T, chosen[own] - part.offsets[at], rcond=1e-8)[0]
+            means[columns] = of_core @ part.loadings + part.offsets
+        return means
+
+    def relative_errors(self, posterior: StackedPosterior) -> FloatArray:
+        """(m,) each point's held-out error over that of its representative."""
+        errors = np.ones(posterior.outputs)
+        for columns, part in _reduced(posterior):
+            errors[columns] = part.error + 1e-300
+        return errors / errors[self.chosen][self.nearest[0]]
+
     def typical(self) -> IntArray:
         """The positions of one output near each representative."""
-        return np.sort(np.unique(self.nearest()[0], return_index=True)[1])
+        return np.sort(np.unique(self.nearest[0], return_index=True)[1])
 
+    @cached_property
     def nearest(self) -> tuple[IntArray, FloatArray]:
         """(m,) the likest representative of each output, and how much of its quadratic form none of them holds."""
         nearest, unspanned = np.zeros(len(self.vectors), int), np.zeros(len(self.vectors))
         for columns, own, kernel, weights in self._blocks():
             nearest[columns], unspanned[columns] = own[kernel.argmax(axis=1)], 1 - np.sum(kernel * weights, axis=1)
         return nearest, np.sqrt(unspanned.clip(0))
+
+
+def _reduced(posterior: StackedPosterior) -> list[tuple[IntArray, ComponentPosterior]]:
+    return [(columns, part) for columns, part in posterior.parts if isinstance(part, ComponentPosterior)]
 
 
 def _unit(vectors: FloatArray) -> FloatArray:

@@ -7,8 +7,8 @@ import numpy as np
 from surrogate.runs.runs import Runs
 
 
-class Calibration(NamedTuple):
-    """What turns a posterior's doubts into 95% intervals. benchmarks/calibration.py derives these."""
+class IntervalScaling(NamedTuple):
+    """What turns the parts of an index's error into a 95% interval. benchmarks/interval_scaling.py derives these."""
 
     spread: float = 1.0  # posterior sds, once held-out runs have set their scale
     chance: float = 2.0  # sds by which residuals may line up with an effect, which no fit can know
@@ -16,14 +16,17 @@ class Calibration(NamedTuple):
 
 
 class Guards(NamedTuple):
-    """For what no held-out run can check. With e the cross-validated error; an index S has the lever √(S(1 − S))."""
+    """For what no held-out run can check.
 
-    misfit: float = 0.1  # times misfit · lever: what the way back from a transform loses is mostly unlike any effect
-    # Variance beyond the runs is in doubt by min(1, least + growth · e): a close fit speaks for it, but is no proof.
-    least_doubt: float = 0.015
-    doubt_growth: float = 15.0
+    e is the cross-validated error. An error of a given size moves an index S in proportion to its leverage √(S(1 − S)).
+    """
+
+    misfit: float = 0.1  # times misfit · leverage: what the way back from a transform loses is mostly unlike any effect
+    # The variance beyond the runs may be off by the share min(1, least + growth · e), since a close fit is no proof.
+    least_tail: float = 0.015
+    tail_growth: float = 15.0
     straight: float = 2.0  # times what a straight tail would add to features that level off; a model may rise faster
-    # Times lever · share³, where the cube leaves ordinary outputs alone.
+    # Times leverage · share³, where the cube leaves ordinary outputs alone.
     peaks: float = 0.8  # for the share of variance in extremes as rare as one run
     unreached: float = 2.0  # for the share beyond every run, unless the fit is exact
     inexact_decades: float = 3.0  # from an exact fit to one that says nothing of what lies beyond
@@ -34,7 +37,7 @@ class Guards(NamedTuple):
     narrowest: float = 2e-5  # what the quadrature and the tabulated maps can promise
 
 
-CALIBRATION, GUARDS = Calibration(), Guards()
+SCALING, GUARDS = IntervalScaling(), Guards()
 
 
 def central_share(runs: Runs) -> float:
