@@ -123,7 +123,8 @@ class DaskPool:
         if begun is None:  # Dask also gives up on a task that only waited at workers that left
             self.start(task)
         else:
-            self._stranded[task] = Seat(*begun)
+            self._stranded[task] = seat = Seat(*begun)
+            self._fleet.glimpse(seat)
             self._next_look = 0
 
     def _look(self) -> Ended:

@@ -150,9 +150,13 @@ class Fleet:
             raise StudyError(_NO_START)
         # While others may yet start, failed jobs keep their places: else a broken job would be submitted without end.
         if self._seats or self._ended & self._served or self._ended >= set(cluster.worker_spec):
+            before = dict(cluster.workers)
             cluster.sync(cluster.scale_down, list(self._ended))
-            self._served -= self._ended  # Dask uses the last name again
-            self._absent = {name: since for name, since in self._absent.items() if name not in self._ended}
+            # Dask uses the last name again. If it does so before it has closed the old job, it keeps that job.
+            kept = {name for name, job in before.items() if cluster.workers.get(name) is job}
+            closed = self._ended - kept
+            self._served -= closed
+            self._absent = {name: since for name, since in self._absent.items() if name not in closed}
             self._ended = set()
 
     def _why_deserted(self, patience: float) -> str:

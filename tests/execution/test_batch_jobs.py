@@ -123,9 +123,15 @@ def stored(tmp_path):
     return good, len(ended) - good
 
 
-@pytest.mark.parametrize("seconds", [0.05, 5], ids=["seen", "gone between two looks"])
-def test_a_run_that_is_cut_off_twice_is_done_on_a_third_job(batch, tmp_path, monkeypatch, seconds):
-    monkeypatch.setattr(pools, "LOOK_EVERY", seconds)
+def look_only_between_jobs(monkeypatch):
+    look = pools.DaskPool._look
+    monkeypatch.setattr(pools.DaskPool, "_look", lambda pool: [] if pool._client.nthreads() else look(pool))
+
+
+@pytest.mark.parametrize("seen", [True, False], ids=["seen", "gone between two looks"])
+def test_a_run_that_is_cut_off_twice_is_done_on_a_third_job(batch, tmp_path, monkeypatch, seen):
+    if not seen:
+        look_only_between_jobs(monkeypatch)
     with batch.start(adapt=True) as client, pytest.warns(UserWarning, match="was cut off"):
         batch.study(client, cuts=2)
     assert stored(tmp_path) == (8, 0)
@@ -152,6 +158,29 @@ def test_a_task_that_only_waited_at_a_worker_that_left_is_not_blamed(batch, tmp_
     with impatient, batch.start(adapt=True) as client, pytest.warns(UserWarning, match="was cut off"):
         batch.study(client, cuts=1, limit=0)
     assert stored(tmp_path) == (8, 0)
+
+
+def test_an_unseen_job_is_replaced_when_dask_gives_up_on_its_run(batch, tmp_path, monkeypatch):
+    look_only_between_jobs(monkeypatch)
+    monkeypatch.setattr(pools.DaskPool, "_withdraw_stranded", lambda pool: None)  # so that Dask is the first to tell
+    impatient = dask.config.set({"distributed.scheduler.allowed-failures": 0})
+    with impatient, batch.start(adapt=True) as client, pytest.warns(UserWarning, match="was cut off"):
+        batch.study(client, cuts=1, limit=0)
+    assert stored(tmp_path) == (8, 0)
+
+
+def test_an_ended_job_is_replaced_though_dask_asks_for_its_name_again_before_closing_it(monkeypatch):
+    monkeypatch.setattr(fleet, "_SILENT_JOB", -1)
+    ended, new = (SimpleNamespace(status=distributed.Status.running) for _ in range(2))
+    after_scaling_down = [ended, new]
+    cluster = SimpleNamespace(workers={0: ended}, worker_spec={0: {}}, scale_down=None)
+    cluster.sync = lambda *replace: cluster.workers.update({0: after_scaling_down.pop(0)})
+    cluster._adaptive = SimpleNamespace(periodic_callback=True)
+    watch = fleet.Fleet(SimpleNamespace(cluster=cluster))
+    watch.glimpse(fleet.Seat("address", "0", None))
+    for _ in range(4):
+        watch.mind(1)
+    assert cluster.workers[0] is new
 
 
 def test_the_last_iterate_of_a_long_run_is_held_back_too():
