@@ -1,7 +1,10 @@
+import gc
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import FunctionType
 
 import psutil
 import pytest
@@ -16,6 +19,14 @@ from surrogate.studies.reporter import Reporter
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Through its folder's package, a test's model would take every collected test module along to each worker.
+    for name, module in list(sys.modules.items()):
+        if name.startswith("tests.") and hasattr(module, "__path__"):
+            del sys.modules[name]
+    gc.freeze()  # or the garbage collector walks through every imported library again and again
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +65,42 @@ def do_runs(tmp_path):
             return loop.store.runs()
 
     return do
+
+
+@pytest.fixture
+def in_notebook():
+    """A function as if a notebook had defined it, so that a worker need not import the test's module and SciPy."""
+    return lambda function: FunctionType(
+        function.__code__, function.__globals__ | {"__name__": "__main__"}, closure=function.__closure__
+    )
+
+
+@pytest.fixture
+def blank_pictures(monkeypatch):
+    """For tests that write results again and again, and look at no picture. Rendering takes most of their time."""
+
+    def save(figure, target, **options):
+        if isinstance(target, str | Path):
+            Path(target).touch()
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
+
+
+@pytest.fixture
+def interruptible():
+    """Start a program that heeds SIGINT, which a background job ignores, and kill it if the test leaves it running."""
+    # A `preexec_fn` would run Python in a fork of this process, which has threads, and may deadlock there.
+    launch = "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.execv(sys.argv[1], sys.argv[1:])"
+
+    @contextmanager
+    def start(arguments, **options):
+        with subprocess.Popen([sys.executable, "-Sc", launch, *arguments], **options) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    return start
 
 
 @pytest.fixture

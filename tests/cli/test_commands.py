@@ -65,6 +65,7 @@ def test_every_option_of_analyze_has_a_flag():
     } <= flags.keys()
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_noisy_model_cannot_spoil_the_json_and_an_edit_is_noticed(cli):
     write_study(
         "import os\nprint('loading')\ndef f(a, b):\n    os.write(1, b'chatter'); os.chdir('/'); return a + 2 * b\n"
@@ -124,6 +125,7 @@ def test_a_mistake_gets_a_sentence_and_status_2(cli, model, line, message):
     assert (out, message in err, "Traceback" in err) == ("", True, False), err
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_runs_done_elsewhere_come_back_through_a_spreadsheet_in_parts(cli):
     write_study(head="")
     assert "surrogate sample" in cli("run study.toml", 2)[1]
@@ -151,6 +153,7 @@ def test_runs_done_elsewhere_come_back_through_a_spreadsheet_in_parts(cli):
 
 
 @posix_only
+@pytest.mark.usefixtures("blank_pictures")
 def test_runs_done_elsewhere_in_folders(cli):
     write_study(head='[model]\ncommand = ["cat", "input"]\ntemplates = ["input"]\n')
     Path("input").write_text("{{ b }}\n{{ a }}\n")
@@ -187,6 +190,7 @@ def f(a, b):
 
 
 @posix_only
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_study_killed_at_several_moments_ends_as_if_it_never_was(cli):
     write_study(SELF_DESTRUCTING)
     expected, _ = cli("run study.toml --runs 40 --directory whole --json")
@@ -209,6 +213,7 @@ def test_a_study_killed_at_several_moments_ends_as_if_it_never_was(cli):
     assert len(calls) <= 40 + in_flight + 3  # each resume repeats a run
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_comments_docstrings_and_the_order_of_the_inputs_are_no_edit(cli):
     Path("law.py").write_text("K = 2")
     write_study("import law\ndef f(a, b): return a + law.K * b")
@@ -222,6 +227,7 @@ def test_comments_docstrings_and_the_order_of_the_inputs_are_no_edit(cli):
     assert again["names"][::-1] == first["names"] and again["total_order"][::-1] == pytest.approx(first["total_order"])
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_module_found_through_sys_path_and_a_repeat_that_hangs(cli):
     Path("lib").mkdir()
     Path("lib/law.py").write_text("def line(a, b): return a + 0.1 * b")
@@ -233,6 +239,7 @@ def test_a_module_found_through_sys_path_and_a_repeat_that_hangs(cli):
     assert "timed out" in cli("run study.toml --timeout 0.1", 1)[1]
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_report_needs_no_model_and_changes_no_run(cli):
     write_study()
     assert "no study" in cli("report study.toml", 2)[1]
@@ -250,6 +257,7 @@ def test_report_needs_no_model_and_changes_no_run(cli):
     assert Path("kept/runs.sqlite").read_bytes() == stored
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_finished_study_in_a_read_only_folder_is_checked_and_printed(cli, monkeypatch):
     Path("slope").write_text("2")
     write_study("def f(a, b): return a + float(open('slope').read()) * b")
@@ -267,6 +275,7 @@ def test_a_finished_study_in_a_read_only_folder_is_checked_and_printed(cli, monk
     assert files == {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path("study.results").iterdir()}
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_result_that_is_open_in_excel_is_written_beside_it(cli, monkeypatch):
     def replace(source, target, real=os.replace):
         if Path(target).name == "runs.csv":

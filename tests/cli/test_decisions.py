@@ -85,6 +85,7 @@ def test_predictions_from_a_table_as_a_spreadsheet_saves_it(study, tmp_path, cap
     assert main([*words, "--to", words[2]]) == 2
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_adding_runs_and_going_on(tmp_path, capsys):
     study, x = write_study(tmp_path), np.random.default_rng(0).random((32, 5))
     frame = pd.DataFrame(x, columns=["load", "wear", "a", "b", "c"]).eval("stress = load + wear")

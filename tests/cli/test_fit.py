@@ -140,6 +140,7 @@ def test_the_results_folder_keeps_odd_names_and_can_be_fitted_again(fit, tmp_pat
     assert f"\nΔp     {result['total_order'][1]:.4f}" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_results_replace_earlier_results_but_no_file_of_the_users(fit, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "report.html").write_text("mine")

@@ -24,7 +24,7 @@ def defined(source):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX programs")
 def test_one_bad_run_costs_one_run_and_two_workers_at_most(dask_client, tmp_path):
     def failures(model, name, **options):
-        surrogate.analyze(model, INPUTS, runs=32, executor=client, directory=tmp_path / name, **options)
+        surrogate.analyze(model, INPUTS, runs=32, method="elm", executor=client, directory=tmp_path / name, **options)
         runs = surrogate.Study(tmp_path / name).to_frame()
         return (runs.a[runs.y.isna()] > 31 / 32).tolist()
 
@@ -40,7 +40,10 @@ def test_one_bad_run_costs_one_run_and_two_workers_at_most(dask_client, tmp_path
         assert log.read_text() == "\n\n"
 
 
-def test_a_study_stops_when_no_worker_can_come(dask_client, tmp_path, wait_until):
+def test_a_study_stops_when_no_worker_can_come(dask_client, tmp_path, wait_until, monkeypatch):
+    monkeypatch.setattr("surrogate.execution.cluster.LOOK_EVERY", 0.05)
+    monkeypatch.setattr("surrogate.execution.fleet._QUIET", 0)
+    monkeypatch.setattr("surrogate.execution.fleet._RESTART", 0.5)
     count = tmp_path / "count"
     count.touch()
     model = defined(
@@ -56,14 +59,15 @@ def test_a_study_stops_when_no_worker_can_come(dask_client, tmp_path, wait_until
     assert len(raised.value.runs) == 4
 
 
-def test_a_large_model_is_sent_once_and_is_not_left_on_the_cluster(dask_client, monkeypatch):
+def test_a_large_model_is_sent_once_and_is_not_left_on_the_cluster(dask_client, monkeypatch, in_notebook):
     table = np.random.default_rng(0).random(1_500_000)  # 12 MB
     tcp, received = pytest.importorskip("distributed.comm.tcp"), []  # by the scheduler, which is in this process
     read = tcp.read_bytes_rw
     monkeypatch.setattr(tcp, "read_bytes_rw", lambda stream, count: received.append(count) or read(stream, count))
+    model = in_notebook(lambda a, b: a + table[7] * b)
     with dask_client(n_workers=1, threads_per_worker=1) as client:
-        result = surrogate.analyze(lambda a, b: a + table[7] * b, INPUTS, runs=16, method="elm", executor=client)
-        # One message holds the model, along with the user's modules, which here are all the tests that were collected.
+        result = surrogate.analyze(model, INPUTS, runs=16, method="elm", executor=client)
+        # One message holds the model.
         assert max(received) > table.nbytes and sum(received) - max(received) < table.nbytes / 2
         assert len(pickle.dumps(client.cluster.scheduler.task_metadata)) < 10_000
     np.testing.assert_allclose(result.y, result.x @ [1, table[7]])

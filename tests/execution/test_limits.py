@@ -67,7 +67,7 @@ def solvers(tmp_path):
 
 
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL", "with its guards", "from Python"])
-def test_a_solver_outside_the_process_group_ends_with_the_study(tmp_path, wait_until, is_gone, how):
+def test_a_solver_outside_the_process_group_ends_with_the_study(tmp_path, wait_until, is_gone, interruptible, how):
     script, pids = solvers(tmp_path)
     command = ["sh", "-c", f"if mkdir {tmp_path}/first; then {script}; fi; echo $0", "{{ a }}"]
     Path("study.toml").write_text(STUDY.format(f"command = {json.dumps(command)}"))
@@ -77,10 +77,7 @@ def test_a_solver_outside_the_process_group_ends_with_the_study(tmp_path, wait_u
             "-c",
             f"import os, surrogate, scipy.stats as s; surrogate.analyze(lambda x: os.system({script!r}), [s.norm()])",
         ]
-    with (
-        subprocess.Popen(["sleep", "600"]) as stranger,
-        subprocess.Popen(start, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as study,
-    ):
+    with subprocess.Popen(["sleep", "600"]) as stranger, interruptible(start) as study:
         try:
             wait_until(lambda: len(pids.read_text().split()) == 3)
             if how == "with its guards":
@@ -88,7 +85,7 @@ def test_a_solver_outside_the_process_group_ends_with_the_study(tmp_path, wait_u
                     if "guard" in child.cmdline():
                         child.kill()
             study.send_signal(signal.SIGINT if how == "SIGINT" else signal.SIGKILL)
-            study.wait()
+            study.wait(60)
             if how == "with its guards":
                 assert not any(map(is_gone, pids.read_text().split()))
                 subprocess.run(start, check=True)
@@ -108,6 +105,7 @@ def test_a_timeout_ends_a_solver_outside_the_process_group(tmp_path, wait_until,
         model if kind == "function" else Command(["sh", "-c", f"{script}; echo $0", "{{ a }}"]),
         INPUTS,
         runs=20,
+        method="elm",
         timeout=1,
     )
     assert len(pids.read_text().split()) == 3

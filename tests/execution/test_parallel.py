@@ -51,9 +51,10 @@ def test_idle_workers_are_pointed_out():
 
 
 @pytest.mark.parametrize("borrowed", [False, True])
-def test_a_dead_workers_run_is_tried_once_more_by_itself(do_runs, tmp_path, borrowed):
+def test_a_dead_workers_run_is_tried_once_more_by_itself(do_runs, tmp_path, in_notebook, borrowed):
     log = tmp_path / "log"
 
+    @in_notebook
     def model(a, b):
         with open(log, "a") as file:
             file.write(f"{a!r}\n")
@@ -72,7 +73,8 @@ def test_a_dead_workers_run_is_tried_once_more_by_itself(do_runs, tmp_path, borr
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize("borrowed", [False, True])
-def test_a_timeout_ends_a_python_model_and_its_children(do_runs, tmp_path, wait_until, is_gone, borrowed):
+def test_a_timeout_ends_a_python_model_and_its_children(do_runs, tmp_path, wait_until, is_gone, in_notebook, borrowed):
+    @in_notebook
     def model(a, b):
         if a > 0.5:
             child = subprocess.Popen(["sleep", "600"])
@@ -117,6 +119,7 @@ def test_a_closed_executor_fails_no_run(do_runs):
     assert raised.value.runs.empty
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_dask_gives_the_serial_result_and_survives_the_loss_of_a_worker(serial, tmp_path):
     distributed = pytest.importorskip("distributed")
     from surrogate.cli.main import main

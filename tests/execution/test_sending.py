@@ -195,6 +195,7 @@ def test_a_script_that_sets_its_own_globals_is_not_run_again(tmp_path, start):
     assert subprocess.check_output([sys.executable, *start], cwd=tmp_path, text=True).split() == ["started", "True"]
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_study_files_model_that_sets_a_modules_global(legacy, tmp_path):
     (tmp_path / "model.py").write_text(
         f"import sys\nsys.path.insert(0, {legacy[1]!r})\nimport legacy\n"
@@ -259,10 +260,9 @@ def test_settings_deep_inside_a_library_arrive_but_not_what_it_has_started(tmp_p
     assert_serial(notebook(source), timeout=60)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs fork")
 def test_an_executor_that_was_started_earlier_gets_our_folder_and_variables(tmp_path, monkeypatch):
     model = notebook("def model(a, b): return a * float(os.getenv('GAIN', 1)) + b * os.path.exists('flag')", os=os)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as executor:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
         executor.submit(int).result()
         monkeypatch.setenv("GAIN", "3")
         monkeypatch.chdir(tmp_path)

@@ -175,7 +175,7 @@ def test_a_timeout_ends_the_whole_process_group(do_runs, tmp_path, wait_until, i
 
 
 @pytest.mark.parametrize(("sent", "workers"), [(signal.SIGINT, 1), (signal.SIGTERM, 2), (signal.SIGKILL, 2)])
-def test_no_program_outlives_the_study(tmp_path, wait_until, is_gone, sent, workers):
+def test_no_program_outlives_the_study(tmp_path, wait_until, is_gone, interruptible, sent, workers):
     pids = tmp_path / "pids"
     pids.touch()
     program = script(tmp_path, f"sleep 600 & echo $$ $! $PPID >> {pids}; wait")
@@ -183,15 +183,14 @@ def test_no_program_outlives_the_study(tmp_path, wait_until, is_gone, sent, work
         f"[model]\ncommand = {json.dumps([program, '{{ a }}'])}\n"
         '[inputs]\na = { distribution = "uniform", low = 0, high = 1 }'
     )
-    with subprocess.Popen(
+    with interruptible(
         [sys.executable, "-m", "surrogate", "run", "study.toml", "--workers", str(workers)],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as study:
         wait_until(lambda: len(pids.read_text().split()) == 3 * workers)
         study.send_signal(sent)
-        said = study.communicate()[1]
+        said = study.communicate(timeout=60)[1]
     wait_until(lambda: all(map(is_gone, pids.read_text().split())))
     if sent != signal.SIGKILL:
         assert (study.returncode, said.startswith("Interrupted."), "Traceback" in said) == (1, True, False)

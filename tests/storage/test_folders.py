@@ -54,7 +54,8 @@ def as_released(number):
 
 
 @pytest.mark.parametrize("released", [False, True])
-def test_only_finished_jobs_are_taken(tell, wait_until, released):
+def test_only_finished_jobs_are_taken(tell, wait_until, monkeypatch, released):
+    monkeypatch.setattr("surrogate.simulators.job_state._QUIET", 0.2)
     if released:
         as_released(1), as_released(2)
     start(1).communicate()

@@ -44,6 +44,7 @@ def test_a_remembered_name_that_the_study_lacks_stops_nothing(tmp_path):
     assert shown(run(tmp_path)) == []
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_flags_are_remembered_and_what_is_deleted_from_the_study_file_is_not(tmp_path, capsys):
     path = tmp_path / "study.toml"
 
