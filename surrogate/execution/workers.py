@@ -129,14 +129,15 @@ class _Worker:
         self.pool = ProcessPoolExecutor(
             1,
             initializer=_begin,
-            initargs=(packed, os.getpid(), self.group.id, divert_stdout),
+            initargs=(os.getpid(), self.group.id, divert_stdout),
             env=self.group.mark | _NO_RESTARTS,
         )
         self.leaks = False
         self.task: Task | None = task
         self.timeout = timeout
         # The model is loaded first, so that its imports do not count against the timeout.
-        self.future: Future = self.pool.submit(_check)
+        # Among `initargs`, a large one would block this process for ever if the worker died before reading it.
+        self.future: Future = self.pool.submit(_load, packed)
         self.deadline = deadline_after(None)
 
     def start(self, task: Task) -> None:
@@ -180,9 +181,7 @@ def allow_open_files(workers: int) -> None:
             ) from None
 
 
-def _begin(packed: bytes, owner: int, group: int | None, divert_stdout: bool) -> None:
-    global _packed
-    _packed = packed
+def _begin(owner: int, group: int | None, divert_stdout: bool) -> None:
     for name in (*mpi_rank_variables(), *_NO_RESTARTS):
         del os.environ[name]
     # Under loky's own start method, a model's `multiprocessing.Pool` would not find a script's functions, and hang.
@@ -208,8 +207,10 @@ def _leave_with(owner: int, group: int | None) -> None:
     os._exit(1)
 
 
-def _check() -> None:
-    check_packed(_packed)
+def _load(packed: bytes) -> None:
+    global _packed
+    _packed = packed
+    check_packed(packed)
 
 
 def _run(task: Task) -> tuple[list[Outcome], bool]:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from scipy import stats
 
-from surrogate import Command, analyze
+from surrogate import Command, StudyError, analyze
 
 pytestmark = pytest.mark.filterwarnings("ignore::surrogate.UnreliableResultWarning")
 INPUTS = {"a": stats.uniform()}
@@ -41,15 +41,26 @@ def test_a_worker_keeps_what_its_first_run_loads_and_is_replaced_outside_the_tim
     assert result.y[:, 1].tolist() == [1, 2, 3, 4, 5, 1, 2, 3]
 
 
+def test_a_worker_that_dies_before_it_has_read_a_large_model_fails_its_run(do_runs, tmp_path, monkeypatch):
+    # Only workers carry a group's mark, so loky's own helpers live.
+    dies = "import os\nif any(name.startswith('SURROGATE_GROUP_') for name in os.environ): os._exit(1)"
+    (tmp_path / "sitecustomize.py").write_text(dies)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    more_than_a_pipe_holds = bytes(2_000_000)
+    with pytest.raises(StudyError, match="its worker process died"):
+        do_runs(lambda a, b: a + more_than_a_pipe_holds[0], 2, workers=2)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs sh")
 @pytest.mark.parametrize("where", ["executor", "worker", "program"])
-def test_the_child_of_an_mpi_rank_does_not_take_itself_for_that_rank(monkeypatch, where):
+def test_the_child_of_an_mpi_rank_does_not_take_itself_for_that_rank(monkeypatch, in_notebook, where):
     launcher = MPICH | OPEN_MPI
     for name, value in (launcher | TUNING).items():
         monkeypatch.setenv(name, value)
     found = " ".join(f"${name}" for name in launcher | TUNING)
     script = f'[ "$(echo {found})" = "{" ".join(TUNING.values())}" ]'
 
+    @in_notebook
     def model(a):
         return a if os.system(script) == 0 else None
 
