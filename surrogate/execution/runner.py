@@ -70,7 +70,7 @@ def run_all(
                     merged = sorted([*waiting, *new], key=lambda task: task.numbers[0])
                     waiting.clear()
                     waiting.extend(merged)
-                if new or flying or not feed.choosing:
+                if waiting or flying or not feed.choosing:
                     break
             if not (waiting or suspects or flying):
                 break
