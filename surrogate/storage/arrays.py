@@ -10,7 +10,7 @@ from typing import Any
 from surrogate.simulators.values import Array, Axis, InterpolatedNumber, Interpolation, Output, Values, interpolation_of
 
 SCHEMA = """
-CREATE TABLE arrays (
+CREATE TABLE IF NOT EXISTS arrays (
     series TEXT NOT NULL,
     number INTEGER NOT NULL,
     name TEXT NOT NULL,

@@ -26,14 +26,6 @@ OPEN, SPARE = "open", "spare"
 PAIRED = "paired"  # a space-filling run with some inputs drawn again, to show whether those can be fixed
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure
 _APPLICATION_ID = 0x53555252  # "SURR"
-# New in version 3. No result depends on it, so an older file is read without.
-_DURATIONS = """
-CREATE TABLE IF NOT EXISTS durations (
-    series TEXT NOT NULL,
-    number INTEGER NOT NULL,
-    seconds REAL,
-    PRIMARY KEY (series, number)
-)"""
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -49,10 +41,10 @@ CREATE TABLE runs (
     cause TEXT NOT NULL DEFAULT '',
     detail TEXT NOT NULL DEFAULT '',
     checksum INTEGER NOT NULL,
+    seconds REAL,
     PRIMARY KEY (series, number)
 );
 {arrays.SCHEMA};
-{_DURATIONS};
 """
 
 
@@ -153,21 +145,12 @@ class RunStore:
                     self._connection, run.series, run.number, outcome.values if outcome else None
                 )
                 texts = [text.encode(errors="backslashreplace").decode() for text in (facts.cause, facts.detail)]
-                checksum = _checksum(run.number, x, outputs)
+                checksum, seconds = _checksum(run.number, x, outputs), facts.seconds if facts.usable else None
                 self._connection.execute(
-                    "UPDATE runs SET x = ?, outputs = ?, several = ?, cause = ?, detail = ?, checksum = ?"
+                    "UPDATE runs SET x = ?, outputs = ?, several = ?, cause = ?, detail = ?, checksum = ?, seconds = ?"
                     " WHERE series = ? AND number = ?",
-                    (x, outputs, facts.several, *texts, checksum, run.series, run.number),
+                    (x, outputs, facts.several, *texts, checksum, seconds, run.series, run.number),
                 )
-                self._connection.execute(
-                    "INSERT OR REPLACE INTO durations VALUES (?, ?, ?)",
-                    (run.series, run.number, facts.seconds if facts.usable else None),
-                )
-
-    def durations(self, series: str) -> dict[int, float]:
-        """By number, the seconds that good runs took, as far as they were timed. The store must be open to write."""
-        query = "SELECT number, seconds FROM durations WHERE series = ? AND typeof(seconds) = 'real'"
-        return dict(self._connection.execute(query, (series,)))
 
     def hand_out(self, runs: Iterable[Run]) -> None:
         with self.transaction():
@@ -184,18 +167,19 @@ class RunStore:
         """Only for a study in which no run has given a value or been handed out."""
         self._connection.execute("DELETE FROM runs")
         self._connection.execute("DELETE FROM arrays")
-        self._connection.execute("DELETE FROM durations")
 
     def _read(self, series: str, number: int, x: str, design: str, handed_out: int, *ending: Any) -> Run:
-        outputs, several, cause, detail, checksum = ending
+        outputs, several, cause, detail, checksum, *timing = ending  # a file of version 1 or 2 has no timing
+        seconds = next((each for each in timing if isinstance(each, float)), None)
         if checksum != _checksum(number, x, outputs):  # a bad sector may leave the structure sound
             return Run(series, number, self._salvaged(x), design, bool(handed_out), Outcome(cause=_DAMAGED))
         key, outcome = (series, number, *ending), None
         if outputs is not None and (outcome := self._outcomes.get(key)) is None:
             values = arrays.read_values(self._connection, series, number, outputs)
-            outcome = Outcome(cause=_DAMAGED) if values is None else Outcome(values, bool(several), cause, detail)
-            outcome = outcome.without(self.missing)
-            if values is not None:
+            if values is None:
+                outcome = Outcome(cause=_DAMAGED)
+            else:
+                outcome = Outcome(values, bool(several), cause, detail, seconds=seconds).without(self.missing)
                 self._outcomes[key] = outcome
         return Run(series, number, json.loads(x), design, bool(handed_out), outcome)
 
@@ -256,10 +240,10 @@ def _create(path: Path) -> None:
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
-    """Earlier releases lack only tables. Their rows are read as they are, so none is rewritten."""
-    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) < FORMAT_VERSION:
-        tables = ";".join([*[arrays.SCHEMA] * (version == 1), _DURATIONS])
-        connection.executescript(f"BEGIN IMMEDIATE; {tables}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+    """Earlier releases lack only a column, and perhaps a table. Their rows are read as they are, and not rewritten."""
+    if "seconds" not in (name for _, name, *_ in connection.execute("PRAGMA table_info(runs)").fetchall()):
+        additions = f"{arrays.SCHEMA}; ALTER TABLE runs ADD COLUMN seconds REAL"
+        connection.executescript(f"BEGIN IMMEDIATE; {additions}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 def _check(connection: sqlite3.Connection, directory: Path) -> None:

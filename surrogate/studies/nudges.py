@@ -4,7 +4,7 @@ A repeat that returns far sooner than the stored runs did may only have looked u
 with its inputs nudged, which no cache has seen and which moves a smooth model's outputs by no more than rounding.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,17 +23,19 @@ class Nudge(NamedTuple):
 
 EXACT = Nudge(0, 1e-5)  # such a difference moves no index in the digits that are shown
 NUDGES = (Nudge(1e-9, EXACT.rounding), Nudge(1e-3, 1e-2))  # the second is for a cache that rounds its keys
-# By so many times and by so many seconds, in any of these ways. The times of brief runs scatter more.
+# Pairs of a factor and a gap in seconds. A repeat is far sooner if it beats the stored runs by both of any pair.
+# The times of brief runs scatter more, so a smaller gap needs a larger factor.
 _FAR_SOONER = ((3, 0.1), (5, 0.04), (20, 0.005))
 _USUAL_DURATION = 0.75  # a high quantile, as some stored runs may have come from the cache themselves
 
 
 class Repeater:
-    """Does stored runs again, and notes how soon they return. durations: of the stored runs, by number."""
+    """Does some of the stored runs again, and notes how soon they return."""
 
-    def __init__(self, simulator: Simulator, durations: Mapping[int, float], nudge: Nudge) -> None:
-        self._simulator, self._durations, self._nudge = simulator, durations, nudge
-        self._usual = float(np.quantile(list(durations.values()), _USUAL_DURATION)) if durations else 0.0
+    def __init__(self, simulator: Simulator, stored: Sequence[Run], nudge: Nudge) -> None:
+        self._simulator, self._nudge = simulator, nudge
+        durations = [run.outcome.seconds for run in stored if run.outcome and run.outcome.seconds is not None]
+        self._usual = float(np.quantile(durations, _USUAL_DURATION)) if durations else 0.0
         self._early: list[bool] = []
         self._rng = np.random.default_rng()  # unseeded, since the cache keeps the nudged runs of earlier checks too
         self._signs = self._rng.choice([-1.0, 1.0], len(simulator.inputs))
@@ -44,7 +46,7 @@ class Repeater:
 
     def __call__(self, run: Run, count: int) -> list[Outcome]:
         outcomes = self._simulator.repeat([self._nudged(run) if self._nudge.size else run for _ in range(count)])
-        before = max(self._durations.get(run.number, 0), self._usual)
+        before = max((run.outcome and run.outcome.seconds) or 0, self._usual)
         self._early += [_is_far_sooner(outcome.seconds, before) for outcome in outcomes if outcome.usable]
         return outcomes
 

@@ -1,6 +1,7 @@
 """Before stored runs are reused, some are repeated: no fingerprint sees a data file, a library or a wrapped solver."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from surrogate.errors import InputError, StudyError
@@ -23,19 +24,18 @@ def recheck(simulator: Simulator, runs: Sequence[Run], predict: Predict) -> list
     state = _state(store, series)
     # Runs that were kept on request need not match the model any more; those done since must.
     later = [run for run in store.runs(series)[state["kept"] :] if run.usable]
-    witnesses = later or [run for run in runs if run.usable]
+    checkable = later or [run for run in runs if run.usable]
+    check = partial(_find_mismatch, simulator, series, predict, state["turn"])
     try:
         # With no later run, all that is known of the model since an accepted edit is the repeat that showed it.
-        accepted = None if later else state["accepted"]
-        check = _Check(simulator, series, predict, state["turn"])
-        if accepted and check.mismatch({accepted["run"]}, _expected(accepted)) is None:
-            mismatch = None
-        else:
-            mismatch = check.mismatch({run.number for run in witnesses})
+        if accepted := None if later else state["accepted"]:
+            mismatch, notes = check({accepted["run"]}, _expected(accepted))
+        if not accepted or mismatch is not None:
+            mismatch, notes = check({run.number for run in checkable}, {})
         if mismatch is not None and mismatch.change is None:
             raise StudyError(_no_value(mismatch))
     except (InputError, StudyError) as error:
-        if all(run.handed_out for run in witnesses):  # the model may well run nowhere but there
+        if all(run.handed_out for run in checkable):  # the model may well run nowhere but there
             return [f"The runs were done elsewhere, and none could be repeated here: {str(error).splitlines()[0]}"]
         raise type(error)(
             f"the runs in {store.directory} cannot be checked against the model: {error}\n"
@@ -44,44 +44,35 @@ def recheck(simulator: Simulator, runs: Sequence[Run], predict: Predict) -> list
     if mismatch is not None:
         # The turn stays, so that asking again meets the same run, and not one that the edit left alone.
         _save(store, series, {**state, "refused": _evidence(mismatch)})
-        raise stale_runs(store, [_describe(mismatch), *[_CLEAR_CACHE] * check.nudged])
+        raise stale_runs(store, [_describe(mismatch), *notes])
     _save(store, series, {**state, "turn": state["turn"] + 1, "refused": None})
     kept = min(state["kept"], len(runs))
     if later and kept:
-        return [f"Runs 1 to {kept} were kept on request, so only later ones are checked.", *check.notes]
-    return check.notes
+        return [f"Runs 1 to {kept} were kept on request, so only later ones are checked.", *notes]
+    return notes
 
 
-class _Check:
-    """Repeats runs of one series: exactly, and then nudged for as long as the answers may come from a cache."""
+def _find_mismatch(
+    simulator: Simulator, series: str, predict: Predict, turn: int, numbers: set[int], expected: dict[str, float]
+) -> tuple[Mismatch | None, list[str]]:
+    """Repeat some of these runs: exactly, and then nudged for as long as the answers may come from a cache.
 
-    def __init__(self, simulator: Simulator, series: str, predict: Predict, turn: int) -> None:
-        self._simulator, self._predict, self._turn = simulator, predict, turn
-        self._runs = [run for run in simulator.store.runs(series) if run.outcome is not None]
-        self._durations = simulator.store.durations(series)
-        self.nudged = False  # whether the last repeats were
-        self.notes: list[str] = []
-
-    def mismatch(self, numbers: set[int], expected: dict[str, float] | None = None) -> Mismatch | None:
-        """Of some of these runs. expected: what they should give in place of their stored values."""
-        simulator, self.notes = self._simulator, []
-        candidates = [k for k, run in enumerate(self._runs) if run.number in numbers]
-        rows = dict.fromkeys(candidates, expected) if expected else {}
-        for nudge in (EXACT, *NUDGES):
-            self.nudged = nudge is not EXACT
-            repeat = Repeater(simulator, self._durations, nudge)
-            repeats = Repeats(self._runs, repeat, self._predict, nudge.rounding, simulator.vectorized, rows)
-            mismatch = repeats.mismatch(candidates, self._turn)
-            if mismatch and self.nudged and not mismatch.repeat.usable:  # the model may take only certain inputs
-                self.notes = [_MAY_BE_CACHED.format(f"failed with its inputs nudged ({mismatch.repeat.cause})")]
-                return None
-            # A cache holds what is stored, so it can explain a difference only from something else.
-            if not repeat.may_be_cached or (mismatch and not expected):
-                break
-            if not can_be_nudged(simulator):
-                self.notes = [_MAY_BE_CACHED.format("no input is continuous, so none could be nudged")]
-                break
-        return mismatch
+    expected: any values that they should give in place of the stored ones. Also returns any remark about a cache.
+    """
+    runs = [run for run in simulator.store.runs(series) if run.outcome is not None]
+    candidates = [k for k, run in enumerate(runs) if run.number in numbers]
+    rows = dict.fromkeys(candidates, expected) if expected else {}
+    for nudge in (EXACT, *NUDGES):
+        repeat = Repeater(simulator, runs, nudge)
+        mismatch = Repeats(runs, repeat, predict, nudge.rounding, simulator.vectorized, rows).mismatch(candidates, turn)
+        if mismatch and nudge.size and not mismatch.repeat.usable:  # the model may take only certain inputs
+            return None, [_MAY_BE_CACHED.format(f"failed with its inputs nudged ({mismatch.repeat.cause})")]
+        # A cache returns the stored values, so it cannot explain a repeat that differs from those.
+        if not repeat.may_be_cached or (mismatch and not expected):
+            break
+        if not can_be_nudged(simulator):
+            return mismatch, [_MAY_BE_CACHED.format("no input is continuous, so none could be nudged")]
+    return mismatch, [_CLEAR_CACHE] if mismatch and nudge.size else []
 
 
 def keep_unchecked(store: RunStore) -> None:

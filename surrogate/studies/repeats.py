@@ -33,7 +33,7 @@ _NEUTRAL = 0.25  # the p-value that is evidence neither way; lower ones pass mor
 _LEAST_P = 0.02  # so that the outliers of heavy-tailed noise cannot convict: it takes four runs
 _TIED_P = 0.1  # for equal repeats of a model that has shown noise: suspect, but only a whole streak convicts
 _CONVINCING = 9.0  # summed log evidence; with _NEUTRAL and _MOST_RUNS it keeps to _FALSE_ALARM
-_FAR = 8  # standard deviations of the stored outputs, noise included, by which no repeats all miss by luck
+_FAR = 8  # standard deviations of the stored outputs, noise included: a gap too wide to be noise
 _SERIES = 9  # entries from which a vector is judged as a whole; a shorter one may hold unrelated outputs
 _COMMON = 0.1  # a value that more than this share of the other runs have too, such as 0, may outlast an edit
 _MOST_COMMON_VALUES = 3  # runs to repeat while all have such values
@@ -103,7 +103,7 @@ class Repeats:
 
     def mismatch(self, candidates: Sequence[int], turn: int) -> Mismatch | None:
         """Repeat some of the runs at these positions. Another `turn` begins with another run."""
-        order, telling = self._order(candidates, turn)
+        order, informative = self._order(candidates, turn)
         trials: dict[str, _Trial] = {}
         lengths = Counter(map(output_of, self._names))
         for j in np.flatnonzero(np.isfinite(self._y[order[0]])).tolist():
@@ -127,14 +127,14 @@ class Repeats:
                 if changed is None:
                     continue
                 # A larger coefficient is lost in noise where its input is small, and never shows where that is 0.
-                if k in telling or k != order[0] or not (self._noisy or 0 in self._varying[k]):
+                if k in informative or k != order[0] or not (self._noisy or 0 in self._varying[k]):
                     del trials[name]
                 else:
                     trials[name] = _Trial(trial.columns)
         return None
 
     def _order(self, candidates: Sequence[int], turn: int) -> tuple[list[int], list[int]]:
-        """The runs in the order of repeating them, and the telling half: complete, and with no input near 0.
+        """The runs in the order of repeating them, and the informative half: complete, and with no input near 0.
 
         The first is each complete run in turn, so that an edit of one region is met in the end.
         """
@@ -143,11 +143,12 @@ class Repeats:
         ranked = [candidates[k] for k in np.lexsort((-smallest, gaps))]
         complete = [k for k, count in zip(candidates, gaps, strict=True) if count == gaps.min()]
         first = complete[(complete.index(min(complete, key=ranked.index)) + turn) % len(complete)]
-        telling = np.roll(ranked[: (len(ranked) + 1) // 2], -turn).tolist()
-        # If the first has a common value, such as 0, the second has another. To pick more so would be to pick flukes.
-        rest = [*telling, *ranked]
+        informative = np.roll(ranked[: (len(ranked) + 1) // 2], -turn).tolist()
+        # The first may have a common value, such as 0, that outlasts an edit, so the second is one with other values.
+        # Choosing more runs by their values would select outliers of the noise.
+        rest = [*informative, *ranked]
         second = next((k for k in rest if self._y[k].tobytes() != self._y[first].tobytes()), first)
-        return list(dict.fromkeys([first, second, *rest])), telling
+        return list(dict.fromkeys([first, second, *rest])), informative
 
     def _repeated(self, k: int, trials: list[_Trial]) -> tuple[list[Outcome], FloatArray]:
         """As few repeats of a run as settle what its outputs are now, and their values, shape (repeats, outputs)."""
