@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import log_ndtr
 
 from surrogate.arrays import FloatArray
+from surrogate.inputs.slices import truncated_normal
 
 _TREND = 9.0  # the prior variance of the constant and of the linear part: wide, since the values have unit scale
 _BENDS, _LENGTHS, _NOISES = (0.003, 0.1, 3.0), (0.8, 2.5), (1e-4, 0.03, 0.5)  # the kernels that are tried
@@ -65,18 +65,9 @@ def _propagated(kernel: Kernel, features: FloatArray, low: FloatArray, high: Flo
         # Each value as the other sites predict it.
         mean = sites - inverse @ sites / np.diag(inverse)
         variance = np.maximum(1 / np.diag(inverse) - 1 / precision, kernel.noise)
-        log_mass, moved, shrunk = _truncated((low - mean) / np.sqrt(variance), (high - mean) / np.sqrt(variance))
+        log_mass, moved, shrunk = truncated_normal((low - mean) / np.sqrt(variance), (high - mean) / np.sqrt(variance))
+        shrunk = np.maximum(shrunk, _WEAKEST_SITE)
         new_precision = np.maximum((1 / shrunk - 1) / variance, _WEAKEST_SITE)
         new_shift = new_precision * mean + moved / (shrunk * np.sqrt(variance))
         precision, shift = precision + _DAMPING * (new_precision - precision), shift + _DAMPING * (new_shift - shift)
     return CensoredFit(kernel, features, inverse, sites, float(log_mass.sum()))
-
-
-def _truncated(low: FloatArray, high: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The log mass, the mean and the variance of a standard normal between two ends."""
-    side = np.where(low + high > 0, -1, 1)  # the lower tail keeps its digits
-    low, high = np.sort([side * low, side * high], axis=0)
-    log_mass = log_ndtr(high) + np.log(-np.expm1(log_ndtr(low) - log_ndtr(high)))
-    at_low, at_high = np.exp(-np.square([low, high]) / 2 - log_mass) / np.sqrt(2 * np.pi)
-    mean = at_low - at_high
-    return log_mass, side * mean, np.clip(1 + low * at_low - high * at_high - mean**2, _WEAKEST_SITE, 1)

@@ -7,7 +7,6 @@ mean and covariance there. The slice that is furthest from normal is cut in two,
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 from scipy.special import log_ndtr, softmax
 
 from surrogate.arrays import FloatArray, IntArray
@@ -29,7 +28,7 @@ def sliced(weights: FloatArray, low: FloatArray, high: FloatArray, explained: Fl
     """For each of K components, the interval's ends in its sds, and the coordinate's R² on the other coordinates."""
     components = np.arange(len(weights))
     for cuts in range(most_cuts + 1):
-        log_masses, means, variances = _truncated_normal(low, high)
+        log_masses, means, variances = truncated_normal(low, high)
         shares = softmax(np.log(weights[components]) + log_masses)
         # The part of the others' variance that comes from within the slice, along the direction where it is largest.
         felt = explained[components] * variances / (1 - explained[components] * (1 - variances))
@@ -43,11 +42,11 @@ def sliced(weights: FloatArray, low: FloatArray, high: FloatArray, explained: Fl
     return Slices(components, shares, means, variances)
 
 
-def _truncated_normal(low: FloatArray, high: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+def truncated_normal(low: FloatArray, high: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The logarithm of a standard normal number's probability between these ends, and its mean and variance there."""
     nearer, further = np.minimum(high, -low), np.minimum(low, -high)  # mirrored into the lower tail, for accuracy
     log_masses = log_ndtr(nearer) + np.log(-np.expm1(log_ndtr(further) - log_ndtr(nearer)))
-    at_low, at_high = np.exp(stats.norm.logpdf([low, high]) - log_masses)
+    at_low, at_high = np.exp(-np.square([low, high]) / 2 - log_masses) / np.sqrt(2 * np.pi)
     means = np.clip(at_low - at_high, low, high)
     variances = 1 + low * at_low - high * at_high - means**2
     return log_masses, means, np.clip(variances, 0, np.minimum((high - low) ** 2 / 12, 1))
