@@ -21,6 +21,10 @@ class Constraints:
         """(b,)"""
         return np.count_nonzero(self.equations[:, :-1], axis=0) > 0
 
+    def binding(self, moved: BoolArray) -> BoolArray:
+        """(m,) the equations that have a term in any of these inputs (b,)."""
+        return np.count_nonzero(self.equations[:, :-1][:, moved], axis=1) > 0
+
     def among(self, kept: Sequence[int]) -> "Constraints | None":
         """What still holds among these inputs, in this order, once the others are eliminated."""
         equations = self.equations

@@ -189,10 +189,10 @@ def _quantile(weights: FloatArray, centres: FloatArray, sds: FloatArray, scores:
         standardised = (values[rows, None] - centres[rows]) / sds
         reached = ndtri(np.clip((ndtr(standardised) * weights[rows]).sum(axis=1), 1e-300, 1 - 1e-16))
         slopes = (np.exp((reached[:, None] ** 2 - standardised**2) / 2) * weights[rows] / sds).sum(axis=1)
-        miss = reached - scores[rows]
-        low[rows], high[rows] = np.where(miss < 0, [values[rows], high[rows]], [low[rows], values[rows]])
-        stepped = values[rows] - miss / (slopes + 1e-300)
+        residual = reached - scores[rows]
+        low[rows], high[rows] = np.where(residual < 0, [values[rows], high[rows]], [low[rows], values[rows]])
+        stepped = values[rows] - residual / (slopes + 1e-300)
         values[rows] = np.where((low[rows] <= stepped) & (stepped <= high[rows]), stepped, (low[rows] + high[rows]) / 2)
-        if not len(rows := rows[np.abs(miss) > _CLOSE_ENOUGH]):
+        if not len(rows := rows[np.abs(residual) > _CLOSE_ENOUGH]):
             break
     return sign * values

@@ -130,11 +130,9 @@ def _on_plane(x: FloatArray, block: ConstrainedBlock, given: BoolArray, names: t
     plane, moved = block.plane.widened(), ~given[block.members]
     chances = np.random.default_rng(0).random((len(x), len(moved)))
     x[:, block.members] = values = plane.project(x[:, block.members], moved, chances)
-    # A constraint among the given inputs alone is theirs to keep or to drop.
-    binding = plane.constraints.equations[:, :-1][:, moved].any(axis=1)
-    impossible = plane.broken(values)[:, binding].any(axis=1) | (values[:, plane.constraints.nonnegative] < 0).any(
-        axis=1
-    )
+    # A constraint among the given inputs alone is not checked here, as no other input can make up for it.
+    broken = plane.broken(values)[:, plane.constraints.binding(moved)]
+    impossible = broken.any(axis=1) | (values[:, plane.constraints.nonnegative] < 0).any(axis=1)
     if impossible.mean() > _MOST_IMPOSSIBLE:
         own = [names[j] for j in block.members]
         share = "" if impossible.all() else f" for {impossible.mean():.0%} of the new values"

@@ -87,7 +87,7 @@ def within_constraints(before: Inputs, asked: Inputs, stated: Collection[int]) -
         ):
             continue
         loose = without_constraints(replace(asked, copulas=(each.copula,)))
-        binding = each.plane.constraints.equations[:, :-1][:, ~given[each.members]].any(axis=1)
+        binding = each.plane.constraints.binding(~given[each.members])
         broken = each.plane.broken(sobol_points(loose, 0, 0, 64)[:, each.members]).any(axis=0) & ~binding
         if broken.any():
             equations = np.array(each.plane.constraints.describe([before.names[j] for j in each.members]))

@@ -33,15 +33,15 @@ def learn_copula(members: tuple[int, ...], x: FloatArray) -> Copula:
     scores = ndtri((np.column_stack(ranks) - 0.5) / len(x))
     spread = np.cov(scores.T) + _NARROWEST * np.eye(len(members))
     best = Copula.gaussian(members, spread / np.sqrt(np.outer(spread.diagonal(), spread.diagonal())))
-    least, misses = _loss(best, scores), 0
+    least, no_better = _loss(best, scores), 0
     # Gaps between clusters show in the values themselves, and heavy tails are tamed in their scores.
     starts = [scores, (x - x.mean(axis=0)) / x.std(axis=0) + _BLUR * scores]
     for count in _COMPONENTS:
-        if 2 * _parameters(count, len(members)) > len(x) or misses == _PATIENCE:
+        if 2 * _parameters(count, len(members)) > len(x) or no_better == _PATIENCE:
             break
         fits = [_mixture(members, start, scores, count) for start in starts]
         loss, found = min(((_loss(each, scores), each) for each in fits), key=lambda pair: pair[0])
-        best, least, misses = (found, loss, 0) if loss < least else (best, least, misses + 1)
+        best, least, no_better = (found, loss, 0) if loss < least else (best, least, no_better + 1)
     kept = x[: min(_MOST_KEPT_ROWS, _MOST_KEPT_CELLS // len(members))]
     return replace(best, sample_size=size, effective_size=effective_size, draws=kept)
 

@@ -59,15 +59,15 @@ class _Draws:
     x: FloatArray
     errors: FloatArray  # the most by which each cell may be off
 
-    def _misses(self, constraint: FloatArray) -> FloatArray:
+    def _residuals(self, constraint: FloatArray) -> FloatArray:
         return self.x @ constraint[:-1] - constraint[-1]
 
     def meet(self, constraint: FloatArray) -> bool:
-        misses, weights = self._misses(constraint), np.abs(constraint[:-1])
+        residuals, weights = self._residuals(constraint), np.abs(constraint[:-1])
         expected = np.mean(self.errors**2 @ weights**2) / 3  # the variance of uniform errors
         return bool(
-            (np.abs(misses) <= _SLACK * self.errors @ weights).all()
-            and np.mean(misses**2) <= min(_SLACK**2 * expected, _MOST_LEFT**2 * self.x.var(axis=0) @ weights**2)
+            (np.abs(residuals) <= _SLACK * self.errors @ weights).all()
+            and np.mean(residuals**2) <= min(_SLACK**2 * expected, _MOST_LEFT**2 * self.x.var(axis=0) @ weights**2)
         )
 
     def constraint(self, j: int, others: list[int]) -> FloatArray | None:
@@ -79,9 +79,9 @@ class _Draws:
             others = np.delete(others, significance.argmin()).tolist()
             fitted, significance = self._regression(j, others)
         precision = 1e-14 * np.abs(self.x).max(axis=0) @ np.abs(fitted[:-1])
-        most = _SLACK * self._misses(fitted).std() + precision
+        most = _SLACK * self._residuals(fitted).std() + precision
         for simple in self._simplified(fitted):
-            if np.sqrt(np.mean(self._misses(simple) ** 2)) <= most and self.meet(simple):
+            if np.sqrt(np.mean(self._residuals(simple) ** 2)) <= most and self.meet(simple):
                 return simple * np.sign(simple[np.flatnonzero(simple)[0]])
         return None
 
@@ -93,7 +93,7 @@ class _Draws:
         constraint[others], constraint[j] = -slopes / sds[others], 1
         constraint[-1] = np.mean(self.x @ constraint[:-1])
         scatter = max(
-            self._misses(constraint).std() * np.sqrt(len(self.x) / (len(self.x) - len(others))), 1e-10 * sds[j]
+            self._residuals(constraint).std() * np.sqrt(len(self.x) / (len(self.x) - len(others))), 1e-10 * sds[j]
         )
         return constraint, np.abs(slopes) / (scatter * np.linalg.norm(inverse, axis=1))
 

@@ -18,7 +18,7 @@ from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
 from surrogate.inputs.marginal import Marginal
 
-_EDGES = np.linspace(-8, 8, 4001)  # of the steps for a continuous input, which then miss about 1e-6 of its variance
+_EDGES = np.linspace(-8, 8, 4001)  # of the steps for a continuous input, which then lose about 1e-6 of its variance
 _DEGREES = np.arange(1, 1001)  # the terms beyond these matter only where |ρ| is over 0.995
 _LEAST_TIE = 0.05  # the probability of one value; a rarer tie moves a rank correlation by under 1e-4
 
@@ -92,11 +92,11 @@ class NatafSolver:
         sign, terms = np.sign(wanted), one.coefficients * other.coefficients
         remainder = (most if sign > 0 else least) - terms @ sign**_DEGREES
 
-        def miss(rho: float) -> float:
+        def residual(rho: float) -> float:
             # The terms that are left out are known in sum at ρ = ±1, and count as one of a typical degree.
             return float(terms @ rho**_DEGREES + remainder * abs(rho) ** (4 * len(_DEGREES)) - wanted)
 
-        return float(brentq(miss, 0, sign))
+        return float(brentq(residual, 0, sign))
 
     def _staircase(self, j: int, measure: Measure) -> _Staircase:
         if (j, measure) not in self._staircases:

@@ -17,11 +17,11 @@ from surrogate.inputs.copula import Copula
 from surrogate.inputs.marginal import Marginal
 
 _SCORES = np.linspace(-8, 8, 3201)
-_NEWTON_STEPS = 100  # most points need 4; one that ends in a corner of the ranges only halves its miss with each
+_NEWTON_STEPS = 100  # most points need 4; one that ends in a corner of the ranges only halves its residual with each
 _TOLERANCE = 1e-13  # of an input's range
 _INSIDE = 1e-15  # of the range: how far a value at an end is moved inwards, to have a logit
 _AT_AN_END = 1e-12  # of the range: a value as near as this is put back, so that an exact 0 stays one
-_BROKEN = 1e-9  # a miss, as a share of the sum of the terms' sizes, that rounding does not explain
+_BROKEN = 1e-9  # a residual, as a share of the sum of the terms' sizes, that rounding does not explain
 _WIDENING = 100  # ranges, by which a what-if may push an input past its draws
 
 
@@ -56,8 +56,7 @@ class Plane:
         return x
 
     def _projected(self, x: FloatArray, moved: BoolArray) -> FloatArray:
-        x, equations = x.copy(), self.constraints.equations
-        own = equations[equations[:, :-1][:, moved].any(axis=1)]
+        x, own = x.copy(), self.constraints.equations[self.constraints.binding(moved)]
         if not len(own):
             return x
         low, span = self.low[moved], (self.high - self.low)[moved]
@@ -68,7 +67,7 @@ class Plane:
         left, sizes, right = np.linalg.svd(normals / lengths[:, None], full_matrices=False)
         real = sizes > 1e-9
         normals, targets = right[real], targets / lengths @ left[:, real] / sizes[real]
-        # Each input takes a part of the miss in proportion to its variance, so a tight one stays tight.
+        # Each input takes a part of the residual in proportion to its variance, so a tight one stays tight.
         middle, variance = (self.means[moved] - low) / span, (self.sds[moved] / span) ** 2
         mobility = variance / np.maximum(middle * (1 - middle) - variance, variance)
         positions = _onto_plane((x[:, moved] - low) / span, normals, targets, normals * mobility)
@@ -83,12 +82,12 @@ def _onto_plane(positions: FloatArray, normals: FloatArray, targets: FloatArray,
     logits = logit(positions)
     products = (normals[:, None] * directions).reshape(len(normals) ** 2, -1).T
     for _ in range(_NEWTON_STEPS):
-        misses = targets[rows] - positions[rows] @ normals.T
-        off = np.abs(misses).max(axis=1) > _TOLERANCE
+        residuals = targets[rows] - positions[rows] @ normals.T
+        off = np.abs(residuals).max(axis=1) > _TOLERANCE
         if not len(rows := rows[off]):
             break
         slopes = np.maximum(positions[rows] * (1 - positions[rows]), _INSIDE) @ products
-        steps = _solved(slopes.reshape(len(rows), len(normals), -1), misses[off]) @ directions
+        steps = _solved(slopes.reshape(len(rows), len(normals), -1), residuals[off]) @ directions
         # No logit's slope changes by more than exp(its step), so a step that is damped so never overshoots.
         longest = np.abs(steps).max(axis=1, keepdims=True)
         logits[rows] += steps * np.log1p(longest) / longest
