@@ -62,7 +62,7 @@ class Dependence(NamedTuple):
             "To describe the rows, declare the dependence or no inputs; otherwise add runs that vary them apart."
         )
 
-    def doubt(self) -> str:
+    def advice(self) -> str:
         """What to check, where the dependence is learned from a table."""
         return (
             f"{self.describe()[0].upper()}{self.describe()[1:]}, and the result allows for that. If a column is an "
@@ -103,7 +103,7 @@ def with_learned_dependence(runs: Runs) -> tuple[Inputs, list[str]]:
         own = [each for each in mixtures if each.follower in members]
         inputs = with_block(inputs, learn_copula(members, draws[:, members]), own, draws)
     parts = {inputs.names[j] for each in mixtures for j in np.flatnonzero(each.equation[:-1])}
-    return inputs, [apart.doubt()] if apart and set(apart.names) - parts else []
+    return inputs, [apart.advice()] if apart and set(apart.names) - parts else []
 
 
 def dependence_of(runs: Runs) -> Dependence | None:

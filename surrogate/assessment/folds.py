@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
-from surrogate.runs.pairs import first_relatives
+from surrogate.runs.pairs import first_of_each, first_relatives
 from surrogate.runs.runs import distinct_rows
 
 Split = tuple[BoolArray, BoolArray]  # the rows to fit, and those to predict
@@ -63,9 +63,7 @@ def _linked(keys: list[IntArray], rows: int) -> IntArray:
     ends = np.tile(np.arange(rows), len(keys)), np.concatenate(firsts)
     labels = connected_components(coo_array((np.ones(len(ends[0]), bool), ends), (rows, rows)), directed=False)[1]
     # Name each group by its first row in sorted order, so that the order of the rows cannot matter.
-    least = np.full(labels.max() + 1, rows)
-    np.minimum.at(least, labels, keys[0])
-    return np.unique(least[labels], return_inverse=True)[1]
+    return np.unique(first_of_each(labels, keys[0])[labels], return_inverse=True)[1]
 
 
 def folds(x: FloatArray, inputs: Inputs, seed: int) -> Iterator[Split]:

@@ -3,6 +3,7 @@
 import glob
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ from surrogate.checks import listed
 from surrogate.cli.arguments import command_line
 from surrogate.cli.fit import read_columns
 from surrogate.cli.settings import Settings, read_settings
-from surrogate.cli.status import status_facts, status_text
+from surrogate.cli.status import status_text
 from surrogate.cli.terminal import answer, say
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
@@ -78,7 +79,7 @@ def tell(args: Namespace) -> None:
     lines = [f"Stored {len(news)} runs; {count - len(news)} were known already.", status_text(status)]
     if status.done >= FEWEST_RUNS:
         lines.append(f"For the indices: {command_line(args, 'report')}")
-    answer("\n".join(lines), {"stored": len(news), **status_facts(status)}, args.json)
+    answer("\n".join(lines), {"stored": len(news), **asdict(status)}, args.json)
 
 
 def add(args: Namespace) -> None:
@@ -99,7 +100,7 @@ def add(args: Namespace) -> None:
             count, status = study.add(frame), study.status()
     lines = [f"Added {count} runs; {len(frame) - count} were known already.", status_text(status)]
     lines.append(f"For the indices: {command_line(args, 'report')}; to go on from these: {command_line(args, 'run')}")
-    answer("\n".join(lines), {"added": count, **status_facts(status)}, args.json)
+    answer("\n".join(lines), {"added": count, **asdict(status)}, args.json)
 
 
 def _from_table(path: Path, inputs: Inputs, runs: Sequence[Run]) -> Told:

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from surrogate.cli.study_file import read_study
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
-from surrogate.runs.tables.cells import COMMA, POINT, is_number, number
+from surrogate.runs.tables.cells import COMMA, POINT, is_number, number, proven_mark
 from surrogate.runs.tables.rows import SPACES, Row, split_lines
 from surrogate.runs.text_file import read_text
 
@@ -81,10 +83,8 @@ def _cells(row: Row) -> list[str]:
 
 def _decimal_mark(rows: list[Row]) -> str:
     bounds = [(row.line, cell) for row in rows for cell in _cells(row)[1:3] if is_number(cell)]
-    if any(number(cell, COMMA) is None for _, cell in bounds):
-        return POINT
-    if any(number(cell, POINT) is None for _, cell in bounds):
-        return COMMA
+    if mark := proven_mark(np.array([cell for _, cell in bounds], str)):
+        return mark
     for line, cell in bounds:
         if COMMA in cell or (POINT in cell and rows[0].separator == ";"):
             raise InputError(

@@ -1,7 +1,7 @@
 """`surrogate status`. It only reads, so it works while the study runs."""
 
 from argparse import Namespace
-from typing import Any
+from dataclasses import asdict
 
 from surrogate.checks import listed
 from surrogate.cli.arguments import directory_of
@@ -27,7 +27,7 @@ def status(args: Namespace) -> None:
             everything = store.runs(None)
     runs = [run for run in everything if run.series == MAIN]
     own = status_of(runs)
-    lines, facts = [status_text(own) if runs else f"No runs are stored in {directory} yet."], status_facts(own)
+    lines, facts = [status_text(own) if runs else f"No runs are stored in {directory} yet."], asdict(own)
     if failed := next((run for run in runs if run.outcome and run.outcome.detail), None):
         assert failed.outcome is not None
         lines += [f"\nRun {failed.number} in full:", failed.outcome.detail]
@@ -48,7 +48,3 @@ def status_text(status: Status) -> str:
     if len(causes) > _MOST_CAUSES:
         lines.append(f"  and {len(causes) - _MOST_CAUSES} other causes, which --json lists")
     return "\n".join(lines)
-
-
-def status_facts(status: Status) -> dict[str, Any]:
-    return {"done": status.done, "failed": status.failed, "pending": status.pending, "failures": status.failures}

@@ -106,8 +106,8 @@ def read_study(path: str | Path) -> StudyFile:
         for name, table in (outputs or {}).items():
             _check_output(name, table)
         options = {key: document[key] for key in _OPTIONS if key in document}
-        request = captions | {"limits": read_limits(document.get("limits"))}
-        options |= {key: value for key, value in request.items() if value or key in document}
+        remembered = captions | {"limits": read_limits(document.get("limits"))}
+        options |= {key: value for key, value in remembered.items() if value or key in document}
         joint = sampled_joint(document["joint"], path.parent) if "joint" in document else {}
         inputs = correlated(_inputs(document.get("inputs", {}), joint, path.parent), document.get("correlation", []))
         return StudyFile(path, inputs, model, outputs, options)

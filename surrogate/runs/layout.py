@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -69,17 +69,17 @@ def with_unrelated(blocks: Sequence[Block], names: Sequence[str], y: FloatArray)
     return (*blocks, *(replace(family, unrelated=True) for family in families))
 
 
-def _free(blocks: Sequence[Block], count: int) -> list[int]:
+def _free(blocks: Iterable[Block], count: int) -> IntArray:
     free = np.ones(count, bool)
     for block in blocks:
         free[block.columns] = False
-    return np.flatnonzero(free).tolist()
+    return np.flatnonzero(free)
 
 
 def _families(blocks: Sequence[Block], names: Sequence[str]) -> Iterator[Block]:
     """Among the outputs that are in no block, those whose names differ only in a rising number."""
     alike: dict[tuple[str, str], list[tuple[int, float]]] = {}
-    for column in _free(blocks, len(names)):
+    for column in _free(blocks, len(names)).tolist():
         if parts := _NUMBERED.fullmatch(names[column]):
             alike.setdefault((parts[1], parts[3]), []).append((column, float(parts[2].replace(",", "."))))
     taken = {block.name for block in blocks if not block.unrelated}
@@ -97,7 +97,7 @@ def _families(blocks: Sequence[Block], names: Sequence[str]) -> Iterator[Block]:
 
 def _labelled(blocks: Sequence[Block], names: Sequence[str]) -> Iterator[Block]:
     groups: dict[str, dict[int, str]] = {}
-    for column in _free(blocks, len(names)):
+    for column in _free(blocks, len(names)).tolist():
         if parts := _LABELLED.fullmatch(names[column]):
             groups.setdefault(parts[1], {})[column] = parts[2]
     for name, labels in groups.items():
@@ -133,7 +133,4 @@ def _is_smooth(values: np.ma.MaskedArray, places: FloatArray) -> bool:
 
 def loose_columns(blocks: Sequence[Block], count: int) -> IntArray:
     """Those that are in no long series or field."""
-    loose = np.ones(count, bool)
-    for block in blocks:
-        loose[block.columns] = not block.long
-    return np.flatnonzero(loose)
+    return _free((block for block in blocks if block.long), count)

@@ -14,12 +14,12 @@ _MOST_SHARING = 24  # rows; a value that more of them have is a bound or a defau
 def first_relatives(x: FloatArray) -> IntArray:
     """(n,) for each row, the first one that has the very same value of some continuous input; often itself."""
     one_of_each, place = distinct_rows(x)
-    first = _first_of_each(place, np.arange(len(x)))
+    first = first_of_each(place, np.arange(len(x)))
     relatives = first.copy()
     for column in x[one_of_each].T:
         values, which, counts = np.unique(column, return_inverse=True, return_counts=True)
         if _LEAST_DISTINCT * len(column) <= len(values) < len(column) and not _is_rounded(values):
-            sharing = _first_of_each(which, first)[which]
+            sharing = first_of_each(which, first)[which]
             relatives = np.where(counts[which] <= _MOST_SHARING, np.minimum(relatives, sharing), relatives)
     return relatives[place]
 
@@ -39,7 +39,7 @@ def planned_partners(runs: Runs) -> BoolArray:
     return runs.adaptive & np.isin(np.arange(len(runs)), paired_rows(runs)[1])
 
 
-def _first_of_each(labels: IntArray, positions: IntArray) -> IntArray:
+def first_of_each(labels: IntArray, positions: IntArray) -> IntArray:
     """For each label, the least of the positions that have it."""
     first = np.full(labels.max() + 1, positions.max())
     np.minimum.at(first, labels, positions)

@@ -48,11 +48,10 @@ def read_added(
         _check_values(name, marginal, column, frame.index)
     notes = _outside(inputs, x)
     chosen = frame[[name for name in frame if is_design(name, frame[name])]].isin([CHOSEN]).any(axis=1).to_numpy(bool)
-    outputs = frame[_output_columns(frame, inputs, stored)]
+    table = tabulate([run.outcome for run in stored])
+    outputs = frame[_output_columns(frame, inputs, table)]
     rows = [Run(MAIN, row, values, ADDED) for row, values in zip(frame.index, x.tolist(), strict=True)]
-    told = read_outcomes(outputs, inputs, rows, stored)[0]
-    if (table := tabulate([run.outcome for run in stored])).rows and any(table.rows):
-        told = under_known_names(told, table.outputs, table.several)
+    told = under_known_names(read_outcomes(outputs, inputs, rows, table)[0], table)
     if not any(outcome.usable for _, outcome in told):
         raise InputError(f"no row has a value in the outputs {listed(outputs)}. {NOTHING_STORED}")
     held = _held(told, stored, table, missing)
@@ -111,8 +110,7 @@ def _outside(inputs: Inputs, x: FloatArray) -> list[str]:
     return notes
 
 
-def _output_columns(frame: pd.DataFrame, inputs: Inputs, stored: Sequence[Run]) -> list[str]:
-    table = tabulate([run.outcome for run in stored])
+def _output_columns(frame: pd.DataFrame, inputs: Inputs, table: OutputTable) -> list[str]:
     others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
     exits = [name for name in others if is_exit_code(name) and name not in table.names]
     others = [name for name in others if name in table.names or not (name in exits or _is_no_output(frame[name]))]

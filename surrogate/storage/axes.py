@@ -20,6 +20,7 @@ class CommonAxis:
     """The axis that all runs of one series are brought to."""
 
     axis: Axis
+    shared: bool = False  # every run has this very axis
     interpolated: bool = False
     by_position: bool = False  # most runs' axes turn back, so their values are taken in the order given
     turn: float | None = None  # where the first such axis does
@@ -31,7 +32,7 @@ class CommonAxis:
         own = [(each.axis, each) for each in series if each.axis]
         axes = [axis for axis, _ in own]
         if len({axis.data for axis in axes}) == 1:
-            return cls(axes[0])
+            return cls(axes[0], shared=True)
         if all(_is_reordered(axis, axes[0]) for axis in axes):  # numbers that label the values
             return cls(_with_numbers(axes[0], np.sort(axes[0].numbers)))
         places = [turning_point(axis.numbers, each.numbers) for axis, each in own]

@@ -23,7 +23,7 @@ from surrogate.storage.cells import same_inputs, same_output
 from surrogate.storage.own_axes import with_axes
 from surrogate.storage.records import holds_arrays, with_plain_cells
 from surrogate.storage.store import Run
-from surrogate.storage.table import tabulate
+from surrogate.storage.table import OutputTable, tabulate
 
 NOTHING_STORED = "Nothing was stored"
 Told = list[tuple[Run, Outcome]]
@@ -37,18 +37,17 @@ def read_told(frame: pd.DataFrame, inputs: Inputs, runs: Sequence[Run]) -> tuple
     frame = frame[frame.notna().any(axis=1)]
     told = [_find_run(cell, runs, row) for row, cell in frame[RUN_COLUMN].items()]
     check_inputs(frame, inputs, told)
-    return read_outcomes(frame, inputs, told, runs)
+    return read_outcomes(frame, inputs, told, tabulate([run.outcome for run in runs]))
 
 
 def read_outcomes(
-    frame: pd.DataFrame, inputs: Inputs, told: Sequence[Run], runs: Sequence[Run]
+    frame: pd.DataFrame, inputs: Inputs, told: Sequence[Run], table: OutputTable
 ) -> tuple[Told, list[str]]:
-    """As `read_told`, for rows whose runs are known. runs: all that are stored."""
+    """As `read_told`, for rows whose runs are known. table: of all stored runs."""
     others = [name for name in frame if name not in (RUN_COLUMN, *inputs.names) and not is_design(name, frame[name])]
     arrays = {name: frame[name].tolist() for name in others if holds_arrays(frame[name])}
     others = [name for name in others if name not in arrays]
     outputs = {name: column for name in others if (column := _numbers(name, frame[name], told)) is not None}
-    table = tabulate([run.outcome for run in runs])
     known = table.names
     # A result's table has a column such as T(0.65) for a limit. It is read off the series, and is no output to store.
     for name in outputs.keys() - known:
@@ -95,13 +94,10 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
     table = tabulate([run.outcome for run in runs])
     # Only a run that has values already can be contradicted, and a large study's spreads take a while.
     spreads = cache(lambda: dict(zip(table.names, np.ma.masked_invalid(table.y).std(axis=0).filled(0), strict=True)))
-    if any(table.rows):
-        ended = under_known_names(ended, table.outputs, table.several)
-        positions = {run.number: k for k, run in enumerate(runs)}
-        placed = with_axes([outcome for _, outcome in ended], [positions[run.number] for run, _ in ended], table)
-        ended = [(run, outcome) for (run, _), outcome in zip(ended, placed, strict=True)]
+    ended, positions = under_known_names(ended, table), {run.number: k for k, run in enumerate(runs)}
+    placed = with_axes([outcome for _, outcome in ended], [positions[run.number] for run, _ in ended], table)
     changed: dict[int, tuple[Run, Outcome]] = {}
-    for run, given in ended:
+    for (run, _), given in zip(ended, placed, strict=True):
         new = given.without(missing)
         old = changed[run.number][1].without(missing) if run.number in changed else run.outcome
         if old is None or (new.usable and not old.usable):
@@ -126,10 +122,12 @@ def merge(ended: Told, runs: Sequence[Run], missing: Sequence[float] | None) -> 
     return list(changed.values())
 
 
-def under_known_names(ended: Told, known: list[str], several: bool) -> Told:
+def under_known_names(ended: Told, table: OutputTable) -> Told:
     """Refuse a misspelt column, which would make two half-empty outputs of one."""
-    names = list(dict.fromkeys(name for _, outcome in ended for name in outcome.values.outputs))
-    if not several and len(names) == 1 and SINGLE_OUTPUT in (*known, *names):
+    if not any(table.rows):
+        return ended
+    known, names = table.outputs, list(dict.fromkeys(name for _, outcome in ended for name in outcome.values.outputs))
+    if not table.several and len(names) == 1 and SINGLE_OUTPUT in (*known, *names):
         return [(run, Outcome(Values(dict.fromkeys(known, *o.values.values()))) if o.usable else o) for run, o in ended]
     strange = [name for name in names if name not in known]
     lacking = [name for name in known if name not in names]

@@ -1,7 +1,8 @@
 """Series in a table's columns, where each run has an axis of its own.
 
 A study shows such a series as the columns T[0], T[1] and so on, interpolated to an axis that changes as runs come in.
-The names do not say which axis that was. A row that the study holds already does, by matching the present values.
+The names do not say which axis that was. But if a row repeats a stored run, and its values match those that the study
+shows now, then the table has the present axis.
 """
 
 import math
@@ -23,7 +24,7 @@ _ROUNDING = 1e-5  # of a series' largest value, as a table with six digits leave
 
 def own_axis_series(table: OutputTable) -> list[str]:
     """The series whose axis is not the same in every run."""
-    return [name for name in table.axes if len({_axis_of(row.get(name)) for row in table.rows} - {None}) > 1]
+    return [name for name, common in table.axes.items() if not common.shared]
 
 
 def own_steps(table: OutputTable, series: str) -> OwnSteps:
@@ -81,10 +82,6 @@ def with_axes(rows: Sequence[Outcome], held: Sequence[int | None], table: Output
                     "with values at the points of its axis. Nothing was stored"
                 )
     return [replace(row, values=Values(outputs)) for row, outputs in zip(rows, placed, strict=True)]
-
-
-def _axis_of(value: Output | None) -> bytes | None:
-    return value.axis.data if isinstance(value, Array) and value.axis else None
 
 
 def _agrees(vector: Array, stored: np.ndarray) -> bool:
