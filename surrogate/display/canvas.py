@@ -88,9 +88,9 @@ def label_inches(labels: Sequence[str]) -> tuple[float, int]:
 
 def set_title(axes: Axes, text: str, reliable: bool = True, width: int = 50) -> None:
     """width: the characters that fit in a line."""
-    title, doubt = wrapped(text, width, 2), "" if reliable else "(not reliable)"
-    if doubt:
-        title += ("\n" if len(title.rpartition("\n")[2]) + len(doubt) >= width else " ") + doubt
+    title, remark = wrapped(text, width, 2), "" if reliable else "(not reliable)"
+    if remark:
+        title += ("\n" if len(title.rpartition("\n")[2]) + len(remark) >= width else " ") + remark
     axes.set_title(title, loc="left", fontsize=10, color=INK if reliable else RED, **as_typed())
 
 

@@ -9,7 +9,8 @@ from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.effects import Curve
 from surrogate.decisions.estimate import Estimate
 from surrogate.display import canvas
-from surrogate.display.spread import draw_band
+from surrogate.display.fields import ranked_inputs
+from surrogate.display.spread import under_band
 from surrogate.display.summary import Panel
 from surrogate.display.wording import percent
 
@@ -26,7 +27,7 @@ def effects_plot(
     top: int | None = None,
     on_screen: bool = True,
 ) -> Figure:
-    """effects: by input, the weightiest first. separate: the categories."""
+    """effects: by input, the most important first. separate: the categories."""
     names = list(effects)[: top or min(_MOST_CURVES, max(len(effects) - len(panel.minor), 1))]
     columns = max(1, len(names) if len(names) <= 4 else 3 if len(names) in (5, 6, 9) else 4)
     rows = max(1, -(-len(names) // columns))
@@ -100,7 +101,7 @@ def fit_plot(
 
 
 def _thinned(actual: FloatArray, predicted: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """A sample of a large cloud that keeps its worst misses."""
+    """A sample of a large cloud that keeps its largest residuals."""
     if len(actual) <= _MOST_POINTS:
         return actual, predicted
     worst = np.argpartition(np.abs(actual - predicted), -30)[-30:]
@@ -121,19 +122,13 @@ def time_plot(
     top: int | None = None,
     on_screen: bool = True,
 ) -> Figure:
-    """totals: the index and its interval's ends, each (times, inputs). band: as `draw_band` takes it."""
+    """totals: the index and its interval's ends, each (times, inputs). band: three quantiles at each time."""
     total, low, high = totals
-    filled = np.nan_to_num(total)
-    ranked = np.argsort(-(filled.mean(axis=0) + 0.25 * filled.max(axis=0)), kind="stable")
-    shown, rest = np.split(ranked, [top or len(canvas.LINE_COLOURS)])
+    shown, rest = np.split(ranked_inputs(total), [top or len(canvas.LINE_COLOURS)])
     labels = [canvas.wrapped(names[j], 28, 2) for j in shown]
     margin, lines = canvas.label_inches([*labels, "not reliable here"])
     figure = canvas.new_figure(6.6 + margin, max(4.6, 0.2 * lines * (len(shown) + 2)), on_screen)
-    above, axes = canvas.grid(figure, 2, 1, sharex=True, height_ratios=(1, 2.8))
-    if band is not None:
-        draw_band(above, time, band)
-    above.set_ylabel("median, and\n5% to 95%", fontsize=9)
-    canvas.set_title(above, title)
+    axes = under_band(figure, None if band is None else (time, band), title, (1, 2.8))
 
     handles: list = []
     for rank, j in enumerate(shown):
@@ -145,10 +140,10 @@ def time_plot(
     if len(rest):
         handles += axes.plot(time, total[:, rest].max(axis=1), color=canvas.GREY, lw=1, ls="--", zorder=1)
         labels.append(f"largest of {len(rest):,} more")
-    doubtful = ~reliable & np.isfinite(total).any(axis=1)
-    if doubtful.any():
+    unreliable = ~reliable & np.isfinite(total).any(axis=1)
+    if unreliable.any():
         strip: dict = {"transform": axes.get_xaxis_transform(), "clip_on": False}
-        handles += axes.plot(time[doubtful], np.ones(doubtful.sum()), "|", color=canvas.RED, ms=7, mew=1.5, **strip)
+        handles += axes.plot(time[unreliable], np.ones(unreliable.sum()), "|", color=canvas.RED, ms=7, mew=1.5, **strip)
         labels.append("not reliable here")
     axes.set_ylim(0, min(1.02, 1.08 * np.nan_to_num(high).max()) or 1)
     axes.set_ylabel(f"{meaning}, with 95% interval", fontsize=9)

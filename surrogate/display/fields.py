@@ -10,23 +10,29 @@ from matplotlib.figure import Figure
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.decisions.estimate import Estimate
 from surrogate.display import canvas
-from surrogate.display.spread import draw_band
+from surrogate.display.spread import under_band
 
 _MOST_MAPS, _MOST_ROWS = 5, 15
 _FAINTEST = 0.02  # an input that reaches this nowhere gets no map
 _MOST_ASPECT = 3.0
+_PEAK_WEIGHT = 0.25  # of an input's largest index beside its mean one, so that a brief peak can earn it a place
+
+
+def ranked_inputs(totals: FloatArray) -> np.ndarray:
+    """Their positions, the most important first. totals: (points, inputs)."""
+    filled = np.nan_to_num(totals)
+    return np.argsort(-(filled.mean(axis=0) + _PEAK_WEIGHT * filled.max(axis=0)), kind="stable")
 
 
 def _leading(totals: FloatArray, top: int | None, most: int) -> np.ndarray:
-    filled = np.nan_to_num(totals.reshape(-1, totals.shape[-1]))
-    ranked = np.argsort(-(filled.mean(axis=0) + 0.25 * filled.max(axis=0)), kind="stable")
-    return ranked[: top or int(np.clip(np.sum(filled.max(axis=0) >= _FAINTEST), 1, most))]
+    totals = totals.reshape(-1, totals.shape[-1])
+    return ranked_inputs(totals)[: top or int(np.clip((totals >= _FAINTEST).any(axis=0).sum(), 1, most))]
 
 
 def field_plot(
     totals: FloatArray,
     variance: FloatArray,
-    doubted: BoolArray,
+    unreliable: BoolArray,
     points: FloatArray | None,
     *,
     names: Sequence[str],
@@ -38,7 +44,10 @@ def field_plot(
     """totals: (*shape, inputs), with two axes or more unless `points` (values, 2) says where its values lie."""
     if further := tuple(range(2, variance.ndim)):
         weighted, variance = np.nansum(totals * variance[..., None], axis=further), np.nansum(variance, axis=further)
-        totals, doubted = weighted / np.where(variance > 0, variance, np.nan)[..., None], doubted.sum(axis=further) > 0
+        totals, unreliable = (
+            weighted / np.where(variance > 0, variance, np.nan)[..., None],
+            unreliable.sum(axis=further) > 0,
+        )
         title += ", summed over its further axes"
     shown = _leading(totals, top, _MOST_MAPS)
     height, width = variance.shape if points is None else np.ptp(points, axis=0)[::-1]
@@ -55,12 +64,12 @@ def field_plot(
             axes, totals[..., j], points, aspect, cmap="viridis", vmin=0, vmax=np.nanmax(totals, initial=_FAINTEST)
         )
         canvas.set_title(axes, names[j], width=26)
-        if doubted.any():
-            across, up = np.nonzero(doubted)[::-1] if points is None else points[doubted].T
+        if unreliable.any():
+            across, up = np.nonzero(unreliable)[::-1] if points is None else points[unreliable].T
             few = slice(None, None, 1 + len(up) // 1500)
             axes.plot(across[few], up[few], ".", color=canvas.RED, ms=1.5, rasterized=True)
     bar = figure.colorbar(image, ax=[first, *cells], aspect=30, shrink=0.8)
-    bar.set_label(meaning + ("; red dots are not reliable" if doubted.any() else ""), fontsize=9)
+    bar.set_label(meaning + ("; red dots are not reliable" if unreliable.any() else ""), fontsize=9)
     bar.ax.tick_params(labelsize=8)
     if points is None:
         figure.supxlabel("second axis", fontsize=9)
@@ -82,7 +91,7 @@ def series_map(
     time: np.ndarray,
     totals: FloatArray,
     band: tuple[np.ndarray, Estimate] | None,
-    doubted: BoolArray,
+    unreliable: BoolArray,
     *,
     names: Sequence[str],
     title: str,
@@ -91,17 +100,13 @@ def series_map(
     top: int | None,
     on_screen: bool,
 ) -> Figure:
-    """totals: (times, inputs). band: some of the times, and what `draw_band` takes for them."""
+    """totals: (times, inputs). band: some of the times, and three quantiles at each."""
     shown = _leading(totals, top, _MOST_ROWS)
     labels = [canvas.wrapped(names[j], 28, 2) for j in shown]
     margin, lines = canvas.label_inches(labels)
     tall = max((0.14 + 0.14 * lines) * len(shown), 1.2)
     figure = canvas.new_figure(7.4 + margin, 2.3 + tall, on_screen)
-    above, axes = canvas.grid(figure, 2, 1, sharex=True, height_ratios=(1.3, tall))
-    if band is not None:
-        draw_band(above, *band)
-    above.set_ylabel("median, and\n5% to 95%", fontsize=9)
-    canvas.set_title(above, title)
+    axes = under_band(figure, band, title, (1.3, tall))
     scale = float(np.nanmax(totals, initial=_FAINTEST))
     mesh = axes.pcolormesh(
         time, np.arange(len(shown)), totals[:, shown].T, cmap="viridis", vmin=0, vmax=scale, rasterized=True
@@ -110,11 +115,11 @@ def series_map(
     for row in range(1, len(shown)):
         axes.axhline(row - 0.5, color="white", lw=1.5)
     canvas.name_ticks(axes.yaxis, labels)
-    if doubted.any():
+    if unreliable.any():
         strip: dict = {"transform": axes.get_xaxis_transform(), "clip_on": False}
-        axes.plot(time[doubted], np.full(doubted.sum(), 1.03), "|", color=canvas.RED, ms=6, **strip)
+        axes.plot(time[unreliable], np.full(unreliable.sum(), 1.03), "|", color=canvas.RED, ms=6, **strip)
     remarks = [f"the {len(shown)} of {len(names):,} inputs that matter most"] * (len(shown) < len(names))
-    remarks += ["red marks are not reliable"] * bool(doubted.any())
+    remarks += ["red marks are not reliable"] * bool(unreliable.any())
     axes.set_xlabel(time_label + (f"  ({'; '.join(remarks)})" if remarks else ""), fontsize=9, **canvas.as_typed())
     bar = figure.colorbar(mesh, ax=axes, aspect=12)
     bar.set_label(meaning, fontsize=9)

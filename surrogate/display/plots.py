@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from surrogate.display import canvas
 from surrogate.display.summary import Panel
-from surrogate.display.tables import by_output
+from surrogate.display.tables import COMPARED, by_output
 
 MOST_BARS = 25
 Bars = Sequence[tuple[str, str, str]]  # column, legend entry, colour
@@ -29,17 +29,11 @@ def indices_plot(panels: Sequence[Panel], *, top: int | None = None, on_screen: 
     return figure
 
 
-def comparison_plot(
-    frame: pd.DataFrame, notable: Sequence[str] = (), *, top: int | None = None, on_screen: bool = True
-) -> Figure:
+def comparison_plot(frame: pd.DataFrame, notable: Sequence[str] = (), *, on_screen: bool = True) -> Figure:
     """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it. notable: outputs to show first."""
     parts = by_output(frame, notable)
-    top = top or (MOST_BARS if len(parts) <= 2 else 8)
-    charts = [
-        (title, part.sort_values("total_order", ascending=False, kind="stable"), index, label)
-        for title, part in parts
-        for index, label in (("total_order", "total"), ("first_order", "first order"))
-    ]
+    top = MOST_BARS if len(parts) <= 2 else 8
+    charts = [(title, ranked, index, label) for title, ranked in parts for index, label in COMPARED.items()]
     figure, cells = _bar_figure([ranked.head(top) for _, ranked, _, _ in charts], 2, on_screen)
     for axes, (title, ranked, index, label) in zip(cells, charts, strict=True):
         _draw_bars(axes, ranked, top, [(index, "surrogate", canvas.BLUE), (f"salib_{index}", "SALib", canvas.ORANGE)])

@@ -109,7 +109,7 @@ def _chance_axis(axes: Axes, least: float, most: float) -> None:
     axes.grid(color="#e6e6e6")
 
 
-def draw_band(axes: Axes, time: np.ndarray, quantiles: Estimate) -> None:
+def _draw_band(axes: Axes, time: np.ndarray, quantiles: Estimate) -> None:
     """quantiles: (points, 3), the lower, the median and the upper. Each has its 95% interval around it."""
     axes.fill_between(time, quantiles.value[:, 0], quantiles.value[:, 2], color=canvas.PALE, lw=0)
     for k, colour in enumerate((canvas.BLUE, canvas.INK, canvas.BLUE)):
@@ -120,12 +120,22 @@ def draw_band(axes: Axes, time: np.ndarray, quantiles: Estimate) -> None:
     axes.margins(x=0)
 
 
+def under_band(figure: Figure, band: tuple[np.ndarray, Estimate] | None, title: str, heights: Sequence[float]) -> Axes:
+    """The axes for a series' indices, below a panel with its band. band: times, and three quantiles at each."""
+    above, axes = canvas.grid(figure, 2, 1, sharex=True, height_ratios=heights)
+    if band is not None:
+        _draw_band(above, *band)
+    above.set_ylabel("median, and\n5% to 95%", fontsize=9)
+    canvas.set_title(above, title)
+    return axes
+
+
 def band_plot(
     time: np.ndarray, quantiles: Estimate, *, title: str, caption: str, time_label: str, on_screen: bool
 ) -> Figure:
     figure = canvas.new_figure(7.5, 3.6, on_screen)
     (axes,) = canvas.grid(figure, 1, 1)
-    draw_band(axes, time, quantiles)
+    _draw_band(axes, time, quantiles)
     canvas.set_title(axes, f"{title}: median, and 5% to 95%", bool(np.mean(quantiles.reliable) > 0.95))
     axes.set_ylabel(canvas.wrapped(caption), fontsize=9, **canvas.as_typed())
     axes.set_xlabel(time_label, fontsize=9, **canvas.as_typed())

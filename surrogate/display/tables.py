@@ -19,6 +19,7 @@ _INTERVAL = "95% interval"
 _OVERVIEW_ROWS = 12
 _POINTS_FOR_EACH_WORST = 3
 _CAUSES = 5
+COMPARED = {"total_order": "total", "first_order": "first order"}  # the indices that SALib gives too, with labels
 
 
 def result_text(summary: Summary, *, warnings: bool = True) -> str:
@@ -126,9 +127,8 @@ def comparison_text(frame: pd.DataFrame, runs: int, salib_runs: int, notable: Se
     """Our indices beside SALib's. frame: as `Comparison.to_frame()` gives it. notable: outputs to show first."""
     blocks = []
     parts = by_output(frame, notable)
-    for title, part in parts:
-        ranked = part.sort_values("total_order", ascending=False, kind="stable")
-        for index, label in (("total_order", "total"), ("first_order", "first order")):
+    for title, ranked in parts:
+        for index, label in COMPARED.items():
             header = (label, f"surrogate, {runs:,} runs", "95% interval", f"SALib, {salib_runs:,} runs", "95% interval")
             rows = [
                 (str(name), *_estimate(row, index), *_estimate(row, f"salib_{index}"))
@@ -141,23 +141,24 @@ def comparison_text(frame: pd.DataFrame, runs: int, salib_runs: int, notable: Se
 
 
 def by_output(frame: pd.DataFrame, notable: Sequence[str] = ()) -> list[tuple[str, pd.DataFrame]]:
-    """A frame for each output, or for a few: the notable, and others spread over the whole.
+    """A ranked frame for each output, or for a few: the notable, and others spread over the whole.
 
     The title is empty for a single number.
     """
+    ranked = frame.sort_values("total_order", ascending=False, kind="stable")
     if frame.index.nlevels == 1:
-        return [("", frame)]
+        return [("", ranked)]
     defined = frame.dropna(subset="total_order")
     outputs = (defined if len(defined) else frame).index.get_level_values(0).unique()
     shown = outputs.isin(notable[:FEW_OUTPUTS])
     others = np.flatnonzero(~shown)
     shown[others[evenly(len(others), FEW_OUTPUTS - shown.sum())]] = True
-    return [(str(output), frame.xs(output)) for output in outputs[shown]]
+    return [(str(output), ranked.xs(output)) for output in outputs[shown]]
 
 
 def _agreement(frame: pd.DataFrame) -> str:
     overlaps = []
-    for index in ("total_order", "first_order"):
+    for index in COMPARED:
         both = frame.dropna(subset=[index, f"salib_{index}"])
         ends = [both[f"{side}{index}_{end}"] for side in ("", "salib_") for end in ("low", "high")]
         overlaps += list((ends[0] <= ends[3] + 1e-9) & (ends[2] <= ends[1] + 1e-9))
