@@ -63,7 +63,7 @@ def read_added(
 def _held(told: Told, stored: Sequence[Run], table: OutputTable, missing: Sequence[float] | None) -> list[int | None]:
     """For each row, the position of the stored run that it repeats, if any.
 
-    Adding a table twice must change nothing, but its own replicates are runs, so each stored run stands for one row.
+    Adding a table twice must change nothing, yet equal rows within it are replicates. So a stored run matches one row.
     """
     by_inputs = defaultdict(list)
     for k, run in enumerate(stored):

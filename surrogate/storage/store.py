@@ -18,10 +18,10 @@ from surrogate.storage.locks import is_writable, locked, why_no_locks
 
 FORMAT_VERSION = 3
 MAIN = "main"  # the series that trains the surrogate
-# How a run came about. An added one is the user's, and passes for a sample of the inputs. A kept one does not: it is
-# the user's from another design, or was planned for distributions that have since been edited.
+# How a run came about. ADDED is a user's run that passes for a sample of the inputs. KEPT is no such sample: it is a
+# user's run from another design, or was planned for distributions that have since been edited.
 SOBOL, ADAPTIVE, ADDED, KEPT = "sobol", "chosen", "added", "kept"
-# An open one holds a Sobol' point that a choice may yet replace, and a spare one has kept that point.
+# OPEN holds a Sobol' point until an adaptive run replaces it. If none does, it becomes SPARE.
 OPEN, SPARE = "open", "spare"
 PAIRED = "paired"  # a space-filling run with some inputs drawn again, to show whether those can be fixed
 _DAMAGED = f"its record in {STORE_FILE} is damaged"  # the cause of such a run's failure

@@ -1,7 +1,7 @@
 """Whether a model still gives its stored outputs, judged by repeating a few runs.
 
-Each output is judged apart, and a series as a whole. Noise may be discrete or heavy-tailed, so no single run convicts
-a noisy model: the evidence is summed over runs, as in a sequential test, until it is gone or is overwhelming.
+Each output is judged apart, and a series as a whole. Noise may be discrete or heavy-tailed, so one run cannot show that
+a noisy model has changed. A sequential test sums the evidence over runs, until it is gone or is overwhelming.
 """
 
 import math
@@ -30,8 +30,8 @@ _REPEATS = (1, 1, 2, 2, 2, 4)  # of one run, in turn, for as long as their agree
 _ROWS_IN_A_CALL = 8  # repeats of a noisy vectorized model, whose seed may give each row of a call the same draw again
 _ODD_ONE_OUT = 1 / 3  # the p-value under which a stored value is further from two repeats than they are apart
 _NEUTRAL = 0.25  # the p-value that is evidence neither way; lower ones pass more edits, higher ones cost more runs
-_LEAST_P = 0.02  # so that the outliers of heavy-tailed noise cannot convict: it takes four runs
-_TIED_P = 0.1  # for equal repeats of a model that has shown noise: suspect, but only a whole streak convicts
+_LEAST_P = 0.02  # so that the outliers of heavy-tailed noise cannot pass for an edit: it takes four runs
+_TIED_P = 0.1  # for equal repeats of a model that has shown noise: only a whole streak of them shows an edit
 _CONVINCING = 9.0  # summed log evidence; with _NEUTRAL and _MOST_RUNS it keeps to _FALSE_ALARM
 _FAR = 8  # standard deviations of the stored outputs, noise included: a gap too wide to be noise
 _SERIES = 9  # entries from which a vector is judged as a whole; a shorter one may hold unrelated outputs
@@ -243,7 +243,7 @@ class Repeats:
         guess, error = np.array([predicted.get(self._names[j], (np.nan, np.nan)) for j in columns]).T
         stored, now = self._y[k, columns], np.fmax.reduce(y[:, columns])
         if np.nansum(abs(now - guess)) < np.nansum(abs(stored - guess)):
-            return False  # the stored value may be the fluke
+            return False  # the stored value may be the outlier
         # Noise is within the error of predictions, so Chebyshev's inequality bounds the chance of each such repeat.
         chance = (_LUCK / len(columns)) ** (1 / np.isfinite(y[:, columns]).sum(axis=0).clip(1))
         noise = np.where(self._sd[columns] > 0, error * self._sd[columns], 0)
