@@ -1,6 +1,7 @@
 """Ranked tables in plain text. They are ASCII but for users' names, and hold no markup."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -145,15 +146,15 @@ def by_output(frame: pd.DataFrame, notable: Sequence[str] = ()) -> list[tuple[st
 
     The title is empty for a single number.
     """
-    ranked = frame.sort_values("total_order", ascending=False, kind="stable")
+    ranked = partial(pd.DataFrame.sort_values, by="total_order", ascending=False, kind="stable")
     if frame.index.nlevels == 1:
-        return [("", ranked)]
+        return [("", ranked(frame))]
     defined = frame.dropna(subset="total_order")
     outputs = (defined if len(defined) else frame).index.get_level_values(0).unique()
     shown = outputs.isin(notable[:FEW_OUTPUTS])
     others = np.flatnonzero(~shown)
     shown[others[evenly(len(others), FEW_OUTPUTS - shown.sum())]] = True
-    return [(str(output), ranked.xs(output)) for output in outputs[shown]]
+    return [(str(output), ranked(frame.xs(output))) for output in outputs[shown]]
 
 
 def _agreement(frame: pd.DataFrame) -> str:
