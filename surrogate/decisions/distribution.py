@@ -16,6 +16,7 @@ from surrogate.decisions.limits import Limit
 from surrogate.decisions.population import RARE, RAREST, Orient, Population
 from surrogate.decisions.response import Response
 from surrogate.decisions.sample_error import BY_SAMPLE, SampleError
+from surrogate.inputs.design import sobol_scores
 from surrogate.runs.endings import MOST_ENDED
 from surrogate.sensitivity.perturbation import robust_sd
 
@@ -41,6 +42,7 @@ _QUANTILE_SHARE = 0.5  # of its tail: a failure mode that holds less moves a qua
 _SURPRISE = "a run that the others do not explain, so it may show a way there that the fit has not learned. Add runs."
 BY_STEPS = f"mostly from interpolating between the runs' own steps, so {FINER_STEPS}"
 _SAMPLING = 2.4  # Student's t for the parts of a sample
+_PILOT_ROWS = 1024  # enough to tell whether an event is rare
 _NO_SPREAD = 1e-9  # where every input is fixed, an interval is judged by the spread of the runs
 _NEAR_A_TIE = 2.0  # posterior sds
 
@@ -161,12 +163,12 @@ class Distribution:
         def orient(y: FloatArray) -> FloatArray:
             return np.minimum(y - above, below - y) * np.where(opposite, -1, 1)
 
-        opposite, zero = np.zeros(self._outputs, bool), np.zeros(self._outputs)
-        opposite = self.population.oriented(orient).tail(zero)[:, 0] > 0.5
-        population = self.population.oriented(orient)
-        if self._outputs == 1 and self.response.fit.scaling.scale[0] > 0 and population.tail(zero)[0, 0] < 10 * RARE:
-            population = Population.in_tail(self.response, orient, 0, RAREST)
-        return Event(population, orient, opposite)
+        pilot = self.response.mean(self.response.inputs.latent(sobol_scores(self.response.dimensions, _PILOT_ROWS, 0)))
+        share = np.mean((above < pilot) & (pilot < below), axis=0)
+        opposite = share > 0.5
+        if self._outputs == 1 and self.response.fit.scaling.scale[0] > 0 and min(share[0], 1 - share[0]) < 10 * RARE:
+            return Event(Population.in_tail(self.response, orient, 0, RAREST), orient, opposite)
+        return Event(self.population.oriented(orient), orient, opposite)
 
     def probability(self, limit: Limit, event: Event) -> Estimate:
         """Arrays (k,)."""

@@ -43,6 +43,10 @@ class Features(ABC):
         """Features and coefficients with the same weighted sum, which may be quicker to evaluate."""
         return self, coefficients
 
+    def weighted(self, x: FloatArray, coefficients: FloatArray) -> FloatArray:
+        """(n, k) sums with the coefficients (count, k)."""
+        return np.concatenate([values @ coefficients for _, values in self.blocks(x)])
+
     def blocks(self, x: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
         """The values, some rows at a time, in bounded memory."""
         for rows in row_blocks(len(x), max(self.count, x.shape[1])):

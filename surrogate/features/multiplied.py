@@ -29,10 +29,8 @@ class MultipliedFeatures(IndexedFeatures):
             exponent = np.minimum(exponent, np.interp(values, self.marginals[j].nodes, ceiling))
         return self.exponents[j][0] + exponent
 
-    def evaluate(self, x: FloatArray) -> FloatArray:
+    def _factors_at(self, x: FloatArray) -> tuple[FloatArray, FloatArray]:
         x = np.clip(x, *self.limits.T)
         factors, starts = self.all_factors(x), self.all_factors.starts
         exponents = (self._exponent(j, column, factors[starts[j] : starts[j + 1]]) for j, column in enumerate(x.T))
-        values = self.products(factors)
-        values *= np.exp(sum(exponents))[:, None]
-        return values
+        return factors, np.exp(sum(exponents))[:, None]

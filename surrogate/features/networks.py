@@ -116,20 +116,22 @@ class Network:
             dense = dense[units * read :]
         return layers
 
-    def _forward(self, embedded: FloatArray) -> tuple[FloatArray, list[FloatArray]]:
+    def _forward(self, embedded: FloatArray, curved: FloatArray | None = None) -> tuple[FloatArray, list[FloatArray]]:
         """All that the last layer reads, and the hidden layers' arguments."""
         states = np.empty((self.layers[-1].shape[1], embedded.shape[1]))
         arguments: list[FloatArray] = []
-        states[: len(embedded)], warped = embedded, 1 + len(self.warpings)
-        states[1:warped] += self.warpings[:, None] * curvatures(embedded[:warped])
+        states[: len(embedded)], warped = embedded, len(self.warpings)
+        curved = curvatures(embedded[: 1 + warped]) if curved is None else curved[:warped]
+        states[1 : 1 + warped] += self.warpings[:, None] * curved
         for layer, activation in zip(self.layers, self.activations, strict=False):
             units, read = layer.shape
             arguments.append(layer @ states[:read])
             states[read : read + units] = ACTIVATIONS[activation][0](arguments[-1])
         return states, arguments
 
-    def __call__(self, embedded: FloatArray) -> FloatArray:
-        return self.layers[-1][0] @ self._forward(embedded)[0]
+    def __call__(self, embedded: FloatArray, curved: FloatArray | None = None) -> FloatArray:
+        """curved: the `curvatures`, where several networks share them."""
+        return self.layers[-1][0] @ self._forward(embedded, curved)[0]
 
     def _backward(self, embedded: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The states, and the output's slopes in each warped input, each neuron's argument and itself."""

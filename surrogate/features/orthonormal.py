@@ -1,5 +1,6 @@
 """Sparse products of orthonormal factors: the features of the default method."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,6 +12,8 @@ from surrogate.features.base import Moments, ProductFeatures, quadrature_moments
 from surrogate.features.bases import Factors
 from surrogate.features.evaluation import AllFactors
 from surrogate.inputs import Marginal
+
+_CACHED_VALUES = 65_536  # of features at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +43,43 @@ class IndexedFeatures(ProductFeatures):
     def all_factors(self) -> AllFactors:
         return AllFactors(self.marginals, self.tables)
 
-    def products(self, factors: FloatArray) -> FloatArray:
-        """(n, count) products of the rows that `all_factors` gives."""
-        values = factors[self._rows[0][1]]
-        for features, taken in self._rows[1:]:
-            values[features] *= factors[taken]
-        return values.T
+    def _factors_at(self, x: FloatArray) -> tuple[FloatArray, FloatArray | None]:
+        """The rows that `all_factors` gives, and what every product is multiplied by, (n, 1), if anything."""
+        return self.all_factors(x), None
+
+    def evaluate(self, x: FloatArray) -> FloatArray:
+        factors, multiplier = self._factors_at(x)
+        values = np.empty((self.count, len(x)))
+        for own, products in self._products(factors, 1):
+            values[own] = products
+        return values.T if multiplier is None else values.T * multiplier
+
+    def weighted(self, x: FloatArray, coefficients: FloatArray) -> FloatArray:
+        factors, multiplier = self._factors_at(x)
+        sums = np.zeros((coefficients.shape[1], len(x)))
+        for own, products in self._products(factors, 4 * len(sums)):  # with fewer, adding them up would cost most
+            sums += coefficients[own].T @ products
+        return sums.T if multiplier is None else sums.T * multiplier
+
+    def _products(self, factors: FloatArray, fewest: int) -> Iterator[tuple[slice, FloatArray]]:
+        """Some features at a time, and their values (features, n)."""
+        step = max(_CACHED_VALUES // max(factors.shape[1], 1), fewest)
+        for start in range(0, self.count, step):
+            first, *others = self._rows[:, start : start + step]
+            values = factors[first]
+            for taken in others:
+                if count := np.flatnonzero(taken).max(initial=-1) + 1:
+                    values[:count] *= factors[taken[:count]]
+            yield slice(start, start + step), values
 
     @cached_property
-    def _rows(self) -> list[tuple[IntArray | slice, IntArray]]:
-        """For each k, the features that have a k-th factor, and its row. A slice, where one serves, spares a copy."""
+    def _rows(self) -> IntArray:
+        """(factors, features): the row of each feature's k-th factor; past its last one, the constant row 0."""
         feature, j = np.nonzero(self.multi_indices)
         rank = np.arange(len(feature)) - np.searchsorted(feature, feature)
-        row = self.all_factors.starts[j] + self.multi_indices[feature, j] - 1
-        first = np.zeros(self.count, int)
-        first[feature[rank == 0]] = row[rank == 0]
-        later = [(feature[rank == k], row[rank == k]) for k in range(1, rank.max(initial=0) + 1)]
-        return [
-            (slice(None), first),
-            *((slice(len(own)) if own[-1] < len(own) else own, taken) for own, taken in later),
-        ]
+        rows = np.zeros((rank.max(initial=0) + 1, self.count), int)
+        rows[rank, feature] = self.all_factors.starts[j] + self.multi_indices[feature, j] - 1
+        return rows
 
     def subset(self, kept: IntArray) -> Self:
         return replace(self, multi_indices=self.multi_indices[kept])
@@ -74,9 +94,6 @@ class IndexedFeatures(ProductFeatures):
 @dataclass(frozen=True, eq=False)
 class OrthonormalFeatures(IndexedFeatures):
     """Orthonormal under `marginals`, so that a coefficient's square is its feature's variance."""
-
-    def evaluate(self, x: FloatArray) -> FloatArray:
-        return self.products(self.all_factors(x))
 
     def subset(self, kept: IntArray) -> Self:
         """The factors that no feature takes any more go too."""

@@ -1,13 +1,17 @@
 """scikit-learn's face of a method: an estimator holds options, and after `fit` one `Fit`, in the user's units."""
 
 import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from loky import cpu_count
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+from threadpoolctl import threadpool_limits
 
 from surrogate.arrays import FloatArray
 from surrogate.assessment.assessment import Assessment, assess
@@ -26,6 +30,7 @@ from surrogate.runs.given import named_by_columns
 from surrogate.runs.runs import Runs
 
 _PRODUCT_ROWS = 512
+_ROWS_FOR_A_THREAD = 16_384  # NumPy releases the interpreter's lock, and with so many rows most time is spent there
 
 
 class Estimator(RegressorMixin, BaseEstimator):
@@ -117,10 +122,12 @@ class Estimator(RegressorMixin, BaseEstimator):
         x, fit = self.encode(X), self.fit_
         self._mind_range(x)
         shaped = slice(None), slice(None) if fit.runs.several else 0
-        mean = fit.restore(fit.mean(x))[shaped]
+        mean = fit.restore(_on_all_cores(fit.mean, x))[shaped]
         if not return_std:
             return mean
-        return mean, (fit.scaling.scale * np.sqrt(fit.with_local_noise(fit.variance(x), x, fit.sd_factors)))[shaped]
+        return mean, (
+            fit.scaling.scale * np.sqrt(fit.with_local_noise(_on_all_cores(fit.variance, x), x, fit.sd_factors))
+        )[shaped]
 
     def _mind_range(self, x: FloatArray) -> None:
         if (outside := self.fit_.continued.ranges.outside(x)).any():
@@ -146,6 +153,14 @@ class Estimator(RegressorMixin, BaseEstimator):
 def estimator_of(assessment: Assessment) -> Estimator:
     """For the user, of the fit that was assessed."""
     return clone(assessment.fit.method).holding(assessment.fit, assessment)
+
+
+def _on_all_cores(function: Callable[[FloatArray], FloatArray], x: FloatArray) -> FloatArray:
+    if len(x) < 2 * _ROWS_FOR_A_THREAD:
+        return function(x)
+    function(x[:1])  # so that what it caches is found once
+    with threadpool_limits(1), ThreadPoolExecutor(cpu_count()) as threads:
+        return np.concatenate(list(threads.map(function, np.array_split(x, len(x) // _ROWS_FOR_A_THREAD))))
 
 
 def _has_labels(inputs: Inputs | None) -> bool:

@@ -1,6 +1,6 @@
 """The posterior of many outputs that are sums of a few: principal components, and points with a fit of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -82,7 +82,12 @@ class ComponentPosterior(Posterior):
         return np.array([means @ self.loadings + self.offsets, variances @ self.loadings**2 + self.left])
 
     def mean(self, x: FloatArray) -> FloatArray:
-        return self.core.stacked.mean(x) @ self.loadings + self.offsets
+        return self.mean_from(lambda part: part.mean(x))
+
+    def mean_from(self, mean_of: Callable[[Posterior], FloatArray]) -> FloatArray:
+        return (
+            np.hstack([mean_of(part) for part in (self.core.shared, *self.core.centres)]) @ self.loadings + self.offsets
+        )
 
     def variance(self, x: FloatArray) -> FloatArray:
         return self.core.stacked.variance(x) @ self.loadings**2 + self.left

@@ -43,14 +43,16 @@ class GaussianPosterior(Posterior):
 
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
         noises, which = np.unique(self.covariance.noise, return_inverse=True)
-        deviations = np.array([self.covariance.deviations(noise, count, rng) for noise in noises])
-        coefficients, intercept = self.expansion.coefficients, self.expansion.intercept
+        deviations = np.hstack([self.covariance.deviations(noise, count, rng) for noise in noises])
+        offsets = -np.broadcast_to(self.centre, len(deviations)) @ deviations
+        mean, sds = self.expansion, np.sqrt(self.covariance.scale)[:, None]
+        both = Expansion(mean.features, np.hstack([mean.coefficients, deviations]), np.append(mean.intercept, offsets))
 
-        def at(values: FloatArray) -> FloatArray:
-            around = ((values - self.centre) @ deviations)[which].transpose(1, 0, 2)
-            return (values @ coefficients + intercept)[..., None] + np.sqrt(self.covariance.scale)[:, None] * around
+        def at(x: FloatArray) -> FloatArray:
+            means, around = np.hsplit(both.predict(x), [len(sds)])
+            return means[..., None] + sds * around.reshape(len(x), len(noises), count)[:, which]
 
-        return lambda x: np.concatenate([at(values) for _, values in self.expansion.features.blocks(x)])
+        return at
 
     @property
     def traits(self) -> Traits:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.features.networks import Network
+from surrogate.features.networks import Network, curvatures
 from surrogate.inputs import Inputs
 from surrogate.posterior.kriging import Kriging
 from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.posterior.warp import Warp
 from surrogate.sensitivity import perturbation
 
-_ROWS = 2048  # at a time, so that the layers stay in the processor's cache
+_ROWS = 4096  # at a time, so that the layers stay in the processor's cache
 _RANDOM_FEATURES = 512  # more than there are runs
 _ROUGHNESS = 0.01  # the least nugget in choosing runs, where a model is rougher than the kernel
 
@@ -40,7 +40,8 @@ class Ensemble(Posterior):
         for start in range(0, len(x), _ROWS):
             rows = slice(start, start + _ROWS)
             embedded = {each: each(x[rows]) for each in {network.embedding for network in self.networks}}
-            values[:, rows] = [network(embedded[network.embedding]) for network in self.networks]
+            curved = {each: curvatures(own) for each, own in embedded.items()}
+            values[:, rows] = [each(embedded[each.embedding], curved[each.embedding]) for each in self.networks]
             values[:, rows] += kriging(embedded[kriging.embedding])
         return values
 

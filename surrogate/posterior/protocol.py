@@ -55,6 +55,10 @@ class Posterior(ABC):
     def mean(self, x: FloatArray) -> FloatArray:
         """(n, k)"""
 
+    def mean_from(self, mean_of: Callable[["Posterior"], FloatArray]) -> FloatArray:
+        """The same, for a class that is built on other posteriors and may share them."""
+        return mean_of(self)
+
     @abstractmethod
     def variance(self, x: FloatArray) -> FloatArray:
         """(n, k) of a new run, noise included."""

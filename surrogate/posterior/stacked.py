@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, zip_longest
 from typing import Any, Protocol, TypeVar
 
@@ -57,7 +58,8 @@ class StackedPosterior(Posterior):
         return whole
 
     def mean(self, x: FloatArray) -> FloatArray:
-        return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.mean(x).T])[0].T
+        mean_of = cache(lambda posterior: posterior.mean(x))  # neighbouring stretches of a series share centres
+        return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.mean_from(mean_of).T])[0].T
 
     def variance(self, x: FloatArray) -> FloatArray:
         return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.variance(x).T])[0].T

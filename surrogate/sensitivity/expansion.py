@@ -8,13 +8,13 @@ from types import ModuleType
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.features.base import Features, ProductFeatures
+from surrogate.features.base import Features, ProductFeatures, row_blocks
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
 from surrogate.sensitivity import energies, products
 from surrogate.sensitivity.decomposition import Decomposition, Sets
 
-_CACHED_ROWS = 512  # at a time, so that the features stay in the processor's cache
+_LEAST_WIDTH, _FACTORS_FOR_AN_INPUT = 1024, 16  # so that a few thousand rows are read at a time, which is quickest
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +34,8 @@ class Expansion:
 
     def predict(self, x: FloatArray) -> FloatArray:
         (features, coefficients), predicted = self._quickest, np.empty((len(x), len(self.intercept)))
-        for start in range(0, len(x), _CACHED_ROWS):
-            own = predicted[start : start + _CACHED_ROWS]
-            for rows, values in features.blocks(x[start : start + _CACHED_ROWS]):
-                own[rows] = values @ coefficients + self.intercept
+        for rows in row_blocks(len(x), max(_LEAST_WIDTH, _FACTORS_FOR_AN_INPUT * x.shape[1])):
+            predicted[rows] = features.weighted(x[rows], coefficients) + self.intercept
         return predicted
 
     @property
