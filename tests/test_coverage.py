@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 
 import surrogate
 
@@ -146,16 +146,14 @@ def test_correlated_rows_do_not_cover_independent_inputs(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_an_input_that_is_edited_to_be_wider_is_right_or_not_reliable(tmp_path, seed):
+def test_an_input_that_is_edited_to_reach_past_the_runs_is_not_reliable(tmp_path, seed):
     def model(a, b):
         return a + b + 20 * max(a - 2.6, 0)
 
     surrogate.analyze(model, {"a": stats.norm(), "b": stats.norm()}, runs=32, directory=tmp_path, seed=seed)
     wider = stats.norm(0, 1.4)
     result = surrogate.Study(tmp_path, {"a": wider, "b": stats.norm()}).result()
-    mean, square = (integrate.quad(lambda a, k=k: model(a, 0) ** k * wider.pdf(a), -12, 12)[0] for k in (1, 2))
-    low, high = (each[1] for each in result.total_order_interval)
-    assert not result.reliable or low <= 1 / (1 + square - mean**2) <= high
+    assert not result.reliable and "The runs leave out" in result.warnings[0]
     assert 0.08 < result.unseen < 0.3
 
     narrower = surrogate.Study(tmp_path, {"a": stats.norm(0, 0.5), "b": stats.norm()}).result()

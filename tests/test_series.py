@@ -192,7 +192,7 @@ def test_arrays_are_stored_as_bytes_and_a_finished_series_is_not_fitted_again(tm
     with sqlite3.connect(tmp_path / "runs.sqlite") as store:
         assert store.execute("SELECT max(length(outputs)) FROM runs").fetchone()[0] < 200
         assert store.execute("SELECT sum(length(data)) FROM arrays").fetchone()[0] == 32 * 500 * 8
-    monkeypatch.delattr(surrogate.AdaptiveFeatures, "_fit_posterior")
+    monkeypatch.delattr(surrogate.AdaptiveFeatures, "_fit")
     again = surrogate.Study(tmp_path).result()
     np.testing.assert_array_equal(again.total_order, first.total_order)
     np.testing.assert_array_equal(again.held_out, first.held_out)

@@ -92,7 +92,7 @@ def test_a_peak_that_few_runs_see(seed):
     mean = np.sum(1.002 ** -np.arange(1.0, 9000) / np.arange(1, 9000) ** 2)
     truth = squares / 12 / (7 / 3 * squares - (1.5 * mean) ** 2)
     low, high = result.total_order_interval
-    assert not result.reliable or low[0] <= truth <= high[0]
+    assert low[0] <= truth <= high[0]
     assert "outlier" not in said(result)
 
 
@@ -108,7 +108,7 @@ def test_features_that_level_off_in_a_long_tail(method):
     inputs = {"a": stats.lognorm(1), "b": stats.norm(0, 2), "c": stats.uniform()}
     variances = np.array([law.var() for law in inputs.values()])
     result = analyze(lambda a, b, c: a + b + c, inputs, method=method)
-    assert not result.reliable or holds(result.first_order_interval, variances / variances.sum())
+    assert holds(result.first_order_interval, variances / variances.sum())
 
 
 def test_unexplained_variance_may_belong_to_any_input():
@@ -193,7 +193,7 @@ def test_variance_in_extremes_that_no_run_has_reached():
     result = analyze_data(x, np.exp(0.4 * x.a * x.b) + 0.3 * x.c, NORMALS)
     share = 0.09 / (0.09 + (1 - 0.8**2) ** -0.5 - 1 / (1 - 0.4**2))
     low, high = result.first_order_interval
-    assert result.error < 0.002 and (not result.reliable or low[2] <= share <= high[2])
+    assert result.error < 0.002 and low[2] <= share <= high[2]
 
 
 def test_detail_too_fine_for_the_runs_may_be_a_main_effect():

@@ -126,6 +126,7 @@ class Assessment:
             shown_noise=validation.shown_noise,
             most_noise=validation.noise_ends[1],
             gaps=[each for each in gaps if each.outputs.any()],
+            relevant_share=coverage.relevant_share,
             unseen=coverage.unseen,
             unseen_tail=coverage.unseen_tail,
             ended_share=coverage.ended_share,

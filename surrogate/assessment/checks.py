@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
-from surrogate.assessment.constants import central_share
 from surrogate.assessment.cross_validation import Validation
 from surrogate.assessment.levels import are_stepped, tied_values
 from surrogate.assessment.noise import noise_laws, noise_profile
@@ -31,11 +30,11 @@ class Checks:
     surprises: FloatArray  # (2, m) as `surprising_extremes` gives them
     interpolation_error: FloatArray  # (m,) as `Runs` has it
     ended_share: FloatArray  # (m,) as `Coverage` gives it
-    unseen: float = np.nan  # and these two
+    unseen: float = np.nan  # and these three
     unseen_tail: float = np.nan
+    relevant_share: float = 1.0
     runs: int = 0
     failed: int = 0
-    central_share: float = 1.0  # as the function of that name gives it
     faults: list[Finding] = field(default_factory=list)  # findings that concern every number, under any inputs
     gaps: list[Finding] = field(default_factory=list)  # those that do so under these inputs
     noise_laws: tuple[NoiseLaw | None, ...] = ()  # as the function of that name gives them
@@ -86,7 +85,6 @@ def check_fit(fit: Fit, validation: Validation) -> Checks:
         Checks.unknown(fit.outputs),
         runs=len(runs),
         failed=int(np.sum(~runs.good)),
-        central_share=central_share(runs),
         faults=[each for each in faults if each.outputs.any()],
         noise=noise_profile(validation, ~runs.adaptive, runs.stochastic),
         noise_laws=laws,

@@ -2,10 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from surrogate.runs.runs import Runs
-
 
 class IntervalScaling(NamedTuple):
     """What turns the parts of an index's error into a 95% interval. benchmarks/interval_scaling.py derives these."""
@@ -33,21 +29,9 @@ class Guards(NamedTuple):
     unexplained_sds: float = 2.0  # e² is a mean of n squares, with a relative sd of √(2 / n)
     noise: float = 1.5  # times the fitted noise, which a fit understates and more runs would not lower
     random: float = 0.75  # more chance for noise: it takes two sds in all, where a fit's own error takes fewer
+    elsewhere: float = 1.25  # times the spread under other inputs, where no held-out run has checked its scale
     bootstrap: float = 2.1  # Student's t for the resamples of an input's sample
     narrowest: float = 2e-5  # what the quadrature and the tabulated maps can promise
 
 
 SCALING, GUARDS = IntervalScaling(), Guards()
-
-
-def central_share(runs: Runs) -> float:
-    """What the runs are worth for the bulk of the distribution, as a share of their number.
-
-    Runs for the indices count in full, and are never the majority. Where chosen runs are, they serve a limit and lie
-    in the tails. The few others then miss so much detail that their errors are as random as noise.
-    """
-    chosen = int(np.sum(runs.adaptive & ~runs.foreign))
-    if chosen <= (others := len(runs) - chosen):
-        return 1.0
-    share = others / chosen
-    return max(share, 1 / len(runs)) / (1 + GUARDS.random * (1 - share)) ** 2

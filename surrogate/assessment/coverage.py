@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from surrogate.arrays import BoolArray, FloatArray
+from surrogate.assessment.constants import GUARDS
 from surrogate.assessment.empty_regions import Region, beyond_the_ends, in_holes, off_the_ridge
 from surrogate.assessment.ended_share import ended_share_under
 from surrogate.assessment.failures import failing_region, failing_window
@@ -28,6 +29,9 @@ _MOST_UNSEEN_VALUES = 0.002
 _CLEAR_OF_FAILURES = 0.002  # of the probability: a failing region that holds less moves no index
 _ENOUGH_FOR_A_SAMPLE = 32  # space-filling runs, beside any others
 _BATCH = 16
+_OUTSIDE_THE_BULK = 0.05  # of a distribution, on either side
+_LEAST_WITHIN = 0.4  # of the runs: a smooth fit learns of one value of an input from all that are near it
+_LEAST_RELEVANT = 8  # runs, however many inputs are changed
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,27 @@ class Coverage:
         """(m,) the share of the asked inputs' cases in which a series stops short of each point."""
         runs = self.runs
         return ended_share_under(runs, self.asked) if self._changed and runs.endings else runs.ended_share
+
+    @cached_property
+    def relevant_share(self) -> float:
+        """What the runs are worth for the bulk of the asked inputs, as a share of their number.
+
+        Runs for the indices count in full, and are never the majority. Runs for a limit lie in the tails and do not
+        count; the few others then leave so much detail unresolved that their errors are as random as noise. Under a
+        narrower distribution, only the runs within it count.
+        """
+        runs = self.runs
+        chosen = runs.adaptive & ~runs.foreign
+        if runs.stochastic:  # its chosen runs are replicates, or else for a limit
+            share = 1 - float(np.mean(chosen & (np.bincount(runs.replicates[1])[runs.replicates[1]] == 1)))
+        else:
+            share = min(float(np.sum(~chosen) / max(np.sum(chosen), 1)), 1)
+            share /= (1 + GUARDS.random * (1 - share)) ** 2
+        for j in self._changed if self.is_sample else ():
+            low, high = self.asked.marginals[j].quantile(np.array([_OUTSIDE_THE_BULK, 1 - _OUTSIDE_THE_BULK]))
+            within = np.mean((low <= runs.x[:, j]) & (runs.x[:, j] <= high)) / (1 - 2 * _OUTSIDE_THE_BULK)
+            share *= float(np.clip(within, _LEAST_WITHIN, 1))
+        return max(share, _LEAST_RELEVANT / len(runs))
 
     def findings(self, varies: BoolArray) -> list[Finding]:
         runs = self.runs

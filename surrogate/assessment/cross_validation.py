@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import FloatArray, known_mean
-from surrogate.assessment.repeats import split_error
+from surrogate.assessment.replicates import split_error
 from surrogate.fit import Fit
 from surrogate.runs.pairs import planned_partners
 
@@ -23,11 +23,13 @@ class Validation:
     sample_variance: FloatArray  # (m,) of the space-filling runs
     whole: FloatArray  # (m,) the output's variance, noise included
     error: FloatArray  # (m,) `rms` over the root of that; NaN for a constant output
-    shown_noise: FloatArray  # (m,) the share of `whole` that repeats show to be noise; NaN without enough of them
+    shown_noise: FloatArray  # (m,) the share of `whole` that replicates show to be noise; NaN without enough of them
     noise: FloatArray  # (m,) that share, or else what the fit takes for noise
     noise_sd: FloatArray  # (m,) of `shown_noise`, from the chance in the residuals' size
     noise_factors: FloatArray  # (2, m) the ends of the noise's share of the error, over that share
-    most_lack: FloatArray  # (m,) the most of `whole`, at 95%, that the folds miss and repeats do not show to be noise
+    most_lack: (
+        FloatArray  # (m,) the most of `whole`, at 95%, that the folds miss and replicates do not show to be noise
+    )
     counts: FloatArray  # (m,) of the runs with a value, at least 1
     at_extremes: FloatArray  # (m,) how much larger the residuals are where the mean is extreme, as a factor of over 1
 
@@ -42,7 +44,7 @@ class Validation:
 
     @property
     def net_error(self) -> FloatArray:
-        """(m,) `error` without the noise that repeats have shown, over the sd of the mean response."""
+        """(m,) `error` without the noise that replicates have shown, over the sd of the mean response."""
         shown = np.sqrt(self.most_lack / np.maximum(1 - self.shown_noise, 1e-12))
         return np.where(np.isnan(self.shown_noise), np.nan_to_num(self.error), shown)
 
@@ -56,7 +58,7 @@ def cross_validate(fit: Fit, variance: FloatArray | float = np.nan) -> Validatio
     sample_variance = whole = np.ones(y.shape[1])
     # Points are repeated where their residuals were large, which no expected error need show.
     repeated = adaptive & runs.stochastic
-    repeated[np.unique(runs.repeats[1], return_index=True)[1]] = False
+    repeated[np.unique(runs.replicates[1], return_index=True)[1]] = False
     with np.errstate(invalid="ignore", divide="ignore"):
         standardised = np.sqrt(known_mean(squares) / known_mean(expected))
         if adaptive.any() and not adaptive.all():
@@ -71,7 +73,7 @@ def cross_validate(fit: Fit, variance: FloatArray | float = np.nan) -> Validatio
             )
     rms, standardised = np.sqrt(known_mean(squares)), np.where(np.isfinite(standardised), standardised, 1)
     error = np.where(scaling.scale > 0, np.nan_to_num(rms / np.sqrt(whole), nan=1.0, posinf=1e6), np.nan)
-    split = split_error(residuals, runs.repeats[1], fit.noise_shape(runs.x), adaptive)
+    split = split_error(residuals, runs.replicates[1], fit.noise_shape(runs.x), adaptive)
     shown, counts = np.minimum(split.noise * error**2, 1), runs.present.sum(axis=0).clip(1).astype(float)
     shown = np.where(scaling.scale > 0, shown, 0 * split.noise)
     taken = np.nan_to_num(np.minimum(fit.posterior.traits.noise / whole, error**2))

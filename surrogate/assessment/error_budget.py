@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.assessment.constants import GUARDS, SCALING, IntervalScaling, central_share
+from surrogate.assessment.checks import Checks
+from surrogate.assessment.constants import GUARDS, SCALING, IntervalScaling
 from surrogate.assessment.cross_validation import Validation
-from surrogate.assessment.series import interpolation_error, interpolation_widths
+from surrogate.assessment.series import interpolation_widths
 from surrogate.assessment.tails import unseen_variances
 from surrogate.fit import Fit
 from surrogate.posterior.indices import Route
@@ -19,7 +20,7 @@ class ErrorBudget(NamedTuple):
     spread: Indices  # of the posterior, widened if held-out runs miss by more than it expects
     chance: Indices  # that the residuals line up with an effect
     guarded: Indices  # by tails, peaks and rounding
-    missed: FloatArray  # (m,) the most variance, as a share, that the folds miss and repeats do not show to be noise
+    missed: FloatArray  # (m,) the most variance, as a share, that the folds miss and replicates do not show to be noise
     noisy: FloatArray | float = 0.0  # (m,) the part of that which the fit takes for noise, from 0 to 1
 
     def unexplained(self, scaling: IntervalScaling = SCALING) -> FloatArray:
@@ -41,7 +42,7 @@ class ErrorBudget(NamedTuple):
         return below, widths.map(lambda width, share: np.hypot(width, unexplained * (1 - share)), self.shares)
 
 
-def error_budget(fit: Fit, route: Route, validation: Validation, rare: FloatArray) -> ErrorBudget:
+def error_budget(fit: Fit, route: Route, validation: Validation, checks: Checks, rare: FloatArray) -> ErrorBudget:
     """rare: as `rare_shares` gives it."""
     parts, runs, counts = route.parts, fit.runs, validation.counts
     shares, error, traits = parts.indices().map(np.nan_to_num), np.nan_to_num(validation.error), fit.posterior.traits
@@ -60,15 +61,18 @@ def error_budget(fit: Fit, route: Route, validation: Validation, rare: FloatArra
         in_tails = own_tail * (1 - share) + (tails.sum(axis=1) - own_tail) * share
         return np.hypot(in_tails, leverage * np.hypot(peaks, GUARDS.misfit * traits.misfit)) + floor
 
-    # Shares are those of the mean response, and noise that repeats have shown only blurs it, ever less with more runs.
+    # Shares are those of the mean response. Noise that replicates have shown only blurs it, and less with more runs.
     shown, response = np.isfinite(validation.shown_noise), np.maximum(1 - np.nan_to_num(validation.shown_noise), 0.01)
     missed = np.where(shown, validation.net_error**2, error**2 * (1 + GUARDS.unexplained_sds * np.sqrt(2 / counts)))
     random = np.minimum(np.nan_to_num(validation.shown_noise) / (error**2 + 1e-300), 1)
-    chance = (1 + GUARDS.random * random) * error / np.sqrt(np.maximum(counts * central_share(runs), 1) * response)
-    interpolated = interpolation_widths(interpolation_error(runs, fit.scaling), parts)
+    chance = (1 + GUARDS.random * random) * error / np.sqrt(np.maximum(counts * checks.relevant_share, 1) * response)
+    interpolated = interpolation_widths(checks.interpolation_error, parts)
+    widening = np.maximum(validation.standardised_error, 1) * (
+        1 if route.inputs.same_as(fit.basis) else GUARDS.elsewhere
+    )
     return ErrorBudget(
         shares,
-        route.spread(fit.seed).map(lambda sd: sd * np.maximum(validation.standardised_error, 1)),
+        route.spread(fit.seed).map(lambda sd: sd * widening),
         leverages.map(lambda leverage: chance * leverage),
         shares.map(guarded, leverages, Indices(tails, tails, 0 * shares.second)).map(np.hypot, interpolated),
         np.minimum(missed, 1),

@@ -31,7 +31,7 @@ def estimate_indices(
     """All but the fit are under the inputs that are asked about."""
     inputs, parts, varies, error = route.inputs, route.parts, fit.scaling.scale > 0, np.nan_to_num(validation.error)
     rare = rare_shares(fit, route)
-    budget, sampled = error_budget(fit, route, validation, rare), samples.widths(parts)
+    budget, sampled = error_budget(fit, route, validation, checks, rare), samples.widths(parts)
     widths = budget.widths()
     if dependence:
         widths = widths.map(

@@ -33,7 +33,7 @@ def are_stepped(fit: Fit, validation: Validation) -> BoolArray:
 def tied_values(fit: Fit, stepped: BoolArray, laws: Sequence[NoiseLaw | None]) -> dict[int, list[float]]:
     """By output, on the standardised scale. Ties that are due to a grid, rounding or a count are left out."""
     runs, scaling = fit.runs, fit.scaling
-    y = scaling.standardise(runs.y if runs.stochastic else runs.y[runs.repeats[0]])
+    y = scaling.standardise(runs.y if runs.stochastic else runs.y[runs.replicates[0]])
     ordered, least = np.sort(y, axis=0), max(_FEWEST_TIED, int(_LEAST_TIED_SHARE * len(y)))
     tied = ordered[least - 1 :] == ordered[: max(len(y) - least + 1, 0)]
     found = {}

@@ -16,11 +16,11 @@ from surrogate.runs.support import Support
 
 _NOTABLE = 0.02  # of the output's sd
 _LEVELS = 5
-_MOSTLY = 0.7  # of the squared error, from which on more runs that are no repeats may be of no use
+_MOSTLY = 0.7  # of the squared error, from which on more runs that are no replicates may be of no use
 _FEWEST_RESIDUALS = 12
 _BEYOND_ROUNDING = 0.25  # squared steps, three times what rounding gives
 _MOSTLY_RANDOM = 0.4  # of the variance, which a sharp edge between 0 and 1 does not leave unexplained
-_LEAST_FACTOR = 0.02  # of a noise that repeats have shown: less than that is as good as none
+_LEAST_FACTOR = 0.02  # of a noise that replicates have shown: less than that is as good as none
 _UNSHOWN_SD = 0.25  # of the logarithm of the noise's variance, where the fit alone has told it from detail
 _BINOMIAL = 0.75  # a variance over the mean, well under a Poisson count's 1
 _LEAST_EXCESS = 0.3  # of a count's own variance: with less, it is a smooth quantity that has been rounded
@@ -60,7 +60,7 @@ def noise_laws(fit: Fit, validation: Validation, stepped: BoolArray) -> tuple[No
     runs, scaling = fit.runs, fit.scaling
     support = (scaling.support or Support.continuous(len(stepped))).with_steps(stepped)
     zeros, steps = Counting.of(scaling, support)
-    # Rounding cannot explain so much, so a count is taken for random even where no repeat has shown it.
+    # Rounding cannot explain so much, so a count is taken for random even where no replicate has shown it.
     rough = (validation.noise * validation.whole > _BEYOND_ROUNDING * steps**2) | (validation.noise > _MOSTLY_RANDOM)
     noisy = (validation.noise > 0) & (validation.counts >= _FEWEST_RESIDUALS) & (runs.stochastic | (stepped & rough))
     if not noisy.any():
@@ -115,13 +115,13 @@ def noise_growth(
 
 def _count_ceiling(residuals: Residuals, counting: Counting, support: Support) -> float | None:
     """The most that a count can be, or infinity. None where its noise keeps clear of both ends, or is no count's."""
-    means, misses = (residuals.means - counting.zero) / counting.step, residuals.values / counting.step
-    dispersion = np.sum(misses**2) / np.sum(np.maximum(means, 0) + 1e-300)
+    means, errors = (residuals.means - counting.zero) / counting.step, residuals.values / counting.step
+    dispersion = np.sum(errors**2) / np.sum(np.maximum(means, 0) + 1e-300)
     ceiling = float(np.round((support.last_levels[1, 0] - support.first_count()[0]) / support.step[0]))
     if np.isinf(ceiling) and dispersion < _BINOMIAL:
-        ceiling = float(np.round(np.max(means + misses)))
+        ceiling = float(np.round(np.max(means + errors)))
     variances = np.maximum(count_variance(np.clip(means, 0, ceiling), ceiling), 1e-300)
-    excess = residuals.share * np.sum(misses**2) / np.sum(variances)
+    excess = residuals.share * np.sum(errors**2) / np.sum(variances)
     near_an_end = np.minimum(means, ceiling - means) < _CLEAR_OF_AN_END * np.sqrt(excess * variances)
     return ceiling if ceiling == 1 or (excess > _LEAST_EXCESS and near_an_end.mean() > _FEW_RUNS) else None
 
@@ -136,8 +136,8 @@ def judge_noisy(validation: Validation, runs: Runs, unreliable: BoolArray) -> li
             "tenth of them three times with other seeds; a study does that by itself."
         )
         return [Finding(unshown, advice, fatal=False)]
-    # A study repeats a run by itself to find out, and a repeat that agrees has settled it.
-    in_question = runs.stochastic or not (runs.planned or len(runs.repeats[0]) < len(runs))
+    # A study replicates a run by itself to find out, and a replicate that agrees has settled it.
+    in_question = runs.stochastic or not (runs.planned or len(runs.replicates[0]) < len(runs))
     advice = (
         "If the model is stochastic, more runs alone will not help: declare its seed (surrogate.Seed, or "
         'distribution = "seed"), or repeat about a tenth of the runs three times.'

@@ -17,7 +17,7 @@ from surrogate.runs.support import Support
 from surrogate.runs.training import Scaling
 
 SCORES = np.linspace(-4, 4, 65)  # standard normal, at which a distribution is tabulated
-_MOST_INPUTS = 20  # with more, a term for each would add more doubt than the residuals can remove
+_MOST_INPUTS = 20  # with more, a term for each would add more uncertainty than the residuals can remove
 _MOSTLY = 0.6  # of the squared error, from which on the residuals have the noise's distribution
 _TAIL = 1.2  # the normal score from which the slope of a tail is read
 _MISFIT = 1.5  # Anderson and Darling's statistic, which residuals that follow a fitted family seldom reach
@@ -63,7 +63,7 @@ class NoiseLaw:
     knee: float  # the least distance of a mean from the pole
     ceiling: float  # the most that a count can be, or infinity; NaN for an output that is no count
     quantiles: FloatArray  # at `SCORES`: of the noise over its sd, or for a count of its normal scores
-    shape_doubt: float = _FREE_SHAPE  # the variance of those, over that of the runs' own frequencies
+    shape_variance: float = _FREE_SHAPE  # the variance of those, over that of the runs' own frequencies
 
     @classmethod
     def of(cls, residuals: Residuals, zero: float, rng: np.random.Generator) -> "NoiseLaw":
@@ -83,13 +83,13 @@ class NoiseLaw:
         variances = step**2 * count_variance(np.clip(means, least, ceiling - least), ceiling)
         law = cls._sized(residuals, variances, zero.item(), ceiling, rng)
         if ceiling == 1:  # its mean is all there is to it
-            return replace(law, coefficients=0 * law.coefficients, shape_doubt=0.0)
+            return replace(law, coefficients=0 * law.coefficients, shape_variance=0.0)
         excess = law._at_runs(residuals) / residuals.share
         table = count_quantile(SCORES, np.clip(means, least, ceiling - least)[:, None], excess[:, None], ceiling)
         spread_out = means + residuals.values / step + rng.uniform(-0.5, 0.5, len(means))
         scores = np.array([np.interp(count, row, SCORES) for count, row in zip(spread_out, table, strict=True)])
         if _anderson_darling(scores) < _MISFIT:
-            return replace(law, shape_doubt=_TRUSTED_FAMILY)
+            return replace(law, shape_variance=_TRUSTED_FAMILY)
         return replace(law, quantiles=_tabulated(scores)) if residuals.share > _MOSTLY else law
 
     @classmethod
@@ -118,7 +118,7 @@ class NoiseLaw:
     @property
     def follows_family(self) -> bool:
         """Whether it is a count whose residuals are as a binomial, Poisson or negative binomial one's would be."""
-        return self.shape_doubt < _FREE_SHAPE
+        return self.shape_variance < _FREE_SHAPE
 
     def variances(
         self, x: FloatArray, means: FloatArray, shape: FloatArray, counting: Counting, functions: int = 1

@@ -21,6 +21,7 @@ _READINGS = 6000  # under each of the inputs
 _FEWEST_ROWS, _MOST_ROWS = 128, 1024
 # The least share of its stratum that lies beyond the outermost row. Far out in a long tail, it would swamp the rest.
 _OUTERMOST = 0.25
+_MOST_WITH_TAILS = 8  # groups; among more, the tails that each column might have would add up to far too wide intervals
 _LEADING_GROUPS = 20  # the others are resampled as one, and each errs by its part of that
 _NOISE_ROWS, _CHECKED_ROWS = 256, 4096
 _EFFECT_DEGREE = 4
@@ -49,6 +50,10 @@ class SampleCheck:
         points = (sobol_points(each, self.fit.seed, 0, _NOISE_ROWS) for each in self._variants)
         sizes = np.array([self.fit.noise_shape(x).mean(axis=0) for x in points])
         return self.noise * sizes / (sizes[0] + 1e-300)
+
+    def _mean(self, x: FloatArray) -> FloatArray:
+        is_wide = len(self.inputs.groups) > _MOST_WITH_TAILS and not self.inputs.copulas
+        return self.fit.mean(np.clip(x, *self.fit.continued.ranges.ends) if is_wide else x)
 
     def _design(self, inputs: Inputs) -> PickFreeze:
         rows = balanced_rows(_READINGS / (2 * len(inputs.groups) + 2), _FEWEST_ROWS, _MOST_ROWS)
@@ -84,7 +89,7 @@ class SampleCheck:
         found = []
         for variant, noise in zip(self._variants, self._noises, strict=True):
             variant = replace(variant, groups=merged)
-            whole, first, total = (each[..., 0] for each in variances(self.fit.mean, self._design(variant)))
+            whole, first, total = (each[..., 0] for each in variances(self._mean, self._design(variant)))
             total[variant.groups_having(Role.SEED)] += noise
             found.append(np.array([first, total]) / (whole + noise + 1e-300))
         return (np.array(found) / np.sqrt(np.bincount(place))[:, None])[:, :, place]

@@ -47,7 +47,7 @@ def with_seed(
 def _share_margins(share: FloatArray, variance: FloatArray, validation: Validation) -> FloatArray:
     """(2, m) how far the noise's share may lie below and above `share`. variance: that of the mean response."""
     squares = np.nan_to_num(validation.error) ** 2
-    # Without repeats, the noise may be anything from none of the error to all of it.
+    # Without replicates, the noise may be anything from none of the error to all of it.
     unshown = np.isnan(validation.shown_noise)
     noise = np.where(unshown, [0 * squares, squares], validation.noise_ends) * validation.whole
     # What the fit lacks is missing from the mean's variance, and chance moves that variance either way.

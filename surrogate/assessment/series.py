@@ -47,7 +47,7 @@ def judge_interpolation(error: FloatArray, parts: Decomposition) -> Finding:
 
 
 def cut_short_points(layout: Sequence[Block], ended_share: FloatArray | None, unreliable: BoolArray) -> BoolArray:
-    """(m,) the points that a series is judged without: those that many runs lack, and doubtful ones that lead to them.
+    """(m,) the points that a series is judged without: those that many runs lack, and unreliable ones before them.
 
     Where the first runs end, the others bend towards their cut-off, and more runs would only move that place.
     """

@@ -263,7 +263,7 @@ class Distribution:
     def _shift(self, near: FloatArray, tail: FloatArray, beyond: FloatArray) -> FloatArray:
         """How far the surrogate may be off along a whole level, in ways that its draws do not show."""
         checks, traits = self._checks, self.response.fit.posterior.traits
-        runs_near = 1 + (checks.runs - checks.failed) * checks.central_share * tail
+        runs_near = 1 + (checks.runs - checks.failed) * checks.relevant_share * tail
         squares = near**2 + self.response.undrawn_noise + traits.misfit**2
         shared = WIDTHS.chance * np.sqrt(squares / runs_near)
         extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self._checks.error), 1)
@@ -272,7 +272,7 @@ class Distribution:
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
         """Of a tail at 95%: from our own sample, and from the runs that stand in for the noise."""
         # The noise's size and shape are those of the runs' residuals, so for its share the runs are a sample too.
-        noisy = np.nan_to_num(self._checks.shown_noise) * self.response.shape_doubt / self._checks.runs
+        noisy = np.nan_to_num(self._checks.shown_noise) * self.response.shape_variance / self._checks.runs
         return np.hypot(_SAMPLING * population.sampling_error(level), 2 * np.sqrt(tail * (1 - tail) * noisy))
 
     def _judged(self, value: FloatArray, low: FloatArray, high: FloatArray, reasons: dict[str, BoolArray]) -> Estimate:

@@ -55,7 +55,7 @@ class Pairing:
     def bases(self) -> IntArray:
         """The positions of the runs that can be one: the first at each space-filling point, if it gave a value."""
         rows = np.flatnonzero(~self.runs.adaptive & self.runs.good)
-        return rows[np.sort(np.unique(self.runs.repeats[1][rows], return_index=True)[1])]
+        return rows[np.sort(np.unique(self.runs.replicates[1][rows], return_index=True)[1])]
 
     def halves(self, bases: IntArray, y: FloatArray) -> FloatArray:
         """(p, k) as in `PairedSet`. y: (p, k) the outputs of the partners, in the user's units."""

@@ -23,7 +23,7 @@ from surrogate.runs.support import Support
 # Without noise, calibrated draws are wider than the error. With it they are a little narrower, as the fit's kernel has
 # followed some of the noise.
 _WITH_NOISE = 2.1
-_MOST_OVER_TAKEN = 2.0  # times the noise that a fit takes: if repeats show more, it has followed the noise
+_MOST_OVER_TAKEN = 2.0  # times the noise that a fit takes: if replicates show more, it has followed the noise
 _COARSE = 0.01  # a step, in sds of the output, from which on rounding may be much of the error
 _WITHIN_A_LEVEL = 0.499  # of a step
 
@@ -114,12 +114,12 @@ class Response:
         return found
 
     @cached_property
-    def shape_doubt(self) -> FloatArray:
+    def shape_variance(self) -> FloatArray:
         """(k,) how far the noise's distribution rests on the runs' own frequencies, from 0 to 1."""
-        doubts = np.ones(self.fit.outputs)
+        variances = np.ones(self.fit.outputs)
         for law, own, _ in self._laws():
-            doubts[own] = law.shape_doubt
-        return doubts
+            variances[own] = law.shape_variance
+        return variances
 
     @cached_property
     def _bounds(self) -> FloatArray:

@@ -49,8 +49,10 @@ def time_plot(
         indices = totals[rows], low[rows], high[rows]
         return _on_its_scale(curves.time_plot(axis, indices, band, result.reliable_outputs[rows], **texts), axis)
     drawn = evenly(len(rows), 4 * _MOST_DRAWN)
-    doubted = _doubted(result, rows[drawn])
-    figure = fields.series_map(axis[drawn], totals[rows[drawn]], (axis[some], band) if band else None, doubted, **texts)
+    unreliable = _doubted(result, rows[drawn])
+    figure = fields.series_map(
+        axis[drawn], totals[rows[drawn]], (axis[some], band) if band else None, unreliable, **texts
+    )
     return _on_its_scale(figure, axis)
 
 

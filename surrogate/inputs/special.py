@@ -43,7 +43,7 @@ def as_measured(marginal: Marginal, column: pd.Series) -> Marginal:
 class Seed:
     """The model gets a fresh positive integer in each run, and the same one if that run is done again."""
 
-    # For a fit it is an input that never varies, so that runs which differ only in their seed are repeats.
+    # For a fit it is an input that never varies, so that runs which differ only in their seed are replicates.
     marginal = Marginal(SEED, np.zeros(1), np.ones(1), np.zeros(1), 0, LARGEST_SEED, "a seed", enumerated=True)
 
     def __repr__(self) -> str:

@@ -45,8 +45,8 @@ class Task:
         if not (runs.stochastic and training.y.size and runs.inputs.varying):
             return training, None
         y = self.scaling.standardise(runs.y)[:, training.columns]
-        parts, variances = learn_noise(training, y, runs.repeats[1], runs.adaptive, self.seed)
-        return replace(training, misses=variances), self.stacked(parts)
+        parts, variances = learn_noise(training, y, runs.replicates[1], runs.adaptive, self.seed)
+        return replace(training, noise_variances=variances), self.stacked(parts)
 
     @property
     def training(self) -> Training:
@@ -86,5 +86,5 @@ class Task:
     def _at_runs(self, fit: Fit, cross_predict: Callable[[], FloatArray]) -> HeldOutParts:
         found = np.zeros((2, len(self.training.x), fit.outputs))
         found[..., self.training.columns] = cross_predict()
-        means, variances = found[:, self.runs.repeats[1]]
+        means, variances = found[:, self.runs.replicates[1]]
         return [(np.arange(fit.outputs), HeldOut(np.array([means, fit.with_local_noise(variances, self.runs.x)])))]

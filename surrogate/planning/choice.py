@@ -9,13 +9,13 @@ import numpy as np
 from surrogate.answers.decisions import Decisions
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.assessment import Assessment
-from surrogate.assessment.repeats import FEWEST_REPEATS
+from surrogate.assessment.replicates import FEWEST_REPLICATES
 from surrogate.inputs import Inputs
 from surrogate.inputs.design import sobol_points
 from surrogate.inputs.special import seeds
 from surrogate.planning.goal import Batch, Goal
 from surrogate.planning.probes import probes
-from surrogate.planning.repeats import is_noisy, lacks_a_replicate, repeats
+from surrogate.planning.replicates import is_noisy, lacks_a_replicate, replicates
 from surrogate.runs.runs import Runs
 
 _SMALLEST_FIRST_BATCH = 32
@@ -87,7 +87,7 @@ class Planner:
         learnable = known.good.sum() >= _FEWEST_TO_LEARN_FROM
         affordable = learnable and start <= _MOST_ADAPTIVE_RUNS and len(self.inputs.varying) <= _MOST_INPUTS
         noise = self._noise_so_far(known, unknown, affordable) if learnable else None
-        picks = np.vstack([probes(known, unknown, rng), repeats(known, unknown, noise, end)])
+        picks = np.vstack([probes(known, unknown, rng), replicates(known, unknown, noise, end)])
         wanted, first = len(taken) + count, self.batch(0)[1]
         foreseen, chooses = np.vstack([unknown, filling]), self.chooses and not is_noisy(known, noise)
         for goal in self.goals if affordable else ():
@@ -104,10 +104,12 @@ class Planner:
         if not known.stochastic:
             may_be_noisy = self.chooses and affordable and lacks_a_replicate(known, unknown)
             return self.decisions(known, ()).assessment if may_be_noisy else None
-        if len(known) - len(known.repeats[0]) < FEWEST_REPEATS:
+        if len(known) - len(known.replicates[0]) < FEWEST_REPLICATES:
             return None
         first = known.rows(slice(_ENOUGH_FOR_THE_NOISE))
-        telling = len(first) - len(first.repeats[0]) >= FEWEST_REPEATS and first.good.sum() >= _FEWEST_TO_LEARN_FROM
+        telling = (
+            len(first) - len(first.replicates[0]) >= FEWEST_REPLICATES and first.good.sum() >= _FEWEST_TO_LEARN_FROM
+        )
         return self.decisions(first if telling else known, ()).assessment
 
     def _unused(self, used: FloatArray, position: int, count: int) -> FloatArray:

@@ -17,7 +17,7 @@ FEWEST_RUNS = 4  # for a fit
 RUN_COLUMN, DESIGN_COLUMN = "run", "design"
 CHOSEN, SOBOL = "chosen", "sobol"  # in that column
 _TOLD_APART, _FEWEST_TOLD_APART = 0.9, 25  # of the distinct points; fewer values are levels, which draws share
-_JITTER = 1e-3  # of an output's range: repeats that differ by less move no index
+_JITTER = 1e-3  # of an output's range: replicates that differ by less move no index
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,16 +135,16 @@ class Runs:
         return self.ended[counted].sum(axis=0) / max(counted.sum(), 1)
 
     @cached_property
-    def repeats(self) -> tuple[IntArray, IntArray]:
+    def replicates(self) -> tuple[IntArray, IntArray]:
         """The first run at each distinct point, and each run's place among those."""
         return distinct_rows(self.x)
 
     @cached_property
     def stochastic(self) -> bool:
-        """Whether the model is declared to have noise, or a repeat has shown some that matters."""
-        if self.inputs.is_seeded or not len(self) or len(self.repeats[0]) == len(self):
+        """Whether the model is declared to have noise, or a replicate has shown some that matters."""
+        if self.inputs.is_seeded or not len(self) or len(self.replicates[0]) == len(self):
             return self.inputs.is_seeded
-        first, place = self.repeats
+        first, place = self.replicates
         spread, again = np.fmax.reduce(self.y) - np.fmin.reduce(self.y), first[place] != np.arange(len(self))
         return bool((np.abs(self.y[again] - self.y[first[place[again]]]) > _JITTER * spread).any())
 
@@ -154,7 +154,7 @@ class Runs:
 
         Rows also coincide by chance, unless some column tells nearly all points apart.
         """
-        first = np.sort(self.repeats[0])
+        first = np.sort(self.replicates[0])
         if self.stochastic and len(self.inputs.varying) > 1:
             values = max(len(np.unique(column)) for column in self.x[first].T)
             if values >= max(_TOLD_APART * len(first), _FEWEST_TOLD_APART):
@@ -163,11 +163,11 @@ class Runs:
 
     @property
     def exhaustive(self) -> bool:
-        """Whether every possible run has given all its outputs, and some repeats have shown no noise."""
+        """Whether every possible run has given all its outputs, and some replicates have shown no noise."""
         if len(self) <= self.inputs.combinations or not self.present.all(axis=1).any():
             return False
         whole = self.rows(np.count_nonzero(~self.present, axis=1) == 0)
-        first, place = whole.repeats
+        first, place = whole.replicates
         return len(whole) > len(first) == self.inputs.combinations and bool((whole.y == whole.y[first[place]]).all())
 
     def to_frame(self, outputs: bool = True, design: bool = False) -> pd.DataFrame:

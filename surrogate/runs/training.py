@@ -25,24 +25,26 @@ class Training:
     columns: IntArray  # (k,) which of the user's outputs these are
     zero: FloatArray  # (k,) where the user's zero lies on y's scale
     counts: FloatArray  # (n, k) the runs that each value is the mean of
-    misses: FloatArray | None = None  # (n, k) the variance of each value's noise, up to a factor; None if all are alike
+    noise_variances: FloatArray | None = (
+        None  # (n, k) the variance of each value's noise, up to a factor; None if all are alike
+    )
     blend: FloatArray | None = None  # (k,) given where the outputs are principal components, which share a kernel
 
     def rows(self, kept: BoolArray | IntArray) -> "Training":
-        misses = None if self.misses is None else self.misses[kept]
-        return replace(self, x=self.x[kept], y=self.y[kept], counts=self.counts[kept], misses=misses)
+        noise_variances = None if self.noise_variances is None else self.noise_variances[kept]
+        return replace(self, x=self.x[kept], y=self.y[kept], counts=self.counts[kept], noise_variances=noise_variances)
 
     @property
     def weights(self) -> FloatArray:
         """(n,) of each row in a fit, for all its outputs."""
-        return np.ones(len(self.x)) if self.misses is None else 1 / self.misses.mean(axis=1)
+        return np.ones(len(self.x)) if self.noise_variances is None else 1 / self.noise_variances.mean(axis=1)
 
     def outputs(self, columns: IntArray) -> "Training":
         kept = np.isin(self.columns, columns)
         own = replace(
             self, y=self.y[:, kept], columns=self.columns[kept], zero=self.zero[kept], counts=self.counts[:, kept]
         )
-        return own if self.misses is None else replace(own, misses=self.misses[:, kept])
+        return own if self.noise_variances is None else replace(own, noise_variances=self.noise_variances[:, kept])
 
     def complete_parts(self) -> Iterator["Training"]:
         """Split the outputs into sets that lack the same rows, and leave those rows out."""
@@ -103,8 +105,8 @@ class Scaling:
     def predicted(self, standardised: FloatArray, noise: Callable[[], FloatArray]) -> FloatArray:
         """As `restore`, but within the outputs' bounds. noise: the fit's, as a variance.
 
-        An output that is positive over decades stays so. Below the least run, or the fit's own doubt if that is less,
-        it bends towards zero without a kink.
+        An output that is positive over decades stays so. Below the least run, or the sd of the fit's noise if that
+        is less, it bends towards zero without a kink.
         """
         values = self.restore(standardised)
         if self.least is not None and (values < self.least).any():
@@ -117,8 +119,8 @@ class Scaling:
         return Scaling(self.offset[kept], self.scale[kept], least, self.support and self.support.columns(kept))
 
     def training(self, runs: Runs) -> Training:
-        """Rows are sorted, so their order cannot matter, and repeats are averaged."""
-        columns, (first, place) = np.flatnonzero(self.scale > 0), runs.repeats
+        """Rows are sorted, so their order cannot matter, and replicates are averaged."""
+        columns, (first, place) = np.flatnonzero(self.scale > 0), runs.replicates
         values = self.standardise(runs.y)[:, columns]
         sums, counts = np.zeros((2, len(first), len(columns)))
         np.add.at(sums, place, np.nan_to_num(values))

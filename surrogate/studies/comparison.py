@@ -109,14 +109,14 @@ def compare_on(loop: Loop, blocks: int, **provenance: str) -> Comparison:
     y = table.y[len(own) :].reshape(blocks, len(order), -1)[:, order].reshape(len(unit), -1)
     problem = _unit_problem(loop.study.listed)
     incomplete = (np.isnan(y) & np.isfinite(y).any(axis=0)).any(axis=1) | np.isnan(y).all(axis=1)
-    doubts = []
+    warnings = []
     if incomplete.any():
         spoilt = int(incomplete.reshape(blocks, -1).any(axis=1).sum())
-        doubts.append(
+        warnings.append(
             f"{incomplete.sum()} of SALib's runs lack a value, so up to {spoilt} of its {blocks} blocks were left out. "
             "Its answer is biased if the failures depend on the inputs."
         )
-    result, columns = loop.result(doubts, **provenance), dict(zip(table.output_names, y.T, strict=True))
+    result, columns = loop.result(warnings, **provenance), dict(zip(table.output_names, y.T, strict=True))
     nothing = np.full(len(y), np.nan)
     answers = {name: _analyze(problem, columns.get(name, nothing), blocks, result.seed) for name in result.output_names}
     salib = answers if result.several else answers[result.output_names[0]]

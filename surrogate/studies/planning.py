@@ -9,7 +9,7 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray
 from surrogate.inputs.limits import check_size
 from surrogate.planning.choice import Planner
-from surrogate.planning.repeats import repeats
+from surrogate.planning.replicates import replicates
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.runs.runs import Runs
 from surrogate.storage.store import ADAPTIVE, ADDED, KEPT, MAIN, OPEN, SOBOL, SPARE, Run, RunStore
@@ -82,12 +82,12 @@ class Plan:
         start, end = self.planner.batch(len(stored))
         # What the runs so far say does not reach much further than a batch.
         blind = not start or any(run.outcome is None for run in stored)
-        seeded = self.planner.inputs.is_seeded  # repeats need no outputs
+        seeded = self.planner.inputs.is_seeded  # replicates need no outputs
         with self.store.transaction():
             new = self.lay_out(count, count * seeded if blind else 2 * end - start - len(stored))
             if (places := [run for run in new if run.open]) and blind:
                 others = self.as_runs([replace(run, outcome=None) for run in (*stored, *new) if not run.open])
-                self.settle(places, repeats(others, others.x[:0], None, len(stored) + count)[: len(places)])
+                self.settle(places, replicates(others, others.x[:0], None, len(stored) + count)[: len(places)])
             elif places:
                 self.settle(places, self.prepare(Choice(places, stored[:start], [], [*stored[start:], *new]))())
         return self.store.runs()[len(stored) :]

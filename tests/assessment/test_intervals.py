@@ -43,6 +43,20 @@ def test_intervals_hold_the_truth_and_are_not_needlessly_wide(model, inputs):
     assert held >= 0.85 and held_by_a_tenth < 0.6
 
 
+def test_second_order_intervals_hold_the_truth_and_are_not_needlessly_wide():
+    """With u = |x − ½| − ¼, whose variance is 1/48, the model u₁ + u₂ + 8 u₁u₂ + 4 u₂u₃ has known pairs."""
+    variances = np.array([64, 0, 16]) / 48**2
+    truth, pairs, held, held_by_a_tenth = variances / (2 / 48 + variances.sum()), np.triu_indices(3, 1), [], []
+    for seed in range(6):
+        x = stats.qmc.Sobol(3, rng=seed).random(64)
+        a, b, c = (np.abs(x - 0.5) - 0.25).T
+        result = analyze_data(x, a + b + 8 * a * b + 4 * b * c, CUBE, seed=seed)
+        index, (low, high) = result.second_order[pairs], (each[pairs] for each in result.second_order_interval)
+        held += list((low <= truth) & (truth <= high))
+        held_by_a_tenth += list((np.abs(index - truth) <= (high - low) / 20)[truth > 0])
+    assert np.mean(held) >= 0.85 and np.mean(held_by_a_tenth) < 0.7
+
+
 def test_a_latin_hypercube_stands_in_for_its_inputs_better_than_random_rows():
     held, _, width = trials(
         plane, np.array([1, 4, 9]) / 14, None, lambda rng: stats.qmc.LatinHypercube(3, rng=rng).random(100)

@@ -35,6 +35,20 @@ def test_a_saved_surrogate_gives_what_it_gave_and_can_be_saved_again(name, tmp_p
         assert result.quantile(0.5, result.output_names[-1]).value == pytest.approx(expected["median"], abs=0.01)
 
 
+def test_a_series_keeps_the_noise_that_its_points_share(tmp_path):
+    released, again = FOLDER / "surrogates" / "noisy-series.npz", tmp_path / "again.npz"
+    expected, row = (
+        json.loads(released.with_suffix(".json").read_text()),
+        pd.DataFrame({"a": [0.3], "b": 0.6, "seed": 1}),
+    )
+    surrogate.load(released).save(again)
+    for loaded in map(surrogate.load, (released, again)):
+        result = surrogate.sobol_indices(loaded)
+        np.testing.assert_allclose(np.ravel(loaded.predict(row, return_std=True)), expected["prediction"], rtol=1e-9)
+        np.testing.assert_allclose(result.total_order, expected["total_order"], atol=1e-9)
+        np.testing.assert_allclose(result.noise.total_order, expected["noise"], atol=1e-9)
+
+
 def test_a_study_with_a_series_a_correlation_and_a_seed_opens_whole_and_goes_on(tmp_path, capfd):
     folder = copied("study", tmp_path)
     runs, simulate = surrogate.Study(folder).to_frame(), runpy.run_path(str(folder / "model.py"))["simulate"]

@@ -57,7 +57,7 @@ def network_ensembles(start: Start) -> list["EnsembleTrainer"]:
 def _warps(start: Start) -> list[Warp | None]:
     """None, and the process's own warp or else that which best evens out a skewed output."""
     kernel, own, y = start.kernel, start.warp, start.training.y[:, 0]
-    is_noisy = start.training.misses is not None and kernel.optimum.error >= NOISY
+    is_noisy = start.training.noise_variances is not None and kernel.optimum.error >= NOISY
     if start.transform != "auto" or is_noisy or not kernel.structure.free:  # a warp makes interactions of its own
         return [own]
     if own is None and len(np.unique(y)) > len(y) / 2:
@@ -90,7 +90,7 @@ class EnsembleTrainer:
         seed: int,
     ) -> None:
         x, y = training.x, training.y[:, 0]
-        self._weights = None if training.misses is None else training.weights
+        self._weights = None if training.noise_variances is None else training.weights
         self._embeddings, self._sets, self._x, self._splits, self._warp = embeddings, sets, x, splits, warp
         self._z, self._rng = warp.apply(y) if warp else y, np.random.default_rng([seed, bool(warp)])
         self._y, self._order = y, self._rng.permutation(len(x))

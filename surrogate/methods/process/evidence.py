@@ -17,7 +17,7 @@ class Covariance(Protocol):
 
     matrix: FloatArray  # without the noise
     noise: float
-    misses: FloatArray | float  # each run's noise, in units of that
+    noise_variances: FloatArray | float  # each run's noise, in units of that
 
     def slopes(self, inverse: FloatArray, alpha: FloatArray) -> tuple[FloatArray, FloatArray, sparse.csr_array]:
         """For each log variance: ∂K α (logs, n), the trace of K⁻¹ ∂K, and its slopes (logs, parameters)."""
@@ -70,7 +70,7 @@ def maximise(
 def factorise(covariance: Covariance) -> tuple[FloatArray, bool]:
     """The lower Cholesky factor, noise included, and whether finding it failed."""
     matrix = covariance.matrix.copy()
-    matrix.flat[:: len(matrix) + 1] += covariance.noise * covariance.misses
+    matrix.flat[:: len(matrix) + 1] += covariance.noise * covariance.noise_variances
     cholesky, failed = linalg.lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     return cholesky, bool(failed)
 

@@ -23,9 +23,9 @@ class AnovaCovariance:
         structure: Structure,
         values: FloatArray,
         parameters: FloatArray,
-        misses: FloatArray | float = 1.0,
+        noise_variances: FloatArray | float = 1.0,
     ) -> None:
-        self.misses = misses
+        self.noise_variances = noise_variances
         self._prior, self._parameters, self._variances = prior, parameters, prior.variances(parameters)
         variances, n = self._variances, values.shape[1]
         # Functions far below the noise change nothing, and most functions end up there.
@@ -58,7 +58,7 @@ class AnovaCovariance:
             derivatives.append(variances.interaction * root * ((root * alpha) @ others))
             others *= inverse
             traces.append(variances.interaction * np.einsum("ij,ij->i", root @ others, root))
-        noise = variances.noise * self.misses
+        noise = variances.noise * self.noise_variances
         rows.append(prior.size + len(prior.interacting) + np.arange(2))
         derivatives.append(np.array([variances.interaction * together @ alpha, noise * alpha]))
         traces.append(

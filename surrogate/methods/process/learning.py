@@ -50,9 +50,11 @@ class Learned:
 
     def again(self, training: Training) -> "Learned":
         """Learn the kernel again from other rows, starting from this one."""
-        x, y, misses, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
+        x, y, noise_variances, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
         y = self.warped(y, zero)[0] if self.logarithm else y
-        evidence = partial(AnovaCovariance, self.prior, self.structure, self.dictionary.evaluate(x), misses=misses)
+        evidence = partial(
+            AnovaCovariance, self.prior, self.structure, self.dictionary.evaluate(x), noise_variances=noise_variances
+        )
         optimum = maximise(evidence, y, self.optimum.parameters, self.optimum.warping, steps=8, tolerance=0.3)
         return replace(self, optimum=optimum)
 
@@ -66,8 +68,8 @@ class Learned:
         selection = likeliest_features(self.dictionary, prior, self.structure, count, floor)
         features, variances, noise = selection.features, selection.variances, noise + selection.left_out
         if len(self.columns) == 1:
-            x, y, misses, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
-            variances, noise = refined(selection, noise, features.evaluate(x), self.warped(y, zero)[0], misses)
+            x, y, noise_variances, zero = _kernel_rows(training, self.columns, self.blend, self.seed)
+            variances, noise = refined(selection, noise, features.evaluate(x), self.warped(y, zero)[0], noise_variances)
         parts: list[Part] = []
         for part in training.outputs(self.columns).complete_parts():
             z, warp = self.warped(part.y, part.zero[0])
@@ -100,14 +102,18 @@ def learn(
     seed: int,
     transform: str,
 ) -> Learned:
-    x, y, misses, pole = _kernel_rows(training, columns, blend, seed)
+    x, y, noise_variances, pole = _kernel_rows(training, columns, blend, seed)
     y = warped(y, warping_for_pole(y, pole) or 0)[0] if transform == "log" else y
     prior = Hyperprior(dictionary, _interacting(dictionary, structure, x, y))
-    search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y, misses)
+    search = partial(_search, dictionary, prior, structure, dictionary.evaluate(x), y, noise_variances)
     best = plain = search(0)
     # A transform makes interactions of its own, so imposed structure rules it out.
     suitable = len(columns) == 1 and structure.free and len(np.unique(y)) > len(y) / 2 and len(y) >= 12
-    if transform == "auto" and suitable and _EXACT < plain.error < (np.inf if training.misses is None else NOISY):
+    if (
+        transform == "auto"
+        and suitable
+        and _EXACT < plain.error < (np.inf if training.noise_variances is None else NOISY)
+    ):
         warping = warping_for_pole(y, pole) or 0.3 * (1 if np.mean(y**3) > 0 else -1)
         transformed = search(warping)
         if transformed.loss < best.loss - _EVIDENCE_FOR_A_WARP and abs(transformed.warping) > LEAST_WARPING:
@@ -121,15 +127,21 @@ def _search(
     structure: Structure,
     values: FloatArray,
     y: FloatArray,
-    misses: FloatArray,
+    noise_variances: FloatArray,
     warping: float,
 ) -> Optimum:
     climb = partial(
-        maximise, partial(AnovaCovariance, prior, structure, values, misses=misses), y, steps=40, tolerance=0.1
+        maximise,
+        partial(AnovaCovariance, prior, structure, values, noise_variances=noise_variances),
+        y,
+        steps=40,
+        tolerance=0.1,
     )
     best = climb(np.zeros(prior.count), warping)
     for _ in range(_RESTARTS if not warping or abs(best.warping) > LEAST_WARPING else 0):
-        start = with_overlooked_pair(dictionary, prior, structure, values, warped(y, best.warping)[0], misses, best)
+        start = with_overlooked_pair(
+            dictionary, prior, structure, values, warped(y, best.warping)[0], noise_variances, best
+        )
         if start is None or (other := climb(start, best.warping)).loss > best.loss - 1:
             break
         best = other

@@ -23,7 +23,7 @@ def with_overlooked_pair(
     structure: Structure,
     values: FloatArray,
     z: FloatArray,
-    misses: FloatArray,
+    noise_variances: FloatArray,
     optimum: Optimum,
 ) -> FloatArray | None:
     """Parameters that give room to the product of two functions which the residuals most ask for, if any does."""
@@ -35,7 +35,7 @@ def with_overlooked_pair(
     if not len(first) or structure.sets is not None or not np.isfinite(optimum.loss):
         return None
     root, _ = factorise(
-        AnovaCovariance(prior, structure, values, optimum.parameters, misses)
+        AnovaCovariance(prior, structure, values, optimum.parameters, noise_variances)
     )  # the loss is finite, so it works
     inverse_cholesky = linalg.lapack.dtrtri(root, lower=True)[0].T
     whitened, (projections, information) = z @ inverse_cholesky, np.empty((2, len(first)))

@@ -50,7 +50,7 @@ class Prior(NamedTuple):
     basis_decay: float = 0.5
     interacting_decay: float = 0.3
     # Once features are listed, each may depart from the product form by these.
-    input_set: float = 2.5  # whether these very inputs interact is the largest doubt
+    input_set: float = 2.5  # whether these very inputs interact is the most uncertain
     order: float = 1
     factor: float = 1
     single_interaction: float = 1

@@ -16,7 +16,7 @@ from surrogate.posterior.covariance import SMALLEST_NOISE
 
 
 def refined(
-    selection: Selection, noise: float, values: FloatArray, z: FloatArray, misses: FloatArray
+    selection: Selection, noise: float, values: FloatArray, z: FloatArray, noise_variances: FloatArray
 ) -> tuple[FloatArray, float]:
     """The features' variances and the noise, learned again. values: (n, features)."""
     variances = selection.variances
@@ -24,7 +24,7 @@ def refined(
     effects = _effects(selection.features.multi_indices[:free])
     root = values.T * np.sqrt(variances)[:, None]
     rest = root[free:].T @ root[free:]
-    covariance = partial(_Covariance, effects, root[:free], rest, noise, misses)
+    covariance = partial(_Covariance, effects, root[:free], rest, noise, noise_variances)
     best = maximise(covariance, z, np.zeros(effects.shape[1]), 0, steps=10, tolerance=0.3)
     factors = np.exp(effects @ best.parameters)
     return variances * np.append(factors[:free], np.full(len(variances) - free, factors[-2])), best.noise
@@ -58,16 +58,16 @@ class _Covariance:
         root: FloatArray,
         rest: FloatArray,
         noise: float,
-        misses: FloatArray | float,
+        noise_variances: FloatArray | float,
         parameters: FloatArray,
     ) -> None:
-        factors, self.misses = np.exp(effects @ parameters), misses
+        factors, self.noise_variances = np.exp(effects @ parameters), noise_variances
         self._effects, self._root, self._rest = effects, root * np.sqrt(factors[:-2, None]), rest * factors[-2]
         self.matrix, self._noise = self._root.T @ self._root + self._rest, noise * factors[-1]
         self.noise = self._noise + SMALLEST_NOISE + 1e-13 * self.matrix.diagonal().mean()
 
     def slopes(self, inverse: FloatArray, alpha: FloatArray) -> tuple[FloatArray, FloatArray, sparse.csr_array]:
-        root, noise = self._root, self._noise * self.misses
+        root, noise = self._root, self._noise * self.noise_variances
         derivatives = np.vstack([root * (root @ alpha)[:, None], self._rest @ alpha, noise * alpha])
         others = [np.vdot(inverse, self._rest), np.sum(noise * inverse.diagonal())]
         return derivatives, np.append(np.einsum("ij,ij->i", root @ inverse, root), others), self._effects

@@ -1,6 +1,6 @@
-"""Tell noise from what the surrogate lacks. Held-out runs miss by both, and repeats differ by the noise alone.
+"""Tell noise from what the surrogate lacks. Held-out runs miss by both, and replicates differ by the noise alone.
 
-Repeats where the residuals are small say nothing of the points where they are large, so the two are split apart.
+Replicates where the residuals are small say nothing of the points where they are large, so the two are split apart.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 
-FEWEST_REPEATS = 8  # with fewer, the noise is not known to a factor of two
+FEWEST_REPLICATES = 8  # with fewer, the noise is not known to a factor of two
 _LEVELS = 12  # of the noise, into which the points are sorted
 _GRID = 48
 _FEWEST_TERMS = 4  # that a fit has, each of which follows the noise by one run's worth
@@ -19,8 +19,8 @@ _MOST_LARGE = 0.25  # of the points
 _UNKNOWN_SD = 0.5  # of a share that nothing has measured, so that two sds reach from any value to 0 and to 1
 
 
-class Split(NamedTuple):
-    """Shares of the held-out mean squared error, each (m,). NaN where there are too few repeats to tell."""
+class NoiseShare(NamedTuple):
+    """Shares of the held-out mean squared error, each (m,). NaN where there are too few replicates to tell."""
 
     noise: FloatArray  # the rest is the error of a fold's fit to the mean response
     least_noise: FloatArray  # these two are its ends, at 95%
@@ -33,18 +33,18 @@ class _Share(NamedTuple):
     high: float
 
 
-def split_error(residuals: FloatArray, places: IntArray, shape: FloatArray, chosen: BoolArray) -> Split:
-    """residuals (n, m): held out, in the order of the runs. places (n,): the same for repeats.
+def split_error(residuals: FloatArray, places: IntArray, shape: FloatArray, chosen: BoolArray) -> NoiseShare:
+    """residuals (n, m): held out, in the order of the runs. places (n,): the same for replicates.
 
     shape (n, m): the noise's relative variance. chosen (n,): the runs that were chosen in the light of earlier ones.
     """
-    found = np.full((len(Split._fields), residuals.shape[1]), np.nan)
-    for k in range(residuals.shape[1]) if len(places) - places.max() > FEWEST_REPEATS else ():
+    found = np.full((len(NoiseShare._fields), residuals.shape[1]), np.nan)
+    for k in range(residuals.shape[1]) if len(places) - places.max() > FEWEST_REPLICATES else ():
         known = np.isfinite(residuals[:, k])
         own = np.unique(places[known], return_inverse=True)[1]
-        if len(own) and len(own) - own.max() > FEWEST_REPEATS:
+        if len(own) and len(own) - own.max() > FEWEST_REPLICATES:
             found[:, k] = _split(residuals[known, k], own, shape[known, k], chosen[known])
-    return Split(*found)
+    return NoiseShare(*found)
 
 
 def are_large(squares: FloatArray) -> BoolArray:
@@ -66,7 +66,7 @@ def _split(residuals: FloatArray, places: IntArray, shape: FloatArray, chosen: B
     counted[np.unique(places, return_index=True)[1]] = True
     squares = np.bincount(places, counted * residuals**2).astype(float)
     large = are_large(squares / np.bincount(places, counted))
-    if (counts[~large] - 1).sum() < FEWEST_REPEATS / 2:
+    if (counts[~large] - 1).sum() < FEWEST_REPLICATES / 2:
         large[counts > 1] = False
     small = ~large[places]
     usual = _usual_share(residuals[small], np.unique(places[small], return_inverse=True)[1], shape[small])

@@ -1,20 +1,20 @@
-"""Repeats of earlier runs, which tell a stochastic simulator's noise from detail that the surrogate lacks."""
+"""Replicates of earlier runs, which tell a stochastic simulator's noise from detail that the surrogate lacks."""
 
 import numpy as np
 
 from surrogate.arrays import FloatArray, IntArray
 from surrogate.assessment.assessment import Assessment
-from surrogate.assessment.repeats import are_large
+from surrogate.assessment.replicates import are_large
 from surrogate.fit import Fit
 from surrogate.runs.runs import Runs, distinct_rows
 
 _RUNS_AT_A_POINT = 4  # four runs make six pairs, and more would leave too few points
-_FIRST_REPEATS = 12  # enough to know the noise to a factor of two
-_MOST_REPEATED = 0.25  # of all runs, where the noise is all of the error
-_MOST_AT_LARGE = 0.75  # of a batch's repeats: the others must show the noise elsewhere
-_UNKNOWN_SHARE = 0.5  # of the error, that is taken for noise before repeats have said
+_FIRST_REPLICATES = 12  # enough to know the noise to a factor of two
+_MOST_REPLICATED = 0.25  # of all runs, where the noise is all of the error
+_MOST_AT_LARGE = 0.75  # of a batch's replicates: the others must show the noise elsewhere
+_UNKNOWN_SHARE = 0.5  # of the error, that is taken for noise before replicates have said
 _SMALL_NOISE = 0.1  # of the squared error; under it, runs are chosen as for a model without noise
-_WORTH_A_RUN = 6.4  # noise-like variance, as a share, times the runs: one repeat then shows whether it is noise
+_WORTH_A_RUN = 6.4  # noise-like variance, as a share, times the runs: one replicate then shows whether it is noise
 _FEWEST_TO_SUSPECT = 128
 
 
@@ -24,20 +24,20 @@ def is_noisy(runs: Runs, assessment: Assessment | None) -> bool:
 
 
 def lacks_a_replicate(runs: Runs, planned: FloatArray) -> bool:
-    """Whether a model that is taken for deterministic has had enough runs to look noisy, and no repeat to show it."""
+    """Whether a model that is taken for deterministic has had enough runs to look noisy, and no replicate."""
     x = np.vstack([runs.x, planned])
     return len(distinct_rows(x)[0]) == len(x) >= _FEWEST_TO_SUSPECT
 
 
-def repeats(runs: Runs, planned: FloatArray, assessment: Assessment | None, total: int) -> FloatArray:
-    """The points to run again, in order, for a study of `total` runs to have its share of repeats.
+def replicates(runs: Runs, planned: FloatArray, assessment: Assessment | None, total: int) -> FloatArray:
+    """The points to run again, in order, for a study of `total` runs to have its share of replicates.
 
     planned: runs whose outputs are not known. assessment: of a fit to the first of the runs.
     """
     first, place = distinct_rows(np.vstack([runs.x, planned]))
     done, counts = len(place) - len(first), np.bincount(place)[place]
     if runs.stochastic:
-        wanted = max(_FIRST_REPEATS, int(_MOST_REPEATED * _noise_share(assessment) * total))
+        wanted = max(_FIRST_REPLICATES, int(_MOST_REPLICATED * _noise_share(assessment) * total))
     else:
         wanted = int(assessment is not None and _looks_noisy(assessment))
     rows = np.flatnonzero(~runs.adaptive & ~runs.lacking)  # the first space-filling runs are the most evenly spread
@@ -52,7 +52,7 @@ def repeats(runs: Runs, planned: FloatArray, assessment: Assessment | None, tota
 def _with_large_residuals(fit: Fit, runs: Runs, rows: IntArray) -> IntArray:
     """Those of the rows whose held-out residual stands out, the largest first.
 
-    A few points may hold most of the error, and only repeats there can tell whether it is noise.
+    A few points may hold most of the error, and only replicates there can tell whether it is noise.
     """
     columns = [runs.output_names.index(name) for name in fit.runs.output_names]
     predicted = fit.held_out[0]
@@ -65,7 +65,7 @@ def _with_large_residuals(fit: Fit, runs: Runs, rows: IntArray) -> IntArray:
 
 
 def _noise_share(assessment: Assessment | None) -> float:
-    """The most that it may be of the squared error, for any output. A few repeats easily miss a skewed noise."""
+    """The most that it may be of the squared error, for any output. A few replicates easily miss a skewed noise."""
     if assessment is None or np.isnan(assessment.checks.most_noise).all():
         return _UNKNOWN_SHARE
     return float(min(np.nanmax(assessment.checks.most_noise / (assessment.checks.error**2 + 1e-300)), 1))
