@@ -16,7 +16,7 @@ from surrogate.sensitivity import energies, perturbation
 from surrogate.sensitivity.decomposition import Indices
 from surrogate.sensitivity.expansion import Expansion
 
-EXACT_DRAWS = 96  # where the indices of a draw are analytic; a spread is then known to 7%
+_EXACT_DRAWS = 96  # where the indices of a draw are analytic; a spread is then known to 7%
 _SLOPE_DRAWS = 8  # at the mean alone, an index near 0 has no slope
 _OUTPUTS_WITH_SLOPES = 4
 
@@ -68,7 +68,7 @@ class GaussianPosterior(Posterior):
         covariance, rng = self.covariance, np.random.default_rng(seed)
         spread = Indices.zeros(coefficients.shape[1], len(inputs.groups))
         for noise in np.unique(covariance.noise):
-            deviations, own = covariance.deviations(noise, EXACT_DRAWS, rng), covariance.noise == noise
+            deviations, own = covariance.deviations(noise, _EXACT_DRAWS, rng), covariance.noise == noise
             found = energies.index_spread(features, coefficients[:, own], deviations, covariance.scale[own], inputs)
             for whole, part in zip(spread, found, strict=True):
                 whole[own] = part
@@ -79,10 +79,10 @@ class GaussianPosterior(Posterior):
         noise, sds = float(np.median(covariance.noise)), np.sqrt(covariance.scale)
         outputs = np.resize(np.unique(np.linspace(0, len(sds) - 1, _OUTPUTS_WITH_SLOPES).astype(int)), _SLOPE_DRAWS)
         draws = self.expansion.coefficients[:, outputs] + sds[outputs] * covariance.deviations(noise, _SLOPE_DRAWS, rng)
-        slopes = sds[outputs, None, None] * self.index_slopes(draws, inputs)
+        slopes = sds[outputs, None, None] * self._index_slopes(draws, inputs)
         yield Linearisation.of(covariance, self._values(points), slopes)
 
-    def index_slopes(self, coefficients: FloatArray, inputs: Inputs) -> FloatArray:
+    def _index_slopes(self, coefficients: FloatArray, inputs: Inputs) -> FloatArray:
         """(k, 2g, features) slopes of the first-order and total indices, at coefficients (features, k)."""
         features = self.expansion.features
         if isinstance(features, OrthonormalFeatures):

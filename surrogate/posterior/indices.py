@@ -108,11 +108,9 @@ class _Analytic(Route):
 
     def spread(self, seed: int) -> Indices:
         posterior = self.continued.posterior
-        orthonormal = isinstance(posterior, GaussianPosterior) and isinstance(
-            self.expansion.features, OrthonormalFeatures
-        )
-        if self.continued.is_fitted_for(self.inputs) and (orthonormal or isinstance(posterior, WarpedPosterior)):
-            return posterior.index_spread(self.inputs, seed)  # type: ignore[attr-defined]
+        is_orthonormal = isinstance(self.expansion.features, OrthonormalFeatures)
+        if isinstance(posterior, GaussianPosterior) and is_orthonormal and self.continued.is_fitted_for(self.inputs):
+            return posterior.index_spread(self.inputs, seed)
         return super().spread(seed)
 
     def set_variances(self, output: int) -> Sets:

@@ -7,17 +7,13 @@ from typing import cast
 import numpy as np
 
 from surrogate.arrays import FloatArray
-from surrogate.features.multiplied import MultipliedFeatures
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
-from surrogate.posterior.gaussian import EXACT_DRAWS, GaussianPosterior
+from surrogate.posterior.gaussian import GaussianPosterior
 from surrogate.posterior.protocol import Draws, Linearisation, Posterior, Traits
 from surrogate.posterior.unwarp import unwarp
 from surrogate.posterior.warp import Warp
-from surrogate.sensitivity import energies
-from surrogate.sensitivity.decomposition import Indices
 from surrogate.sensitivity.expansion import Expansion
-from surrogate.sensitivity.gradients import multiplied_gradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,25 +53,6 @@ class WarpedPosterior(Posterior):
     def traits(self) -> Traits:
         return Traits(np.array([self.noise]), np.array([self.misfit]), np.zeros(1))
 
-    def _slopes(self, inputs: Inputs) -> FloatArray:
-        """(2g, latent features) of the first-order and total indices of the user's output."""
-        products = cast(MultipliedFeatures, self.expansion.features)
-        latent = cast(OrthonormalFeatures, self.latent.expansion.features)
-        return self.warp.rate * multiplied_gradients(products, self.expansion.coefficients[:, 0], latent, inputs)
-
-    def index_spread(self, inputs: Inputs, seed: int) -> Indices:
-        covariance, latent = self.latent.covariance, self.latent.expansion
-        rng = np.random.default_rng(seed)
-        deviations = np.sqrt(covariance.scale) * covariance.deviations(covariance.noise[0], EXACT_DRAWS, rng)
-        # The draws' own variance raises every index, which no slope shows.
-        gained = energies.decompose(cast(OrthonormalFeatures, latent.features), deviations, inputs)
-        bias = np.hstack([gained.first, gained.total]).mean(axis=0) / (latent.decompose(inputs).variance[0] or 1)
-        spread = np.hypot(np.sqrt(np.mean((self._slopes(inputs) @ deviations) ** 2, axis=1)), bias)
-        return Indices.from_errors(*spread.reshape(2, 1, -1))
-
     def linearise(self, inputs: Inputs, points: FloatArray, rng: np.random.Generator) -> Iterator[Linearisation]:
-        """The latent slopes at the draws, moved so that at the mean they are those of the user's output."""
-        covariance = self.latent.covariance
-        shift = self._slopes(inputs) - self.latent.index_slopes(self.latent.expansion.coefficients, inputs)
-        for each in self.latent.linearise(inputs, points, rng):
-            yield each._replace(slopes=each.slopes + np.sqrt(covariance.scale) * shift * covariance.root)
+        """Runs that settle the logarithm's indices settle those of the output as well."""
+        return self.latent.linearise(inputs, points, rng)

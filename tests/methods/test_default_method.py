@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from surrogate import AdaptiveFeatures, Categorical
+from surrogate import Categorical
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
 from surrogate.inputs import as_inputs
@@ -15,11 +15,7 @@ from surrogate.methods.process.kernel import AnovaCovariance
 from surrogate.methods.process.prior import PRIOR, Hyperprior
 from surrogate.methods.process.selection import likeliest_features
 from surrogate.posterior.covariance import regress
-from surrogate.posterior.unwarp import multiplied
 from surrogate.posterior.warp import warped
-from surrogate.runs.runs import Runs
-from surrogate.sensitivity import products
-from surrogate.sensitivity.gradients import multiplied_gradients
 
 INPUTS = as_inputs([stats.uniform(1, 1), stats.lognorm(0.4), stats.beta(0.5, 2), Categorical(list("pqr"))])
 DICTIONARY = Dictionary(INPUTS.marginals, waves=4)
@@ -101,25 +97,3 @@ def test_a_transform_has_its_inverse_and_its_jacobian(warping):
     np.testing.assert_allclose(warp.restore(z), Y, atol=1e-10)
     slopes = (warp.restore(z + 1e-6) - warp.restore(z - 1e-6)) / 2e-6
     assert jacobian == pytest.approx(-np.log(slopes).sum(), abs=1e-5)
-
-
-def test_the_slopes_of_the_indices_of_a_transformed_output():
-    inputs = as_inputs([stats.uniform(1, 1)] * 3)
-    x = inputs.from_unit(stats.qmc.Sobol(3, rng=0).random(64))
-    ((_, posterior),) = (
-        AdaptiveFeatures().fit_runs(Runs.of(inputs, x, (x ** [1.5, -2, -3]).prod(axis=1))).posterior.parts
-    )
-    latent = posterior.latent.expansion
-    main = np.count_nonzero(latent.features.multi_indices, axis=1) == 1
-    direction = main * np.random.default_rng(0).standard_normal(len(main))
-
-    def product(step):
-        return multiplied(latent.features, latent.coefficients[:, 0] + step * direction, posterior.warp.rate, x).subset(
-            [0]
-        )
-
-    ahead, behind = (
-        np.ravel(products.decompose(product(step), np.ones((1, 1)), inputs).indices()[:2]) for step in (1e-7, -1e-7)
-    )
-    slopes = posterior.warp.rate * multiplied_gradients(product(0), np.ones(1), latent.features, inputs)
-    np.testing.assert_allclose(slopes @ direction, (ahead - behind) / 2e-7, atol=1e-4)
