@@ -17,14 +17,12 @@ class Guards(NamedTuple):
     e is the cross-validated error. An error of a given size moves an index S in proportion to its leverage √(S(1 − S)).
     """
 
-    misfit: float = 0.1  # times misfit · leverage: what the way back from a transform loses is mostly unlike any effect
     # The variance beyond the runs may be off by the share min(1, least + growth · e), since a close fit is no proof.
     least_tail: float = 0.015
     tail_growth: float = 15.0
     straight: float = 2.0  # times what a straight tail would add to features that level off; a model may rise faster
-    # Times leverage · share³, where the cube leaves ordinary outputs alone.
-    peaks: float = 0.8  # for the share of variance in extremes as rare as one run
-    unreached: float = 2.0  # for the share beyond every run, unless the fit is exact
+    # Times leverage · share³, for the share of the variance that lies beyond every run, unless the fit is exact.
+    unreached: float = 2.0  # the cube leaves ordinary outputs alone
     inexact_decades: float = 3.0  # from an exact fit to one that says nothing of what lies beyond
     unexplained_sds: float = 2.0  # e² is a mean of n squares, with a relative sd of √(2 / n)
     noise: float = 1.5  # times the fitted noise, which a fit understates and more runs would not lower

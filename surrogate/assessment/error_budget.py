@@ -42,24 +42,21 @@ class ErrorBudget(NamedTuple):
         return below, widths.map(lambda width, share: np.hypot(width, unexplained * (1 - share)), self.shares)
 
 
-def error_budget(fit: Fit, route: Route, validation: Validation, checks: Checks, rare: FloatArray) -> ErrorBudget:
-    """rare: as `rare_shares` gives it."""
+def error_budget(fit: Fit, route: Route, validation: Validation, checks: Checks, unreached: FloatArray) -> ErrorBudget:
+    """unreached (m,): the share of the variance that lies beyond every run."""
     parts, runs, counts = route.parts, fit.runs, validation.counts
     shares, error, traits = parts.indices().map(np.nan_to_num), np.nan_to_num(validation.error), fit.posterior.traits
     leverages = shares.map(lambda share: np.sqrt(share * (1 - share)))
     tail_error = np.minimum(GUARDS.least_tail + GUARDS.tail_growth * np.minimum(error, validation.net_error), 1)
     if_level, if_straight = (np.nan_to_num(parts.share(each.T)) for each in unseen_variances(route, runs))
     tails = (tail_error * if_level + GUARDS.straight * traits.levels_off * if_straight).T
-    in_peaks, unreached = np.nan_to_num(rare) ** 3
     inexact = np.clip(np.log10(np.maximum(error, 1e-300) / GUARDS.narrowest) / GUARDS.inexact_decades, 0, 1)
-    peaks = np.maximum(
-        GUARDS.peaks * in_peaks * (tail_error - GUARDS.least_tail), GUARDS.unreached * unreached * inexact
-    )
+    peaks = GUARDS.unreached * np.nan_to_num(unreached) ** 3 * inexact
     floor = GUARDS.narrowest + np.nan_to_num(parts.share(parts.imprecision))
 
     def guarded(share: FloatArray, leverage: FloatArray, own_tail: FloatArray) -> FloatArray:
         in_tails = own_tail * (1 - share) + (tails.sum(axis=1) - own_tail) * share
-        return np.hypot(in_tails, leverage * np.hypot(peaks, GUARDS.misfit * traits.misfit)) + floor
+        return np.hypot(in_tails, leverage * peaks) + floor
 
     # Shares are those of the mean response. Noise that replicates have shown only blurs it, and less with more runs.
     shown, response = np.isfinite(validation.shown_noise), np.maximum(1 - np.nan_to_num(validation.shown_noise), 0.01)

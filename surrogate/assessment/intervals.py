@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from surrogate.arrays import BoolArray, FloatArray
 from surrogate.assessment.checks import Checks
 from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.cross_validation import Validation
@@ -30,8 +29,8 @@ def estimate_indices(
 ) -> IndexEstimates:
     """All but the fit are under the inputs that are asked about."""
     inputs, parts, varies, error = route.inputs, route.parts, fit.scaling.scale > 0, np.nan_to_num(validation.error)
-    rare = rare_shares(fit, route)
-    budget, sampled = error_budget(fit, route, validation, checks, rare), samples.widths(parts)
+    rare, unreached = rare_shares(fit, route)
+    budget, sampled = error_budget(fit, route, validation, checks, unreached), samples.widths(parts)
     widths = budget.widths()
     if dependence:
         widths = widths.map(
@@ -52,7 +51,6 @@ def estimate_indices(
         widest,
         varies * sampled.largest(),
         share * budget.unexplained(),
-        _variance_ratio(parts.variance, validation, varies & inputs.same_as(fit.basis) & coverage.is_sample),
         fit.runs.present.sum(axis=0),
         len(fit.basis.varying),
         coverage.advice(1),
@@ -64,17 +62,10 @@ def estimate_indices(
     findings = [
         *checks.faults,
         *checks.gaps,
-        *judge_tails(fit, inputs, rare[0], widest > WIDEST_TRUSTED / 2),
+        *judge_tails(fit, inputs, rare, widest > WIDEST_TRUSTED / 2),
         coarse,
         *of_the_fit,
         *judge_noisy(validation, fit.runs, concerned(of_the_fit, fit.outputs)),
         judge_variance(varies, whole.variance),
     ]
     return IndexEstimates(whole, below, above, [each for each in findings if each.outputs.any()], budget=budget)
-
-
-def _variance_ratio(variance: FloatArray, validation: Validation, comparable: BoolArray) -> FloatArray:
-    """The surrogate's variance over that of the runs, for the outputs of which they are a sample; otherwise 1."""
-    # The first runs may all have missed a tail that the adaptive ones then found, so either spread will do.
-    implied, sample = variance + validation.rms**2, validation.sample_variance
-    return np.where(comparable, implied / np.clip(implied, np.minimum(sample, 1), np.maximum(sample, 1)), 1)

@@ -38,7 +38,6 @@ def judge_fit(
     width: FloatArray,
     sampled: FloatArray,
     unexplained: FloatArray,
-    variance_ratio: FloatArray,
     runs: np.ndarray,
     inputs: int,
     more: str,
@@ -55,9 +54,6 @@ def judge_fit(
     width = np.maximum(width, unexplained * _WIDEST_FROM_THE_FIT / WIDEST_TRUSTED)
     wide = ~poor & ((width > WIDEST_TRUSTED) | (width**2 - sampled**2 > allowed**2))
     undeclared = wide & (sampled > 0.7 * width)
-    # A sample's variance is itself uncertain, the more so the fewer the runs.
-    slack = np.log(2) + 5 / np.sqrt(np.maximum(runs, 1))
-    astray = ~poor & (np.abs(np.log(np.maximum(variance_ratio, 1e-300))) > slack)
 
     reported = error if with_noise is None else with_noise
     unlike_noise = "" if np.allclose(reported[poor], error[poor]) else ", more than repeats show to be noise"
@@ -82,11 +78,6 @@ def judge_fit(
             undeclared,
             f"Some index is known only to ±{worst(width, undeclared):.2g}, mostly because the rows stand in for the "
             "inputs' distributions. Declare the inputs, or add rows; a Markov chain's count for less.",
-        ),
-        Finding(
-            astray,
-            "The surrogate's variance is far from that of the runs, so it extrapolates. Add runs, and check that the "
-            "declared distributions are those of the runs.",
         ),
     ]
 

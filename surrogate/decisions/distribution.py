@@ -26,7 +26,6 @@ class Widths(NamedTuple):
 
     spread: float = 1.5  # sds among the draws
     chance: float = 1.75  # sds of an error that the runs near a level share, and so no draw shows
-    beyond: float = 5.0  # times the cross-validated error, for each step past the most extreme run
     interpolation: float = 2.0  # times its root mean square, as the runs at one level may all err alike
     narrowest: float = 2e-5  # of the output's sd: what the tabulated inputs can promise
     narrowest_odds: float = 0.004  # as a factor less 1: the parts of one sample understate its error by about this
@@ -122,12 +121,8 @@ class Distribution:
         spread = robust_sd(levels[:, 1:] - level[:, None]) * self.response.spread_factor
         error = self._sampling_error(population, level, tail)
         ends = [population.level(np.maximum(tail + side * error, 0), slice(1))[:, 0] for side in (1, -1)]
-        extreme = np.max(sign * self._checks.extremes, axis=0)
-        beyond = np.maximum(level - extreme - self.response.step / 2, 0)
         near = population.sd_near(level)
-        margin = np.sqrt(
-            (WIDTHS.spread * spread) ** 2 + (level - levels[:, 0]) ** 2 + self._shift(near, tail, beyond) ** 2
-        )
+        margin = np.sqrt((WIDTHS.spread * spread) ** 2 + (level - levels[:, 0]) ** 2 + self._shift(near, tail) ** 2)
         low, high = (
             level + side * np.hypot(margin, end - levels[:, 0]) for side, end in zip((-1, 1), ends, strict=True)
         )
@@ -183,7 +178,7 @@ class Distribution:
         for k, ties in self._ties():
             reach = _NEAR_A_TIE * near[k] + self.response.step[k] / 2 + WIDTHS.narrowest
             tied[k] = (np.abs(ties[:, None] - sides[:, k]) <= reach).any()
-        shift = self._shift(near, tail, beyond) + tied * _NEAR_A_TIE * near
+        shift = self._shift(near, tail) + tied * _NEAR_A_TIE * near
 
         def odds(probability: FloatArray) -> FloatArray:
             return logit(np.clip(probability, RAREST / 1000, 1 - RAREST))
@@ -260,14 +255,12 @@ class Distribution:
     def _ties(self) -> list[tuple[int, FloatArray]]:
         return [(k, np.array(values)) for k, values in self._checks.ties.items()]
 
-    def _shift(self, near: FloatArray, tail: FloatArray, beyond: FloatArray) -> FloatArray:
+    def _shift(self, near: FloatArray, tail: FloatArray) -> FloatArray:
         """How far the surrogate may be off along a whole level, in ways that its draws do not show."""
-        checks, traits = self._checks, self.response.fit.posterior.traits
+        checks = self._checks
         runs_near = 1 + (checks.runs - checks.failed) * checks.relevant_share * tail
-        squares = near**2 + self.response.undrawn_noise + traits.misfit**2
-        shared = WIDTHS.chance * np.sqrt(squares / runs_near)
-        extrapolated = beyond * np.minimum(WIDTHS.beyond * np.nan_to_num(self._checks.error), 1)
-        return np.sqrt(shared**2 + extrapolated**2 + self._interpolated**2) + WIDTHS.narrowest
+        squares = near**2 + self.response.undrawn_noise + self.response.fit.posterior.traits.misfit**2
+        return np.hypot(WIDTHS.chance * np.sqrt(squares / runs_near), self._interpolated) + WIDTHS.narrowest
 
     def _sampling_error(self, population: Population, level: FloatArray, tail: FloatArray) -> FloatArray:
         """Of a tail at 95%: from our own sample, and from the runs that stand in for the noise."""

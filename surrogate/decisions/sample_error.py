@@ -27,7 +27,6 @@ _SDS_OF_A_LEVEL = 2.05  # Student's t for the resamples
 SDS = 2.35  # more for an event: those that pass as reliable are the ones whose luck happens to look small
 _ROWS, _FEWEST_ROWS, _MOST_VALUES = 4096, 512, 8_000_000
 _FEWEST_IN_A_TAIL = 20  # rows; a rarer event gets a sample of its own
-_FEW_DRAWS = 2.0  # in a tail; with no more than these, its interval reaches twice as far outwards
 _MOSTLY = 0.7  # of an interval's width, as that of one part among two equal ones
 
 
@@ -86,9 +85,8 @@ class SampleError:
         """The interval (k,) of the level above which `sign` times the output has the probability `tail`."""
         if not self:
             return low, high
-        population = self.around(lambda y: sign * y, tail, np.inf, tail[0])
-        levels = population.level(tail)
-        below, above = _margins(levels, population.tail(levels[:, 0]), _SDS_OF_A_LEVEL)
+        levels = self.around(lambda y: sign * y, tail, np.inf, tail[0]).level(tail)
+        below, above = _margins(levels, _SDS_OF_A_LEVEL)
         return level - np.hypot(level - low, below), level + np.hypot(high - level, above)
 
     def widened_tail(
@@ -98,7 +96,7 @@ class SampleError:
         if not self:
             return low, high
         tails = self.around(orient, tail).tail(np.zeros(len(tail)))
-        below, above = _margins(_angle(tails), tails, SDS)
+        below, above = _margins(_angle(tails), SDS)
         middle = _angle(tail)
         ends = middle - np.hypot(middle - _angle(low), below), middle + np.hypot(_angle(high) - middle, above)
         low, high = np.sin(np.clip(ends, 0, np.pi / 2)) ** 2
@@ -118,8 +116,8 @@ def _angle(probability: FloatArray) -> FloatArray:
     return np.arcsin(np.sqrt(np.clip(probability, 0, 1)))
 
 
-def _margins(answers: FloatArray, tails: FloatArray, sds: float) -> FloatArray:
-    """(2, k) how far a 95% interval reaches below and above. answers, tails: (k, variants), in a population's order.
+def _margins(answers: FloatArray, sds: float) -> FloatArray:
+    """(2, k) how far a 95% interval reaches below and above. answers: (k, variants), in a population's order.
 
     Each side has its own spread, since a tail may be far longer than a sample's and hardly shorter. Where the draws
     themselves give another answer, the interval reaches as far from that one.
@@ -128,6 +126,4 @@ def _margins(answers: FloatArray, tails: FloatArray, sds: float) -> FloatArray:
     plausible, drawn = moves[..., :RESAMPLES], moves[..., RESAMPLES:]
     middle = np.median(plausible, axis=2, keepdims=True)
     spread = np.sqrt(2 * np.mean(np.maximum(plausible - middle, 0) ** 2, axis=2))
-    # A tail that rests on few draws looks surest when it came out too short. Its relative variance is 1 / their number.
-    spread[1] *= 1 + np.minimum(_FEW_DRAWS * tails[:, 1 : 1 + RESAMPLES].var(axis=1) / (tails[:, 0] ** 2 + 1e-300), 1)
     return np.maximum(middle[..., 0], 0) + sds * spread + drawn.max(axis=2, initial=0)
