@@ -60,10 +60,9 @@ def test_more_inputs_than_runs():
 
 @pytest.mark.parametrize(("runs", "trusted"), [(16, False), (64, True)])
 def test_barely_more_runs_than_inputs_demand_narrower_intervals(runs, trusted):
-    error, width, sampled, ratio = np.array([[0.05], [0.025], [0], [1]])
+    error, width, sampled = np.array([[0.05], [0.025], [0]])
     assert (
-        any(each.outputs for each in judge_fit(error, width, sampled, 0 * error, ratio, np.array([runs]), 10, ""))
-        != trusted
+        any(each.outputs for each in judge_fit(error, width, sampled, 0 * error, np.array([runs]), 10, "")) != trusted
     )
 
 
