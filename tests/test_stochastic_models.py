@@ -150,3 +150,12 @@ def test_a_warning_gives_the_error_that_the_result_does():
     y = np.repeat([7.5, 5.6, 4.9, 4.2, 3.4], 10) + np.random.default_rng(0).normal(0, 0.1, len(q))
     found = surrogate.analyze_data(q[:, None], y, {"q": stats.uniform()})
     assert f"the cross-validated error is {found.error:.0%} of" in " ".join(found.warnings)
+
+
+def test_a_what_if_that_fixes_the_noise_s_driver_names_no_other():
+    def model(a, b, seed):
+        return 3 * a + 0.5 * b * np.random.default_rng(seed).standard_normal()
+
+    result = surrogate.analyze(model, {"a": stats.uniform(), "b": stats.uniform(), "seed": surrogate.Seed()}, runs=96)
+    assert result.noise.total_order[1] > 0.8
+    assert not result.what_if({"b": 0.9}).noise.reliable

@@ -234,3 +234,28 @@ def test_failure_codes_on_the_command_line(outside, capsys, files, declared, cod
 def test_repeats_at_a_few_levels_show_little_noise(outside, capsys):
     assert main(["fit", str(outside("data/tables/replicated_levels.csv"))]) == 0
     assert float(capsys.readouterr().err.split("About ")[1].split("%")[0]) == pytest.approx(0.23, abs=0.05)
+
+
+def resonance(a, b, c):
+    return c / np.sqrt((1 - a * a) ** 2 + (2 * a * b) ** 2)
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_resonance_that_few_runs_have_hit_is_not_trusted(seed):
+    """Quadrature gives the damping a total of 0.056, and of 0.93 on the peak. The fits are far from both."""
+    inputs = {"a": stats.norm(0.7, 0.1), "b": stats.uniform(0.02, 0.06), "c": stats.uniform(1, 0.5)}
+    result = analyze(resonance, inputs, runs=64, seed=seed)
+    assert not result.reliable and "Too few runs carry the variance" in " ".join(result.warnings)
+    assert result.error > 0.03
+    on_the_peak = result.what_if({"a": 1.0})
+    assert not on_the_peak.reliable and not on_the_peak.quantile(0.95).reliable
+    median = result.what_if({"a": 0.6, "b": 0.05}).quantile(0.5)
+    assert median.value == pytest.approx(resonance(0.6, 0.05, 1.25), rel=0.02)
+
+
+def test_a_what_if_that_fixes_all_that_matters_says_so():
+    x = np.random.default_rng(0).random((40, 3))
+    result = analyze_data(x, 3 * x[:, 0] + x[:, 1], dict.fromkeys("abc", stats.uniform()))
+    fixed = result.what_if({"a": 0.5, "b": 0.5})
+    assert fixed.warnings == ["The output is all but constant under these inputs, so its indices mean nothing."]
+    assert fixed.quantile(0.5).value == pytest.approx(2, abs=1e-4)

@@ -27,6 +27,10 @@ def of_noise(assessment: Assessment) -> Assessment | None:
     found = Assessment(own, assessment.inputs, None)
     parts = found.route.parts
     even, floor = ~(parts.variance > 0), np.nan_to_num(parts.share(parts.imprecision)) + 1 / checks.runs
+    if assessment.own is not assessment and (before := of_noise(assessment.own)):
+        # Where a what-if fixes the input that drives the noise, what is left may be no more than the fit's error.
+        margin = before.estimates.above.largest() * before.estimates.parts.variance
+        floor = floor + np.nan_to_num(parts.share(margin))
     widths = found.route.spread(fit.seed).map(lambda sd: np.minimum(_SDS * sd + floor, 1))
     widest, shown = np.where(even, 0, widths.largest()), checks.most_noise <= _MOST_UNSHOWN * checks.shown_noise
     sentence = f"Some index of the noise is known only to ±{widest.max():.2g}. Add runs: try {2 * checks.runs} in all."

@@ -15,7 +15,7 @@ from surrogate.assessment.dependence import Dependence, dependence_of
 from surrogate.assessment.estimates import IndexEstimates
 from surrogate.assessment.intervals import estimate_indices
 from surrogate.assessment.large_fields import checks_of_all, estimates_of_all
-from surrogate.assessment.other_inputs import validation_under
+from surrogate.assessment.other_inputs import judge_other_inputs, validation_under
 from surrogate.assessment.sample_error import SampleCheck
 from surrogate.assessment.verdict import Finding
 from surrogate.fit import Fit
@@ -116,6 +116,8 @@ class Assessment:
     def checks(self) -> Checks:
         fit, validation, coverage, varies = self.fit, self.validation, self.coverage, self.fit.scaling.scale > 0
         gaps = [*coverage.findings(varies), *self.samples.findings()]
+        if not self.is_as_fitted:
+            gaps.append(judge_other_inputs(self.inputs, fit, validation))
         if dependence := self.dependence:
             variances = [self._variance + validation.noise * validation.whole, validation.sample_variance]
             warning = dependence.warning(fit.runs.output_names, fit.scaling.scale * np.sqrt(variances))

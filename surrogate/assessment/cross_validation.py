@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrogate.arrays import FloatArray, known_mean
+from surrogate.assessment.local_error import least_squared_error
 from surrogate.assessment.replicates import split_error
 from surrogate.fit import Fit
 from surrogate.runs.pairs import planned_partners
@@ -67,6 +68,7 @@ def cross_validate(fit: Fit, variance: FloatArray | float = np.nan) -> Validatio
             squares[repeated] = np.nan
             # The base of a pair was chosen for its large residual, which must not count twice.
             squares[planned_partners(runs)] = np.nan
+            squares *= np.fmax(least_squared_error(fit, residuals, fit.inputs) / known_mean(squares), 1)
             sample_variance = np.maximum(np.ma.masked_invalid(y[~adaptive]).var(axis=0).filled(1), 1e-12)
             whole = np.fmin(
                 np.where(variance > 0, variance, np.nan) + known_mean(squares), np.maximum(2 * sample_variance, 1)

@@ -13,7 +13,7 @@ from surrogate.assessment.sample_error import SampleCheck
 from surrogate.assessment.seed import with_seed
 from surrogate.assessment.series import judge_interpolation
 from surrogate.assessment.tails import judge_tails, rare_shares
-from surrogate.assessment.verdict import WIDEST_TRUSTED, concerned, judge_fit, judge_variance
+from surrogate.assessment.verdict import WIDEST_TRUSTED, concerned, judge_constant, judge_fit, judge_variance
 from surrogate.fit import Fit
 from surrogate.posterior.indices import Route
 
@@ -60,12 +60,13 @@ def estimate_indices(
     # More runs would not help where the runs' own steps are too coarse.
     of_the_fit = [each._replace(outputs=each.outputs & ~coarse.outputs) for each in of_the_fit]
     findings = [
-        *checks.faults,
-        *checks.gaps,
-        *judge_tails(fit, inputs, rare, widest > WIDEST_TRUSTED / 2),
+        *judge_tails(fit, inputs, rare, np.minimum(error, validation.net_error), widest > WIDEST_TRUSTED / 2),
         coarse,
         *of_the_fit,
         *judge_noisy(validation, fit.runs, concerned(of_the_fit, fit.outputs)),
         judge_variance(varies, whole.variance),
     ]
+    constant = judge_constant(varies, whole.variance + validation.rms**2)
+    findings = [each._replace(outputs=each.outputs & ~constant.outputs) for each in findings]
+    findings = [*checks.faults, *checks.gaps, constant, *findings]
     return IndexEstimates(whole, below, above, [each for each in findings if each.outputs.any()], budget=budget)

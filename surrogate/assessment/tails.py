@@ -17,6 +17,7 @@ _TAIL_POINTS = 64
 _DRAWS_FOR_A_RUN = 16
 _MOST_DRAWS = 32_768
 _MOST_VALUES = 20_000_000
+_MUCH, _CLOSE_FIT = 0.4, 0.03  # of the variance, where ordinary outputs have under 0.2; and a cross-validated error
 _FAR_SCORE, _FAR_SHARE = 4.5, 0.15  # a lognormal with a log sd of 1.5 has 7% of its variance out there
 
 
@@ -69,11 +70,11 @@ def rare_shares(fit: Fit, route: Route) -> FloatArray:
     return np.clip(1 - parts.share(bulk), 0, 1)
 
 
-def judge_tails(fit: Fit, inputs: Inputs, rare: FloatArray, wide: BoolArray) -> list[Finding]:
-    if not (peaked := rare > 0.5).any():
-        return []
-    endless = peaked.copy()
-    endless[peaked] = _still_growing(fit.method.fit_products(fit.runs.outputs(np.flatnonzero(peaked))), inputs)
+def judge_tails(fit: Fit, inputs: Inputs, rare: FloatArray, error: FloatArray, wide: BoolArray) -> list[Finding]:
+    """A run or two cannot show which inputs act on a peak, unless the fit is close."""
+    peaked, endless = rare > 0.5, np.zeros(len(rare), bool)
+    if peaked.any():
+        endless[peaked] = _still_growing(fit.method.fit_products(fit.runs.outputs(np.flatnonzero(peaked))), inputs)
     return [
         Finding(
             endless,
@@ -81,8 +82,8 @@ def judge_tails(fit: Fit, inputs: Inputs, rare: FloatArray, wide: BoolArray) -> 
             "not exist. Narrow that input, or analyse the output's logarithm.",
         ),
         Finding(
-            peaked & wide & ~endless,
-            "Too few runs carry the variance: most of it lies in extremes that are rarer than one run. Add runs, or "
+            ((peaked & wide) | ((rare > _MUCH) & (error > _CLOSE_FIT))) & ~endless,
+            "Too few runs carry the variance: much of it lies in extremes that are rarer than one run. Add runs, or "
             "analyse the output's logarithm.",
         ),
     ]

@@ -14,6 +14,7 @@ LARGEST_ERROR = 0.3
 LARGEST_ERROR_WITH_FEW_RUNS = 0.1
 _NOTABLE_NOISE = 0.02
 _FEWEST_TRUSTED = 8
+_CONSTANT = 1e-5  # of the runs' sd, which is about what an exact fit leaves
 _NAMED = 3
 
 
@@ -110,6 +111,12 @@ def judge_undefined(runs: np.ndarray, varies: BoolArray) -> list[Finding]:
 def judge_variance(varies: BoolArray, variance: FloatArray) -> Finding:
     sentence = "No input explains any of the variance, so the indices are undefined (NaN). Add runs."
     return Finding(varies & ~(variance > 0), sentence)
+
+
+def judge_constant(varies: BoolArray, variance: FloatArray) -> Finding:
+    """variance: with the fit's error, over that of the runs."""
+    sentence = "The output is all but constant under these inputs, so its indices mean nothing."
+    return Finding(varies & (variance < _CONSTANT**2), sentence)
 
 
 def sentences(findings: Sequence[Finding], output_names: Sequence[str]) -> list[str]:

@@ -43,6 +43,7 @@ BY_STEPS = f"mostly from interpolating between the runs' own steps, so {FINER_ST
 _SAMPLING = 2.4  # Student's t for the parts of a sample
 _PILOT_ROWS = 1024  # enough to tell whether an event is rare
 _NO_SPREAD = 1e-9  # where every input is fixed, an interval is judged by the spread of the runs
+_PAST_THE_RUNS, _CLOSE_FIT = 0.25, 0.05  # in sds of the runs; and a cross-validated error
 _NEAR_A_TIE = 2.0  # posterior sds
 
 
@@ -145,6 +146,10 @@ class Distribution:
             f"Some quantile is known only to more than ±{WIDEST_QUANTILE} sd, {BY_SAMPLE}": wide & by_sample,
             "Some quantile lies further out than the runs reach in every direction. A study with a limit near it "
             "sends runs that far.": (tail < _COMMON_QUANTILE) & (self._unseen_tail > _QUANTILE_SHARE * tail),
+            "Some quantile lies beyond every run, where a fit that is not close only guesses. Add runs.": (
+                (level > np.max(sign * self._checks.extremes, axis=0) + self.response.step + _PAST_THE_RUNS)
+                & (self._checks.error > _CLOSE_FIT)
+            ),
             f"Beyond some quantile lies {_SURPRISE}": (
                 (tail < _COMMON_EVENT) & self._holds_a_surprise(lambda y: sign * y - level)
             ),
