@@ -38,6 +38,7 @@ def analyze(
     keep_runs: bool = False,
     retry_failed: bool = False,
     missing: Iterable[float] | None = None,
+    derived: Mapping[str, str | Callable[..., Any]] | None = None,
     limits: Mapping[str, Any] | None = None,
     fixable: float | None = None,
     labels: Mapping[str, str] | None = None,
@@ -60,7 +61,10 @@ def analyze(
     keep_runs: reuse the stored runs without repeating any, even if the model or the inputs were edited.
     retry_failed: do again the stored runs that lack a value.
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
+    derived: further outputs that follow from the model's, such as {"worst": "max(abs(stress))"}. A text is about one
+        run. A function's parameters name outputs or inputs, and get arrays with the runs along the first axis.
     limits: such as {"stress": {"above": 250}}. Runs are chosen for these probabilities too, and they lead the result.
+        A limit on a series, a field or a pattern such as "p_*" is passed if any of its values passes.
     fixable: a share of the variance, such as 0.02. Some of the runs are paired, to show which inputs have less.
     labels, units: by the name of an input or an output, for tables, plots and the report.
 
@@ -82,6 +86,7 @@ def analyze_data(
     method: Any = None,
     groups: Mapping[str, Iterable[str]] | None = None,
     missing: Iterable[float] | None = None,
+    derived: Mapping[str, str | Callable[..., Any]] | None = None,
     limits: Mapping[str, Any] | None = None,
     labels: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
@@ -93,9 +98,9 @@ def analyze_data(
         NaN marks a failed run.
     Without `inputs`, each column's own distribution stands in, and the intervals include its sampling error.
     missing: outputs that mark a failed run, such as [-9999]; [] says that none does.
-    limits, labels, units: as in `analyze`.
+    derived, limits, labels, units: as in `analyze`.
     """
-    request = Request.of(limits, labels, units)
+    request = Request.of(limits, labels, units, derived)
     declared = getattr(method, "inputs", None) if inputs is None else inputs
     runs, dropped = read_runs(x, y, declared, groups, line_up)
     return announce(table_result(runs, method, seed, check_missing(missing), dropped, request))

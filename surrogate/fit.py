@@ -1,8 +1,8 @@
 """What a method has learned from some runs. Assessment, decisions and planning read it, and never change it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +15,7 @@ from surrogate.posterior.continued import Continued
 from surrogate.posterior.held_out import HeldOut
 from surrogate.posterior.protocol import DRAWS, Draws
 from surrogate.posterior.representatives import Representatives
-from surrogate.posterior.stacked import StackedPosterior, among
+from surrogate.posterior.stacked import Part, StackedPosterior, among, renumbered
 from surrogate.runs.layout import Block
 from surrogate.runs.runs import Runs
 from surrogate.runs.training import Scaling
@@ -58,6 +58,7 @@ class Fit:
     noise: StackedPosterior | None = None  # a stochastic model's variance over its mean, less 1
     settings: Sequence[dict[str, Any]] = ()  # that validation chose, for each part of the posterior
     cross_predict: Callable[[], HeldOutParts] = list  # it costs more than the fit, so it waits until it is needed
+    mapped: Mapping[str, str] = field(default_factory=dict)  # a note on each output that is computed from others
     known_sd_factors: FloatArray | None = None
     whole: "tuple[Fit, IntArray] | None" = None  # the fit that this is a part of, and its outputs' positions there
 
@@ -82,8 +83,20 @@ class Fit:
             scaling=self.scaling.columns(columns),
             posterior=self.posterior.only(columns),
             noise=self.noise and self.noise.only(columns),
+            mapped={name: note for name, note in self.mapped.items() if self._holds(name, columns)},
             whole=(self, columns),
         )
+
+    def _holds(self, name: str, columns: IntArray) -> bool:
+        return bool(np.isin(self.runs.columns_named(name), columns).any())
+
+    def with_parts(self, parts: Sequence[Part], held_out: HeldOutParts) -> "Fit":
+        """In place of whatever it has for their outputs."""
+        others = np.setdiff1d(np.arange(self.outputs), np.concatenate([columns for columns, _ in held_out]))
+        kept = renumbered(among(self.posterior.parts, others), others)
+        held_out = [*renumbered(among(self.held_out_parts, others), others), *held_out]
+        posterior = StackedPosterior([*kept, *parts], self.outputs)
+        return replace(self, posterior=posterior, cross_predict=partial(list, held_out), whole=None)
 
     def declared(self, inputs: Inputs) -> "Fit":
         """With a dependence among the same marginals, which no fit reads."""
@@ -97,6 +110,10 @@ class Fit:
     def mean(self, x: FloatArray) -> FloatArray:
         """(n, m)"""
         return self.continued.mean(x)
+
+    def undefined(self, x: FloatArray) -> np.ndarray:
+        """(n, m) true where a derived output has no value."""
+        return self.posterior.undefined(np.clip(x, *self.continued.ranges.ends))
 
     def variance(self, x: FloatArray) -> FloatArray:
         """(n, m) of a new run, with the noise that it has on average."""

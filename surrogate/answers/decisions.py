@@ -1,6 +1,7 @@
 """The decisions of one result. Outputs go by their positions, and whatever is costly is found once."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -19,9 +20,11 @@ from surrogate.decisions.fixing import Fixing
 from surrogate.decisions.halving import halved_spreads
 from surrogate.decisions.limits import Limit
 from surrogate.decisions.response import Response, require_complete
+from surrogate.decisions.systems import System, shares_of_members
 from surrogate.errors import InputError
 from surrogate.inputs import Role
 from surrogate.inputs.limits import check_size
+from surrogate.runs.endings import FEW_ENDED
 from surrogate.runs.runs import Runs
 
 _RAREST_QUANTILE = 1e-9
@@ -41,7 +44,7 @@ class Decisions:
         is_all = len(columns) == self.fit.outputs
         return self.assessment if is_all else self.assessment.only(np.array(columns))
 
-    def _once(self, key: tuple[Any, ...], find: Callable[[], Any]) -> Any:
+    def once(self, key: tuple[Any, ...], find: Callable[[], Any]) -> Any:
         if key not in self._answers:
             found = find()
             self._answers[key] = found
@@ -52,10 +55,10 @@ class Decisions:
         if len(columns) > 1 and key not in self._answers:  # a sample of many outputs is too large to keep several
             large = [each for each in self._answers if each[0] in ("distribution", "event") and len(each) > 3]
             self._answers = {each: value for each, value in self._answers.items() if each not in large}
-        return self._once(key, lambda: Distribution(Response.of(self._of(columns))))
+        return self.once(key, lambda: Distribution(Response.of(self._of(columns))))
 
     def event(self, limit: Limit, columns: Sequence[int]) -> Event:
-        return self._once(("event", limit, *columns), lambda: self.distribution(columns).event(limit))
+        return self.once(("event", limit, *columns), lambda: self.distribution(columns).event(limit))
 
     def _sets(self, columns: Sequence[int]) -> list[Sequence[int]]:
         step = 1 if len(columns) <= _MOST_APART else _MOST_TOGETHER
@@ -65,7 +68,7 @@ class Decisions:
         """Arrays (columns, *q.shape)."""
 
         def at(each: float, own: Sequence[int]) -> Estimate:
-            return self._once(("quantile", each, *own), lambda: self.distribution(own).quantile(each))
+            return self.once(("quantile", each, *own), lambda: self.distribution(own).quantile(each))
 
         by_set = [[at(each, own) for each in q.ravel().tolist()] for own in self._sets(columns)]
         found = list(map(Estimate.joined, zip(*by_set, strict=True)))
@@ -74,14 +77,27 @@ class Decisions:
     def probability(self, limit: Limit, columns: Sequence[int]) -> Estimate:
         """Arrays (columns,)."""
         sets = self._sets(columns)
-        return Estimate.joined([self.distribution(own).probability(limit, self.event(limit, own)) for own in sets])
+        found = Estimate.joined([self.distribution(own).probability(limit, self.event(limit, own)) for own in sets])
+        return replace(found, is_probability=True)
+
+    def likeliest(self, system: System, top: int) -> dict[int, Estimate]:
+        """By column. The points within the system's event say which values are worth a sample of their own."""
+        name, limit = system.on_extreme
+        column, members = self.fit.runs.output_names.index(name), system.columns(self.fit.runs)
+        shares = shares_of_members(
+            self.distribution([column]), self.event(limit, [column]), self.fit.only(members), system.limit
+        )
+        shares *= self.assessment.checks.ended_share[members] <= FEW_ENDED  # the fit only guesses past the end
+        leading = members[np.argsort(-shares, kind="stable")[: min(top, np.count_nonzero(shares))]].tolist()
+        found = {k: self.probability(system.limit, [k])[0] for k in leading}
+        return dict(sorted(found.items(), key=lambda item: -item[1].value))
 
     def drivers(self, limit: Limit, column: int) -> Drivers | None:
         def find() -> Drivers | None:
             distribution = self.distribution([column])
             return find_drivers(distribution.response, self.event(limit, [column]), distribution.sample_error)
 
-        return self._once(("drivers", limit, column), find)
+        return self.once(("drivers", limit, column), find)
 
     @cached_property
     def telling_columns(self) -> IntArray:
@@ -107,7 +123,7 @@ class Decisions:
         return [list(self.inputs.groups)[g] for g in found], bound
 
     def halved(self, column: int) -> dict[str, Estimate]:
-        return self._once(("halved", column), lambda: halved_spreads(self._of([column])))
+        return self.once(("halved", column), lambda: halved_spreads(self._of([column])))
 
     def typical(self, column: int) -> FloatArray:
         """An evenly spread sample of one output, for its histogram."""
@@ -115,7 +131,7 @@ class Decisions:
         return distribution.response.reported(distribution.population.whole.means.T)[:, 0]
 
     def main_effects(self, column: int) -> dict[str, Curve]:
-        return self._once(("effects", column), lambda: main_effects(self._of([column])))
+        return self.once(("effects", column), lambda: main_effects(self._of([column])))
 
     def sample(self, n: int, seed: int) -> pd.DataFrame:
         check_count("n", n)

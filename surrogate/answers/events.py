@@ -11,6 +11,7 @@ from surrogate.assessment.verdict import WIDEST_TRUSTED
 from surrogate.decisions.distribution import BY_STEPS
 from surrogate.decisions.drivers import chance_given
 from surrogate.decisions.effects import Curve, effect_grids
+from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
 from surrogate.inputs.design import sobol_points
 from surrogate.inputs.space import decode_column
@@ -35,9 +36,12 @@ class Passing(Subject):
         return True
 
     @cached_property
+    def chance(self) -> Estimate:
+        return self.decisions.probability(self.limit, [self.column])[0]
+
+    @cached_property
     def table(self) -> Table:
-        decisions, found = self.decisions, self.decisions.drivers(self.limit, self.column)
-        chance = decisions.probability(self.limit, [self.column])[0]
+        decisions, found, chance = self.decisions, self.decisions.drivers(self.limit, self.column), self.chance
         if found is None:
             undefined = Indices.zeros(1, len(decisions.inputs.groups)).map(lambda zeros: zeros + np.nan)
             shares, reasons = Shares(undefined, undefined.first, undefined, undefined), [_NEVER]

@@ -32,6 +32,13 @@ class Outputs(Subject):
         return self.decisions.fit.runs.layout
 
     @cached_property
+    def derived(self) -> IntArray:
+        fit = self.decisions.fit
+        names = {*fit.mapped, *(formula.name for formula, _ in fit.runs.derived)}
+        own = [k for k in loose_columns(self.layout, fit.outputs).tolist() if self.output_names[k] in names]
+        return np.array(own if len(own) <= FEW_OUTPUTS else [], int)
+
+    @cached_property
     def _cut_short(self) -> BoolArray:
         """A series is judged over the points that nearly all runs reach. The others stay marked."""
         assessment = self.decisions.assessment
@@ -41,7 +48,7 @@ class Outputs(Subject):
     def aggregates(self) -> dict[str, Aggregate]:
         """Of each long series or field; and of the other outputs, under "", if they are many."""
         sets = {block.name: block.columns[~self._cut_short[block.columns]] for block in self.layout if block.long}
-        if len(loose := loose_columns(self.layout, len(self.output_names))) > FEW_OUTPUTS:
+        if len(loose := self.loose) > FEW_OUTPUTS:
             sets[""] = loose
         return {name: Aggregate(self.decisions, columns) for name, columns in sets.items()}
 

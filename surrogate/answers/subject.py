@@ -10,7 +10,7 @@ import numpy as np
 from surrogate.answers.decisions import Decisions
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.decisions.effects import Curve
-from surrogate.runs.layout import Block
+from surrogate.runs.layout import Block, loose_columns
 from surrogate.sensitivity.decomposition import Indices
 
 Interactions = list[tuple[tuple[str, ...], float]]
@@ -67,6 +67,16 @@ class Subject(ABC):
     @property
     def layout(self) -> tuple[Block, ...]:
         return ()
+
+    @property
+    def derived(self) -> IntArray:
+        """The derived outputs that are shown on their own, however many others there are."""
+        return np.zeros(0, int)
+
+    @property
+    def loose(self) -> IntArray:
+        """The other outputs that are in no long series or field."""
+        return np.setdiff1d(loose_columns(self.layout, len(self.output_names)), self.derived)
 
     @property
     def y(self) -> FloatArray:

@@ -16,6 +16,7 @@ from surrogate.answers.outputs import Outputs
 from surrogate.answers.subject import Subject, Table
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.decisions.limits import Limit, Limits
+from surrogate.decisions.systems import System
 from surrogate.inputs import Inputs, Role
 from surrogate.runs.layout import Block
 
@@ -36,6 +37,7 @@ class Values:
     checks: int = 0  # runs spent on repeating stored ones, on top of `runs`
     provenance: dict[str, str] = field(default_factory=dict)  # what is needed to repeat the study
     limits: Limits = ()
+    systems: tuple[System, ...] = ()  # those of them that the user gave on many values at once
     captions: Captions = field(default_factory=Captions)
     shown_quantiles: tuple[float, ...] = (0.05, 0.5, 0.95)
     fixable_share: float = 0.01
@@ -139,7 +141,7 @@ class Values:
     @property
     def notes(self) -> list[str]:
         """Facts that do not bear on the verdict, such as why the study stopped."""
-        return [*self.study_notes, *self.table.notes]
+        return [*self.study_notes, *self.decisions.fit.mapped.values(), *self.table.notes]
 
     @property
     def route(self) -> str:
@@ -193,7 +195,9 @@ class Values:
         return replace(self, field_shape=()) if self.field_shape else self
 
     def _about(self, subject: Subject, **changes: Any) -> Self:
-        return replace(replace(self, subject=subject, study_warnings=(), limits=(), field_shape=()), **changes)
+        return replace(
+            replace(self, subject=subject, study_warnings=(), limits=(), systems=(), field_shape=()), **changes
+        )
 
     @cached_property
     def aggregates(self) -> dict[str, Self]:
@@ -204,11 +208,21 @@ class Values:
     def aggregated(self) -> Self | None:
         return self._about(self.subject.aggregated) if isinstance(self.subject, Outputs) and self.several else None
 
-    def event(self, limit: Limit, position: int) -> Self:
-        """The indices of one output passing a limit."""
+    def passing(self, limit: Limit, position: int) -> Passing:
         name = self.output_names[position]
         described = limit.describe(self.captions.headline(name), self.captions.unit(name))
-        return self._about(Passing(self.decisions, limit, position, described))
+        for members, own in (each for each in self.systems if each.on_extreme == (name, limit)):
+            described = own.describe(f"any value of {self.captions.label(members)}", self.captions.unit(members))
+        return Passing(self.decisions, limit, position, described)
+
+    def event(self, limit: Limit, position: int) -> Self:
+        """The indices of one output passing a limit."""
+        return self._about(self.passing(limit, position))
+
+    @property
+    def any_limit(self) -> Self | None:
+        """The indices of passing any of several limits. That needs a further fit, which only a `Result` can make."""
+        return None
 
     @cached_property
     def noise(self) -> Self | None:

@@ -12,6 +12,7 @@ from surrogate.assessment.checks import Checks, check_fit
 from surrogate.assessment.coverage import Coverage
 from surrogate.assessment.cross_validation import Validation, cross_validate
 from surrogate.assessment.dependence import Dependence, dependence_of
+from surrogate.assessment.derived import judge_without_value
 from surrogate.assessment.estimates import IndexEstimates
 from surrogate.assessment.intervals import estimate_indices
 from surrogate.assessment.large_fields import checks_of_all, estimates_of_all
@@ -100,7 +101,7 @@ class Assessment:
     @cached_property
     def _variance(self) -> FloatArray:
         """(m,) of the surrogate. Indices that are sampled would cost far more than this needs."""
-        if self.fit.continued.is_fitted_for(self.inputs):
+        if self.fit.continued.is_fitted_for(self.inputs) and not self.fit.mapped:
             return self.route.parts.variance
         return self.fit.mean(sobol_points(self.inputs, self.fit.seed, 0, _VARIANCE_POINTS)).var(axis=0)
 
@@ -116,6 +117,8 @@ class Assessment:
     def checks(self) -> Checks:
         fit, validation, coverage, varies = self.fit, self.validation, self.coverage, self.fit.scaling.scale > 0
         gaps = [*coverage.findings(varies), *self.samples.findings()]
+        if fit.mapped:
+            gaps.append(judge_without_value(fit, self.inputs))
         if not self.is_as_fitted:
             gaps.append(judge_other_inputs(self.inputs, fit, validation))
         if dependence := self.dependence:

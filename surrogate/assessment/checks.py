@@ -7,6 +7,7 @@ import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.assessment.cross_validation import Validation
+from surrogate.assessment.derived import judge_flat
 from surrogate.assessment.levels import are_stepped, tied_values
 from surrogate.assessment.noise import noise_laws, noise_profile
 from surrogate.assessment.noise_law import NoiseLaw
@@ -79,6 +80,7 @@ def check_fit(fit: Fit, validation: Validation) -> Checks:
     """Those that are the same under any inputs."""
     runs, scaling = fit.runs, fit.scaling
     faults = [*judge_outliers(fit, validation), *judge_undefined(runs.present.sum(axis=0), scaling.scale > 0)]
+    faults.append(judge_flat(fit))
     stepped = are_stepped(fit, validation)
     laws = noise_laws(fit, validation, stepped)
     return replace(

@@ -75,7 +75,7 @@ class Coverage:
         if runs.stochastic:  # its chosen runs are replicates, or else for a limit
             share = 1 - float(np.mean(chosen & (np.bincount(runs.replicates[1])[runs.replicates[1]] == 1)))
         else:
-            share = min(float(np.sum(~chosen) / max(np.sum(chosen), 1)), 1)
+            share = min(int(np.sum(~chosen)) / max(int(np.sum(chosen)), 1), 1)
             share /= (1 + GUARDS.random * (1 - share)) ** 2
         for j in self._changed if self.is_sample else ():
             low, high = self.asked.marginals[j].quantile(np.array([_OUTSIDE_THE_BULK, 1 - _OUTSIDE_THE_BULK]))

@@ -135,6 +135,7 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
 
 def _add_questions(parser: argparse.ArgumentParser, what_if: bool) -> None:
     add = partial(parser.add_argument, action="append", default=[])
+    add("--derive", metavar="NAME=TEXT", help="a further output, such as 'worst=max(abs(stress))'; may be repeated")
     add("--quantile", type=float, metavar="Q", help="also show this quantile, such as 0.99; may be repeated")
     for side in ("above", "below"):
         add(f"--{side}", metavar="[OUTPUT=]LIMIT", help=f"the chance of an output {side} a limit; may be repeated")

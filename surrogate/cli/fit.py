@@ -9,7 +9,7 @@ from surrogate.arrays import BoolArray
 from surrogate.checks import check_missing, listed
 from surrogate.cli import output
 from surrogate.cli.parameter_file import read_inputs
-from surrogate.cli.questions import Questions, flagged_limits
+from surrogate.cli.questions import Questions, flagged_derived, flagged_limits
 from surrogate.cli.terminal import say
 from surrogate.errors import located
 from surrogate.inputs import Inputs
@@ -39,8 +39,10 @@ def run(args: argparse.Namespace) -> None:
     with located(after=f" ({args.data})"):
         runs, dropped = read_runs(x, y, declared, None)
         questions = Questions.of(args, runs.inputs)
-        request = Request.of(*map(settings.get, ("limits", "labels", "units", "fixable")))
-        request = request.within(runs.inputs, runs.output_names, flagged_limits(args))
+        request = Request.of(*map(settings.get, ("limits", "labels", "units", "derived", "fixable")))
+        request = request.within(
+            runs.inputs, runs.output_names, Request(flagged_limits(args), derived=flagged_derived(args))
+        )
         result = table_result(runs, args.method, args.seed, missing, dropped, request, provenance=provenance)
     result = questions.put_to(result)
     output.show(result, args.json)

@@ -63,10 +63,12 @@ def write_results(result: Result, directory: str | Path) -> None:
     runs, count = result.decisions.fit.runs, len(result.output_names)
     large = count > MAX_APART
     listed = loose_columns(result.layout, count) if large else np.arange(count)
+    # The runs can be added to another study, which would take a derived column for one of the model's.
+    own = np.setdiff1d(listed, [k for _, columns in runs.derived for k in columns]).astype(int)
     writers: list[Callable[[Path], object]] = [
         lambda path: path.write_text(json.dumps(result.to_dict(), allow_nan=False) + "\n", encoding="utf-8"),
         lambda path: write_table(result.frame_of(listed).reset_index(), path),
-        lambda path: write_table(_runs_frame(runs.outputs(listed) if large else runs), path),
+        lambda path: write_table(_runs_frame(runs.outputs(own) if len(own) < count else runs), path),
         result.surrogate.save,
         lambda path: _save(plot(result, "indices", on_screen=False), path),
         result.report,

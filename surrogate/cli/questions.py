@@ -1,4 +1,4 @@
-"""The flags that ask a result for decisions: --quantile, --above, --below, --fixable and --what-if."""
+"""The flags that ask a result for decisions: --derive, --quantile, --above, --below, --fixable and --what-if."""
 
 import tomllib
 from argparse import Namespace
@@ -9,6 +9,7 @@ from surrogate.answers.decisions import read_quantiles
 from surrogate.checks import check_number
 from surrogate.cli.study_file import declared_input
 from surrogate.decisions.limits import ONLY_OUTPUT, Limit, Limits
+from surrogate.derived.definitions import Definitions, read_derived
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.inputs.changes import changed_inputs
@@ -41,6 +42,16 @@ def flagged_share(args: Namespace) -> float | None:
     share = getattr(args, "fixable", None)
     check_number("--fixable", share, 0, 1, strictly=True)
     return share
+
+
+def flagged_derived(args: Namespace) -> Definitions:
+    texts = {}
+    for flag in getattr(args, "derive", ()):
+        name, equals, text = map(str.strip, flag.partition("="))
+        if not equals or text.startswith("=") or name in texts:
+            raise InputError(f"--derive takes a new name and a text, as in 'worst=max(abs(stress))', got {flag!r}")
+        texts[name] = text
+    return read_derived(texts)
 
 
 def flagged_limits(args: Namespace) -> Limits:

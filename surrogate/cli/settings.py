@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surrogate.cli.arguments import directory_of
-from surrogate.cli.questions import flagged_limits, flagged_share
+from surrogate.cli.questions import flagged_derived, flagged_limits, flagged_share
 from surrogate.cli.study_file import StudyFile, read_study
+from surrogate.derived.definitions import merged
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.methods.adaptive import AdaptiveFeatures
@@ -49,6 +50,8 @@ def read_settings(args: Namespace, with_model: bool = True) -> Settings:
     options["in_study_file"] = tuple(name for name in REMEMBERED if name in file.options)
     if flagged := flagged_limits(args):
         options["limits"] = (*options.get("limits", ()), *flagged)
+    if derived := flagged_derived(args):
+        options["derived"] = merged(options.get("derived", ()), derived)
     if (transform := options.pop("transform", "auto")) != "auto":
         if str(options.get("method", "auto")).strip().lower() != "auto":
             raise InputError(f"transform is for the method auto, not {options['method']} ({file.path}); leave one out")

@@ -13,6 +13,7 @@ from typing import Any
 from surrogate.checks import check_count, check_number, check_seed
 from surrogate.cli.joint_inputs import correlated, measured, sampled_joint
 from surrogate.decisions.limits import read_limits
+from surrogate.derived.definitions import Definitions, read_derived
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
@@ -96,7 +97,9 @@ def read_study(path: str | Path) -> StudyFile:
         document = _parse(text)
         _check(
             document,
-            _OPTIONS | dict.fromkeys(("model", "inputs", "outputs", "limits", "joint"), _TABLE) | {"correlation": _ANY},
+            _OPTIONS
+            | dict.fromkeys(("model", "inputs", "outputs", "derived", "limits", "joint"), _TABLE)
+            | {"correlation": _ANY},
             "",
         )
         captions = _take_captions(document)
@@ -106,7 +109,7 @@ def read_study(path: str | Path) -> StudyFile:
         for name, table in (outputs or {}).items():
             _check_output(name, table)
         options = {key: document[key] for key in _OPTIONS if key in document}
-        remembered = captions | {"limits": read_limits(document.get("limits"))}
+        remembered = captions | {"limits": read_limits(document.get("limits")), "derived": _derived(document)}
         options |= {key: value for key, value in remembered.items() if value or key in document}
         joint = sampled_joint(document["joint"], path.parent) if "joint" in document else {}
         inputs = correlated(_inputs(document.get("inputs", {}), joint, path.parent), document.get("correlation", []))
@@ -116,16 +119,28 @@ def read_study(path: str | Path) -> StudyFile:
 def _take_captions(document: dict[str, Any]) -> dict[str, Any]:
     """Remove labels and units from the tables, so that they are no part of the model or of a distribution."""
     found: dict[str, Any] = {option: {} for option in _CAPTIONS.values()}
-    for kind in ("inputs", "outputs"):
+    for kind in ("inputs", "outputs", "derived"):
         tables = document.get(kind, {})
         for name, table in list(tables.items()):
             given = [key for key in _CAPTIONS if isinstance(table, dict) and key in table]
             for key in given:
-                _TEXT(f"{kind[:-1]} {name!r}: {key}", table[key])
+                _TEXT(f"{kind.removesuffix('s')} {name!r}: {key}", table[key])
                 found[_CAPTIONS[key]][name] = table.pop(key)
             if given and not table and kind == "outputs":
                 del tables[name]
     return found
+
+
+def _derived(document: dict[str, Any]) -> Definitions:
+    """An entry is a text, or a table that has it under `value`, beside a label or a unit."""
+    texts = {}
+    for name, entry in document.get("derived", {}).items():
+        if name in _OPTIONS and not isinstance(entry, dict):
+            raise InputError(f"{name} stands under [derived]; if it is the option, {_advice(name, ())}")
+        table = entry if isinstance(entry, dict) else {"value": entry}
+        _check({"value": ""} | table, {"value": _TEXT}, f"the derived output {name!r}: ")
+        texts[name] = table["value"]
+    return read_derived(texts)
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,6 +17,7 @@ class Estimate:
     high: Any
     reliable: Any
     warnings: tuple[str, ...] = ()  # why it is not reliable, and what to do
+    is_probability: bool = False
 
     @classmethod
     def joined(cls, parts: Sequence["Estimate"]) -> "Estimate":
@@ -27,11 +29,25 @@ class Estimate:
     def numbers(self) -> tuple[Any, Any, Any, Any]:
         return self.value, self.low, self.high, self.reliable
 
+    @property
+    def beta(self) -> Any:
+        """A probability's reliability index: the normal score that leaves it in the upper tail."""
+        return self._index(self.value)
+
+    @property
+    def beta_interval(self) -> tuple[Any, Any]:
+        return self._index(self.high), self._index(self.low)
+
+    def _index(self, probability: Any) -> Any:
+        if not self.is_probability:
+            raise AttributeError("only a probability has a reliability index")
+        return -ndtri(probability) if np.ndim(probability) else float(-ndtri(probability))
+
     def map(self, function: Callable[[np.ndarray], Any]) -> "Estimate":
         """With each array rearranged alike. A single entry becomes a plain number."""
         picked = [np.asarray(function(np.asarray(each))) for each in self.numbers]
         value, low, high, reliable = (each.item() if each.ndim == 0 else each for each in picked)
-        return Estimate(value, low, high, reliable, () if np.all(reliable) else self.warnings)
+        return Estimate(value, low, high, reliable, () if np.all(reliable) else self.warnings, self.is_probability)
 
     def __getitem__(self, index: Any) -> "Estimate":
         return self.map(lambda each: each[index])
@@ -40,7 +56,8 @@ class Estimate:
         return float(self.value)
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(zip(("value", "low", "high", "reliable"), self.numbers, strict=True), warnings=list(self.warnings))
+        found = dict(zip(("value", "low", "high", "reliable"), self.numbers, strict=True), warnings=list(self.warnings))
+        return found | {"beta": self.beta, "beta_interval": self.beta_interval} if self.is_probability else found
 
     def texts(self) -> list[str]:
         """The value and its interval's ends, with the digits that the interval makes worth reading."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from surrogate.arrays import FloatArray
 from surrogate.errors import InputError, located
-from surrogate.runs.places import column_at
+from surrogate.runs.places import Place, column_at
 from surrogate.runs.runs import Runs
 
 ONLY_OUTPUT = ""  # stands for its name in a limit from the command line
@@ -58,7 +58,12 @@ def output_named(name: str, runs: Runs) -> str:
         return name or runs.output_names[0]
     with located(f"the limit on {name!r}: "):
         if (column := column_at(name, runs.layout)) is None:
-            raise InputError("only a series with an axis has places; name the output without one")
+            is_place = Place.of(name) is not None
+            raise InputError(
+                "only a series with an axis has places; name the output without one"
+                if is_place
+                else "there is no such output"
+            )
     return runs.output_names[column]
 
 

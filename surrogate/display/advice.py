@@ -10,10 +10,11 @@ from surrogate.display.wording import joined, percent
 from surrogate.inputs import Role
 
 _LEADING_DRIVERS, _LEAST_DRIVER = 4, 0.05
+_RARE_ENOUGH = 0.1  # for a reliability index to be of use
 QUANTILE_HEADER = ("quantile", "value", "95% interval", "")
 
 
-def _doubt(estimate: Estimate) -> str:
+def _verdict(estimate: Estimate) -> str:
     return "" if estimate.reliable else "not reliable"
 
 
@@ -28,14 +29,27 @@ def chance_sentences(chance: Chance) -> list[str]:
     sentences = [f"The chance of {chance.event} is {' '.join(figures(estimate))}{verdict}", *estimate.warnings]
     shares = np.nan_to_num(drivers.shapley)
     leading = [g for g in np.argsort(-shares)[:_LEADING_DRIVERS] if shares[g] >= _LEAST_DRIVER]
+    if estimate.reliable and 0 < estimate.high < _RARE_ENOUGH:
+        sentences.append(
+            "Its reliability index is {:.2f} [{:.2f}, {:.2f}].".format(estimate.beta, *estimate.beta_interval)
+        )
+    if estimate.reliable and chance.likeliest:
+        members = [_member(drivers.captions.headline(name), each) for name, each in chance.likeliest.items()]
+        sentences.append(f"Likeliest to pass: {'; '.join(members)}.")
     if estimate.reliable and leading:
         names = [f"{drivers.captions.label(drivers.names[g])} ({percent(shares[g])})" for g in leading]
         sentences.append(f"Whether it happens is decided most by {joined(names)}.")
     return sentences
 
 
+def _member(name: str, chance: Estimate) -> str:
+    return f"{name}, with {' '.join(figures(chance))}{'' if chance.reliable else ' (not reliable)'}"
+
+
 def quantile_rows(result: Values, panel: Panel) -> list[tuple[str, ...]]:
-    return [(f"{100 * q:.10g}%", *figures(each), _doubt(each)) for q, each in quantiles(result, panel.position).items()]
+    return [
+        (f"{100 * q:.10g}%", *figures(each), _verdict(each)) for q, each in quantiles(result, panel.position).items()
+    ]
 
 
 def quantile_line(result: Values, panel: Panel) -> str:
@@ -57,7 +71,7 @@ def _change_in_words(fall: Estimate) -> tuple[str, str]:
 def halved_rows(result: Values, panel: Panel) -> list[tuple[str, ...]]:
     falls = result.decided.halved(panel.position) if result.decided and panel.position is not None else {}
     return [
-        (result.captions.full(name), *_change_in_words(fall), _doubt(fall))
+        (result.captions.full(name), *_change_in_words(fall), _verdict(fall))
         for name, fall in sorted(falls.items(), key=lambda item: -item[1].value)
     ]
 

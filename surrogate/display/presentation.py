@@ -52,7 +52,7 @@ def panels(result: Values, output: str | int | None = None) -> list[Panel]:
 def _together(result: Values, aggregate: Values, name: str | None) -> Panel:
     """name: of a series; empty for the outputs that are in none; None for all."""
     count = as_columns(result.y).shape[1]
-    columns = result.series[name].columns if name else loose_columns(result.layout, count)
+    columns = result.series[name].columns if name else np.arange(count) if name is None else result.subject.loose
     title, subject = f"all {count:,} outputs, weighted by variance", "the outputs together"
     if name and (name != "y" or len(columns) < count):
         label = result.captions.label(name)
@@ -185,6 +185,8 @@ def _distribution_plot(result: Values, output: str | int | None, time: Any, on_s
     if output is None or time is not None or (output not in names and output in result.series):
         return band_plot(result, decided, output, time, on_screen)
     k = output_position(result, output)
+    if np.isnan(np.ravel(result.mean)[k]):
+        raise InputError(f"{names[k]!r} has no value in any run, so it has no distribution")
     limits = [(limit, decided.probability(limit, [k])[0]) for name, limit in result.limits if name == names[k]]
     levels = decided.quantile(spread.LEVELS, [k])[0]
     return spread.distribution_plot(_panel(result, k), decided.typical(k), levels, limits, on_screen)

@@ -42,6 +42,7 @@ def report_page(result: Values, time: Any = None) -> str:
     }
     if result.decided:
         limited = [result.output_names.index(name) for name, _ in result.limits]
+        limited = [k for k in limited if np.isfinite(np.ravel(result.mean)[k])]
         figures["distribution"] = draw(
             "distribution", list(dict.fromkeys([*limited, *(each.position for each in single)]))
         )

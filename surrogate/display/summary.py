@@ -8,7 +8,7 @@ import pandas as pd
 from surrogate.answers.captions import Captions, with_unit
 from surrogate.answers.values import Values
 from surrogate.arrays import FloatArray, IntArray
-from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
+from surrogate.runs.layout import FEW_OUTPUTS
 
 INDEX_NAMES = {"total_order": "total index", "shapley": "Shapley effect"}
 NEAR_ZERO, _FEWEST_FOLDED = 0.001, 3
@@ -64,9 +64,9 @@ class Summary:
 
 
 def featured_outputs(result: Values) -> list[int]:
-    """The outputs that get a table of their own: those outside any long series, if they are few."""
-    alone = loose_columns(result.layout, len(result.output_names))
-    return alone.tolist() if len(alone) <= FEW_OUTPUTS else []
+    """The outputs that get a table of their own: derived ones, and those outside any long series if they are few."""
+    alone = result.subject.loose
+    return [*result.subject.derived.tolist(), *(alone.tolist() if len(alone) <= FEW_OUTPUTS else [])]
 
 
 def notable_outputs(result: Values, columns: IntArray, most: int) -> IntArray:

@@ -13,7 +13,7 @@ from surrogate.display.facts import chances
 from surrogate.display.series import evenly
 from surrogate.display.summary import NEAR_ZERO, Panel, Summary, notable_outputs
 from surrogate.display.wording import causes, counted, joined, panel_facts, percent, printable, verdict, what_is_unseen
-from surrogate.runs.layout import FEW_OUTPUTS, loose_columns
+from surrogate.runs.layout import FEW_OUTPUTS
 from surrogate.runs.places import place_text
 
 _INTERVAL = "95% interval"
@@ -78,7 +78,7 @@ def overview_rows(summary: Summary) -> list[tuple[str, ...]]:
     """
     result, rows = summary.result, []
     together = [panel.columns for panel in summary.panels if panel.position is None] if result.several else []
-    loose = loose_columns(result.layout, len(result.output_names))
+    loose = result.subject.loose
     for columns in together:
         count = max(_OVERVIEW_ROWS // len(together), 3)
         if np.isin(columns, loose).all():

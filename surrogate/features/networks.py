@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,12 +29,24 @@ def _ramp(t: FloatArray, rounding: float) -> FloatArray:
     return values
 
 
-# Each gives its values, and its slopes given the argument and those values. Roots cost a third of exponentials.
-ACTIVATIONS: dict[str, tuple[Callable[[FloatArray], FloatArray], Callable[[FloatArray, FloatArray], FloatArray]]] = {
-    "step": (lambda t: t / _root(t), lambda t, h: _root(t) ** -3),
-    "ramp": (lambda t: _ramp(t, 1.0), lambda t, h: h / (2 * h - t)),
-    "kink": (lambda t: _ramp(t, _SHARP), lambda t, h: h / (2 * h - t)),
-    "vee": (lambda t: _root(t) - 1, lambda t, h: t / (h + 1)),
+def _soft_maximum(t: FloatArray) -> FloatArray:
+    """Every neuron of the layer gives that of all their arguments."""
+    top = t.max(axis=0)
+    return np.broadcast_to(top + np.log(np.exp(t - top).sum(axis=0)), t.shape)
+
+
+class Activation(NamedTuple):
+    forward: Callable[[FloatArray], FloatArray]  # a layer's arguments t to its values h
+    backward: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]  # t, h and the slopes in h, to those in t
+
+
+# Roots cost a third of exponentials.
+ACTIVATIONS: dict[str, Activation] = {
+    "step": Activation(lambda t: t / _root(t), lambda t, h, slopes: slopes * _root(t) ** -3),
+    "ramp": Activation(lambda t: _ramp(t, 1.0), lambda t, h, slopes: slopes * (h / (2 * h - t))),
+    "kink": Activation(lambda t: _ramp(t, _SHARP), lambda t, h, slopes: slopes * (h / (2 * h - t))),
+    "vee": Activation(lambda t: _root(t) - 1, lambda t, h, slopes: slopes * (t / (h + 1))),
+    "maximum": Activation(_soft_maximum, lambda t, h, slopes: slopes.sum(axis=0) * np.exp(t - h)),
 }
 
 
@@ -126,7 +139,7 @@ class Network:
         for layer, activation in zip(self.layers, self.activations, strict=False):
             units, read = layer.shape
             arguments.append(layer @ states[:read])
-            states[read : read + units] = ACTIVATIONS[activation][0](arguments[-1])
+            states[read : read + units] = ACTIVATIONS[activation].forward(arguments[-1])
         return states, arguments
 
     def __call__(self, embedded: FloatArray, curved: FloatArray | None = None) -> FloatArray:
@@ -140,7 +153,7 @@ class Network:
         for layer, activation, argument in reversed(list(zip(self.layers, self.activations, arguments, strict=False))):
             units, read = layer.shape
             own = slice(read, read + units)
-            slopes[own] *= ACTIVATIONS[activation][1](argument, states[own])
+            slopes[own] = ACTIVATIONS[activation].backward(argument, states[own], slopes[own])
             slopes[:read] += layer.T @ slopes[own]
         return states, slopes
 

@@ -122,7 +122,10 @@ class Estimator(RegressorMixin, BaseEstimator):
         x, fit = self.encode(X), self.fit_
         self._mind_range(x)
         shaped = slice(None), slice(None) if fit.runs.several else 0
-        mean = fit.restore(_on_all_cores(fit.mean, x))[shaped]
+        mean = fit.restore(_on_all_cores(fit.mean, x))
+        if fit.mapped:
+            mean[_on_all_cores(fit.undefined, x) > 0] = np.nan
+        mean = mean[shaped]
         if not return_std:
             return mean
         return mean, (

@@ -34,7 +34,7 @@ def learn_noise(
     used = np.isin(places, rows)
     some = replace(training, noise_variances=1 / np.maximum(training.counts, 1)).rows(rows)
     y, places = y[used], np.searchsorted(rows, places[used])
-    dictionary, parts, noise_variances = dictionary_for(training), list[Part](), np.ones_like(training.y)
+    dictionary, parts, noise_variances = dictionary_for(training.inputs), list[Part](), np.ones_like(training.y)
     for members, blend in kernel_sets(some):
         own = some.outputs(some.columns[members])
         residuals = y[:, members] - _held_out(dictionary, own, blend, seed)[places]

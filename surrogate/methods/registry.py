@@ -48,6 +48,6 @@ def as_estimator(method: Any, inputs: Inputs, seed: int) -> Estimator:
     return estimator
 
 
-def load(path: str | os.PathLike[str], activation: Any = None) -> Estimator:
-    """The fitted estimator that `save` wrote. If its activation was a function, pass that again."""
-    return read(path, METHODS, activation)
+def load(path: str | os.PathLike[str], activation: Any = None, *, derived: Any = None) -> Estimator:
+    """The fitted estimator that `save` wrote. If its activation or a derived output was a function, pass that again."""
+    return read(path, METHODS, activation, derived)

@@ -37,6 +37,7 @@ class Planner:
     goals: Sequence[Goal]
     decisions: Callable[[Runs, Sequence[str]], Decisions]  # from a fit to these runs, with at least the named outputs
     chooses: bool  # the method gains from runs that its own posterior chooses
+    extended: Callable[[Runs], Runs] = lambda runs: runs  # with their derived outputs
 
     def batch(self, position: int) -> tuple[int, int]:
         """(start, end) of the batch that holds the run at this position, counted from 0. No output moves these."""
@@ -87,7 +88,8 @@ class Planner:
         learnable = known.good.sum() >= _FEWEST_TO_LEARN_FROM
         affordable = learnable and start <= _MOST_ADAPTIVE_RUNS and len(self.inputs.varying) <= _MOST_INPUTS
         noise = self._noise_so_far(known, unknown, affordable) if learnable else None
-        picks = np.vstack([probes(known, unknown, rng), replicates(known, unknown, noise, end)])
+        extended = self.extended(known)
+        picks = np.vstack([probes(known, unknown, rng), replicates(extended, unknown, noise, end)])
         wanted, first = len(taken) + count, self.batch(0)[1]
         foreseen, chooses = np.vstack([unknown, filling]), self.chooses and not is_noisy(known, noise)
         for goal in self.goals if affordable else ():
@@ -95,7 +97,7 @@ class Planner:
             is_behind = goal is not self.goals[0] and np.sum(~known.adaptive) < goal.space_filling_quota(start, first)
             if len(picks) < wanted and not is_behind:
                 own, room = taken[len(picks) :], wanted - len(picks)
-                batch = Batch(known, partial(self.decisions, known), foreseen, own, room, rng, chooses)
+                batch = Batch(extended, partial(self.decisions, known), foreseen, own, room, rng, chooses)
                 picks = np.vstack([picks, goal.propose(batch)])
         return picks[len(taken) : wanted]
 

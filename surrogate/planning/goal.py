@@ -22,7 +22,7 @@ RunModel = Callable[[FloatArray], FloatArray]  # encoded inputs (n, d) to all ou
 class Batch(NamedTuple):
     """What a goal may go by when it proposes runs."""
 
-    known: Runs  # the earlier runs whose outputs may be used
+    known: Runs  # the earlier runs whose outputs may be used, with the derived ones
     decisions: Callable[[Sequence[str]], Decisions]  # from a fit to those, which has at least the named outputs
     foreseen: FloatArray  # the inputs of other runs that will be done by the end of this batch
     taken: FloatArray  # the goal's own proposals that have been stored already, as when a budget is raised

@@ -8,14 +8,14 @@ import numpy as np
 from surrogate.answers.decisions import Decisions
 from surrogate.arrays import FloatArray
 from surrogate.checks import listed
-from surrogate.decisions.limits import Limits, output_named
+from surrogate.decisions.limits import Limits
+from surrogate.decisions.systems import on_outputs, systems_among
 from surrogate.inputs import Inputs
 from surrogate.planning import pairs
 from surrogate.planning.goal import AnyResult, Batch, Goal, RunModel
 from surrogate.planning.information import most_informative
 from surrogate.planning.near_limits import Target, near_limits
 from surrogate.planning.probes import worth_probing
-from surrogate.runs.runs import Runs
 
 MOST_UNSEEN = 0.05  # tight intervals say nothing of a region that no run has hit
 _FIRST_FOR_LIMITS = 96  # about a third go far out, and the rest can learn two failure modes
@@ -63,16 +63,12 @@ class LimitGoal(Goal):
     first_runs_for_an_input: ClassVar[int] = 2  # central runs say little about the tails
     is_sequential: ClassVar[bool] = True  # its few runs build on each other
 
-    def _among(self, runs: Runs) -> Limits:
-        """Each under the name of its output."""
-        return tuple(dict.fromkeys((output_named(name, runs), limit) for name, limit in self.limits))
-
     def space_filling_quota(self, runs: int, first_batch: int) -> int:
         """Its own runs come first, as some of them fill the tails and trust no surrogate either."""
         return min(runs, max(first_batch, min(runs // 2, runs - _FIRST_FOR_LIMITS)))
 
     def propose(self, batch: Batch) -> FloatArray:
-        limits = self._among(batch.known)
+        limits = on_outputs(self.limits, batch.known)
         decisions = batch.decisions([name for name, _ in limits])
         runs, targets = replace(decisions.fit.runs, inputs=decisions.inputs), []
         # Without the dependence they are analytic, and tell as well which inputs matter.
@@ -85,7 +81,7 @@ class LimitGoal(Goal):
 
     def shortfall(self, decisions: Decisions, tolerance: float) -> str | None:
         """The tolerance is a share of each probability."""
-        for name, limit in self._among(runs := decisions.fit.runs):
+        for name, limit in on_outputs(self.limits, runs := decisions.fit.runs):
             chance = decisions.probability(limit, [runs.output_names.index(name)])[0]
             relative = (chance.high - chance.low) / 2 / max(min(chance.value, 1 - chance.value), 1e-300)
             if not chance.reliable or relative >= tolerance:
@@ -94,7 +90,11 @@ class LimitGoal(Goal):
         return None
 
     def answer(self, result: AnyResult) -> AnyResult:
-        return replace(result, limits=self._among(result.decisions.fit.runs))
+        runs = result.decisions.fit.runs
+        systems, captions = systems_among(self.limits, runs), result.captions
+        units = {each.on_extreme[0]: unit for each in systems if (unit := captions.unit(each.members))}
+        captions = replace(captions, units=units | captions.units)
+        return replace(result, limits=on_outputs(self.limits, runs), systems=tuple(systems), captions=captions)
 
 
 @dataclass(frozen=True)

@@ -93,10 +93,8 @@ class ComponentPosterior(Posterior):
         return self.core.stacked.variance(x) @ self.loadings**2 + self.left
 
     def draw(self, count: int, rng: np.random.Generator) -> Draws:
-        # One draw of each component, since those under one kernel would otherwise err in step.
-        draws, rank = self.core.stacked.draw(count, rng), len(self.loadings)
-        turns = np.array([rng.permutation(count) for _ in range(rank)])[None]
-        return lambda x: self.loadings.T @ np.take_along_axis(draws(x), turns, 2) + self.offsets[:, None]
+        draws = apart(self.core.stacked.draw(count, rng), len(self.loadings), count, rng)
+        return lambda x: self.loadings.T @ draws(x) + self.offsets[:, None]
 
     @cached_property
     def expansion(self) -> Expansion:
@@ -121,3 +119,9 @@ class ComponentPosterior(Posterior):
     def traits(self) -> Traits:
         (noise, misfit, levels_off), squares = self.core.stacked.traits, self.loadings**2
         return Traits(noise @ squares + self.left, np.sqrt(misfit**2 @ squares), np.minimum(levels_off @ squares, 1))
+
+
+def apart(draws: Draws, components: int, count: int, rng: np.random.Generator) -> Draws:
+    """With each component's draws in an order of their own, since those under one kernel would err in step."""
+    turns = np.array([rng.permutation(count) for _ in range(components)])[None]
+    return lambda x: np.take_along_axis(draws(x), turns, 2)

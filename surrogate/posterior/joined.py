@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.features.orthonormal import OrthonormalFeatures
 from surrogate.inputs import Inputs
 from surrogate.posterior.protocol import DRAWS, Draws, Linearisation, Posterior, Traits
@@ -24,9 +24,13 @@ class JoinedPosterior(Posterior):
     candidates: OrthonormalFeatures  # on which the mean is projected
     noise: float
     together: np.ndarray | None = None  # (d, d) the pairs of inputs that may interact, if the user has said
+    error: float = 1.0  # of held-out runs, where that may be small enough to ask for a finer projection
 
     def mean(self, x: FloatArray) -> FloatArray:
         return np.tensordot(self.weights, [each.mean(x) for each in self.components], 1)
+
+    def undefined(self, x: FloatArray) -> BoolArray:
+        return np.any([each.undefined(x) for each in self.components], axis=0)
 
     def variance(self, x: FloatArray) -> FloatArray:
         means, variances = np.array([[each.mean(x), each.variance(x)] for each in self.components]).swapaxes(0, 1)
@@ -39,7 +43,7 @@ class JoinedPosterior(Posterior):
 
     @cached_property
     def projection(self) -> Projection:
-        return project(self.mean, self.candidates)
+        return project(self.mean, self.candidates, self.error)
 
     @cached_property
     def lost(self) -> Expansion:

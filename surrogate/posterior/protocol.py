@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from surrogate.arrays import FloatArray, IntArray
+from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs
 from surrogate.posterior.covariance import Covariance
 
@@ -58,6 +58,10 @@ class Posterior(ABC):
     def mean_from(self, mean_of: Callable[["Posterior"], FloatArray]) -> FloatArray:
         """The same, for a class that is built on other posteriors and may share them."""
         return mean_of(self)
+
+    def undefined(self, x: FloatArray) -> BoolArray:
+        """(n, k) or (n, 1): where an output has no value, as a derived root may not, and `mean` gives a nearby one."""
+        return np.zeros((len(x), 1), bool)
 
     @abstractmethod
     def variance(self, x: FloatArray) -> FloatArray:

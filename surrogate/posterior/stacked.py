@@ -32,6 +32,11 @@ def among(parts: Sequence[tuple[IntArray, T]], columns: IntArray) -> list[tuple[
     return found
 
 
+def renumbered(parts: Sequence[tuple[IntArray, T]], columns: IntArray) -> list[tuple[IntArray, T]]:
+    """Parts of a fit to some outputs, by the places `columns` that those have among more."""
+    return [(columns[own], part) for own, part in parts]
+
+
 @dataclass(frozen=True, eq=False)
 class StackedPosterior(Posterior):
     """An output that is in no part, such as a constant one, is zero.
@@ -60,6 +65,9 @@ class StackedPosterior(Posterior):
     def mean(self, x: FloatArray) -> FloatArray:
         mean_of = cache(lambda posterior: posterior.mean(x))  # neighbouring stretches of a series share centres
         return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.mean_from(mean_of).T])[0].T
+
+    def undefined(self, x: FloatArray) -> BoolArray:
+        return self._gather([np.zeros((self.outputs, len(x)), bool)], lambda part: [part.undefined(x).T])[0].T
 
     def variance(self, x: FloatArray) -> FloatArray:
         return self._gather([np.zeros((self.outputs, len(x)))], lambda part: [part.variance(x).T])[0].T

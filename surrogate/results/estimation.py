@@ -7,16 +7,16 @@ from typing import Any
 from surrogate.answers.decisions import Decisions
 from surrogate.assessment.assessment import assess
 from surrogate.assessment.dependence import with_learned_dependence
-from surrogate.decisions.limits import output_named
+from surrogate.decisions.systems import on_outputs, systems_among
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.inputs.changes import coded_as
 from surrogate.inputs.copula import Copula
 from surrogate.methods.estimator import Estimator
 from surrogate.methods.registry import as_estimator
+from surrogate.results.deriving import NEEDS_RUNS, completed
 from surrogate.results.request import Request
 from surrogate.results.result import Result
-from surrogate.runs.at_places import with_places
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.runs.runs import FEWEST_RUNS, Runs
 
@@ -31,15 +31,17 @@ def table_result(
     **facts: Any,
 ) -> Result:
     request.check(runs.inputs, runs.output_names)
-    runs = with_places(without_failure_codes(runs, missing), request.limited)
-    for name in request.limited:  # before the fit
-        output_named(name, runs)
+    runs = without_failure_codes(runs, missing)
+    on_outputs(request.limits, request.extended(runs))  # which refuses what it must before the fit
     if (good := runs.good.sum()) < FEWEST_RUNS:
         raise InputError(f"{good} of {len(runs)} runs gave a value, and a fit needs at least {FEWEST_RUNS}; add runs")
     inputs, learned = with_learned_dependence(runs) if runs.inputs.undeclared else (runs.inputs, [])
     fit = as_estimator(method, inputs, seed).fit_runs(replace(runs, inputs=inputs))
     return request.result(
-        Decisions(assess(fit)), study_warnings=(*warnings, *learned), study_notes=(*runs.notes,), **facts
+        completed(Decisions(assess(fit)), request.extended),
+        study_warnings=(*warnings, *learned),
+        study_notes=(*runs.notes,),
+        **facts,
     )
 
 
@@ -47,7 +49,12 @@ def fitted_result(estimator: Estimator, inputs: Inputs | None, request: Request)
     """inputs: None for those of the fit."""
     assessment, learned = estimator.assessed(learns_dependence=inputs is None)
     asked = assessment if inputs is None else assessment.under(_in_order_of(assessment.inputs, inputs))
-    return request.result(Decisions(asked), study_warnings=(*learned,))
+    request.check(asked.inputs, asked.fit.runs.output_names)
+    runs = asked.fit.runs
+    for system in systems_among(request.limits, runs) if not len(runs) else ():
+        if system.on_extreme[0] not in runs.output_names:
+            raise InputError(f"a limit on all of {system.members!r} {NEEDS_RUNS}")
+    return request.result(completed(Decisions(asked), request.extended), study_warnings=(*learned,))
 
 
 def _in_order_of(own: Inputs, other: Inputs) -> Inputs:

@@ -1,6 +1,7 @@
-"""What a user asks of a result beside its indices: limits, inputs to fix, labels and units."""
+"""What a user asks of a result beside its indices: derived outputs, limits, inputs to fix, labels and units."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,13 +9,18 @@ from surrogate.answers.captions import Captions
 from surrogate.answers.decisions import Decisions
 from surrogate.checks import listed
 from surrogate.decisions.limits import ONLY_OUTPUT, Limits, read_limits
+from surrogate.decisions.systems import systems_among
+from surrogate.derived.at_runs import with_derived
+from surrogate.derived.definitions import Definitions, check_names, merged, read_derived
 from surrogate.errors import InputError
 from surrogate.inputs import Inputs
 from surrogate.planning.goal import Goal
 from surrogate.planning.goals import FixingGoal, IndexGoal, LimitGoal
 from surrogate.results.result import Result
-from surrogate.runs.layout import with_named_series
+from surrogate.runs.at_places import with_places
+from surrogate.runs.layout import columns_named, with_named_series
 from surrogate.runs.places import Place
+from surrogate.runs.runs import Runs
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,18 @@ class Request:
     limits: Limits = ()
     captions: Captions = field(default_factory=Captions)
     fixable: float | None = None  # the share of the variance that inputs which are fixed may have had
+    derived: Definitions = ()
 
     @classmethod
-    def of(cls, limits: Any, labels: Any, units: Any, fixable: float | None = None) -> "Request":
-        return cls(read_limits(limits), Captions.of(labels, units), fixable)
+    def of(cls, limits: Any, labels: Any, units: Any, derived: Any = None, fixable: float | None = None) -> "Request":
+        return cls(read_limits(limits), Captions.of(labels, units), fixable, read_derived(derived))
+
+    def extended(self, runs: Runs) -> Runs:
+        """With the derived outputs, and with the one that decides each limit on many values."""
+        runs = with_places(with_derived(runs, self.derived), self.limited)
+        for system in systems_among(self.limits, runs) if runs.good.any() else ():
+            runs = system.added_to(runs)
+        return runs
 
     @property
     def limited(self) -> list[str]:
@@ -40,42 +54,43 @@ class Request:
 
     def result(self, decisions: Decisions, **facts: Any) -> Result:
         """With every goal's answer. facts: the fields of a Result that only the study or the table knows."""
-        self.check(decisions.inputs, decisions.fit.runs.output_names)
         result = Result.of(decisions, self.captions, **facts)
         for goal in self.goals:
             result = goal.answer(result)
         return result
 
-    def within(self, inputs: Inputs, outputs: Sequence[str], more: Limits) -> "Request":
-        """Those of a study file that concern a table with some of its outputs, and further limits."""
+    def within(self, inputs: Inputs, outputs: Sequence[str], more: "Request") -> "Request":
+        """What concerns a table with some of a study's outputs, and further limits and derived outputs."""
+        derived: Definitions = ()
+        for definition in self.derived:
+            with suppress(InputError):
+                check_names((*derived, definition), inputs, outputs)
+                derived += (definition,)
+        derived = merged(derived, more.derived)
+        outputs = [*outputs, *(each.name for each in derived)]
         names = {*inputs.names, *inputs.groups, *outputs, *(name.partition("[")[0] for name in outputs)}
-        limits = (*(each for each in self.limits if each[0] in outputs or _is_place(each[0], outputs)), *more)
+        limits = (*(each for each in self.limits if _is_among(each[0], outputs)), *more.limits)
         names.update(name for name, _ in limits)
         texts = self.captions.labels, self.captions.units
         labels, units = ({name: each[name] for name in each.keys() & names} for each in texts)
-        return Request(limits, Captions(labels, units), self.fixable)
+        return Request(limits, Captions(labels, units), self.fixable, derived)
 
     def check(self, inputs: Inputs, outputs: Sequence[str] | None, whole_series: bool = True) -> None:
         """outputs: their names, or None until a run has shown them. whole_series: else a name may yet get points."""
+        check_names(self.derived, inputs, outputs, whole_series)
+        derived = [each.name for each in self.derived]
+        outputs = None if outputs is None else [*outputs, *derived]
         series = {name.partition("[")[0] for name in outputs or ()}
         for name, _ in self.limits:
             if outputs is None and name in inputs.names:
                 raise InputError(f"the limit on {name!r}: that is an input; a limit is on an output")
             if name == ONLY_OUTPUT and len(outputs or ()) > 1:
                 raise InputError(f"a limit must name its output, one of {listed(map(repr, outputs or ()), 10)}")
-            if (
-                outputs is None
-                or name in (*outputs, ONLY_OUTPUT)
-                or (not whole_series and name.partition("[")[0] in series)
-                or _is_place(name, outputs, may_get_points=not whole_series)
-            ):
-                continue
-            advice = (
-                "it is a series; name one of its points, or return its maximum as an output of its own"
-                if name in series
-                else f"there is no such output; the outputs are {listed(map(repr, outputs), 10)}"
-            )
-            raise InputError(f"the limit on {name!r}: {advice}")
+            whole = place.series if (place := Place.of(name)) else name.partition("[")[0]
+            may_get_points = whole in derived or (not whole_series and whole in series)
+            if not (outputs is None or name == ONLY_OUTPUT or may_get_points or _is_among(name, outputs)):
+                names = listed(map(repr, outputs), 10)
+                raise InputError(f"the limit on {name!r}: there is no such output; the outputs are {names}")
         for name in self.captions.names if outputs is not None else ():
             known = {*inputs.names, *inputs.groups, *(outputs or ()), *self.limited}
             if name.partition("[")[0] not in series and name not in known:
@@ -85,8 +100,9 @@ class Request:
                 )
 
 
-def _is_place(name: str, outputs: Sequence[str], may_get_points: bool = False) -> bool:
-    """Whether it has the form T(0.65), where T is a series among these outputs."""
-    if (place := Place.of(name)) is None:
-        return False
-    return (may_get_points and place.series in outputs) or bool(place.block_in(with_named_series((), outputs)))
+def _is_among(name: str, outputs: Sequence[str]) -> bool:
+    """Whether it names one of these outputs, a series of them, a place on that such as T(0.65), or a pattern."""
+    if name in outputs:
+        return True
+    series, place = with_named_series((), outputs), Place.of(name)
+    return bool(len(columns_named(name, outputs, series)) or (place and place.block_in(series)))

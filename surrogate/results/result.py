@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +13,16 @@ import pandas as pd
 
 from surrogate.answers.captions import Captions
 from surrogate.answers.decisions import Decisions, read_quantiles
+from surrogate.answers.events import Passing
 from surrogate.answers.outputs import Outputs
 from surrogate.answers.subject import Subject, Table
 from surrogate.answers.values import Values
 from surrogate.assessment.verdict import sentences
-from surrogate.checks import listed
+from surrogate.checks import check_count, listed
 from surrogate.decisions.estimate import Estimate
 from surrogate.decisions.limits import Limit
+from surrogate.derived.at_runs import with_derived
+from surrogate.derived.definitions import check_names, read_derived
 from surrogate.display.facts import decision_facts
 from surrogate.display.presentation import output_position, plot, summarize
 from surrogate.display.summary import featured_outputs
@@ -28,7 +31,9 @@ from surrogate.errors import InputError, UnreliableResultWarning
 from surrogate.inputs.changes import changed_inputs
 from surrogate.inputs.limits import MAX_APART
 from surrogate.methods.estimator import Estimator, estimator_of
+from surrogate.results.deriving import NEEDS_RUNS, completed
 from surrogate.results.for_salib import as_salib
+from surrogate.results.many_limits import likeliest, passing_any
 from surrogate.results.what_if import what_if_notes
 from surrogate.runs.layout import Block
 
@@ -87,7 +92,9 @@ class Result(Values):
             part, shape = assessment.only(np.array([output_position(self, output)])), ()
         limits = tuple(each for each in self.limits if each[0] in part.fit.runs.output_names)
         warns = self.warns and "table" not in vars(self)
-        return replace(self, subject=Outputs(Decisions(part)), limits=limits, field_shape=shape, warns=warns)
+        return replace(
+            self, subject=Outputs(Decisions(part)), limits=limits, systems=(), field_shape=shape, warns=warns
+        )
 
     @property
     def axis(self) -> np.ndarray | None:
@@ -105,7 +112,12 @@ class Result(Values):
     def probability(
         self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
     ) -> Estimate:
-        """Of the output lying above a limit, below one, or between both. Along a series, at each point."""
+        """Of the output lying above a limit, below one, or between both. Along a series, at each point.
+
+        With no level, that any of the result's limits is passed, or any of those on `output`.
+        """
+        if above is None and below is None and self.limits:
+            return self._passing_any(output).chance
         limit, (columns, single) = Limit.of(above, below), self._columns(output)
         found = self._deciding.probability(limit, columns)
         if single:
@@ -125,11 +137,44 @@ class Result(Values):
     def drivers(
         self, *, above: float | None = None, below: float | None = None, output: str | int | None = None
     ) -> "Result":
-        """The result for that event: which inputs decide whether it happens."""
+        """The result for that event: which inputs decide whether it happens. With no level, as for `probability`."""
+        if above is None and below is None and self.limits:
+            return announce(self._about(self._passing_any(output)))
         limit, column = Limit.of(above, below), self._column(output)
         self._deciding.distribution([column])  # which refuses a result that has none
         found = self.event(limit, column)
         return announce(replace(found, study_warnings=self._advice(found.warnings, limit, column)))
+
+    @property
+    def any_limit(self) -> Self | None:
+        several = len(self.limits) > 1 and self.decided and len(self.decisions.fit.runs)
+        return self._about(self._passing_any(None)) if several else None
+
+    def _passing_any(self, output: str | int | None) -> Passing:
+        if output is None:
+            return passing_any(self, self.limits)
+        own = [each.on_extreme for each in self.systems if each.members == output]
+        if not (limits := own or [each for each in self.limits if each[0] == self.output_names[self._column(output)]]):
+            raise InputError(f"there is no limit on {output!r}; give above or below")
+        return passing_any(self, limits)
+
+    def likeliest(self, output: str | None = None, top: int = 5) -> dict[str, Estimate]:
+        """For a limit on many values, the chances of those that are likeliest to pass it, the largest first.
+
+        output: the name or the pattern that it is on; by default all such limits. With several, each key has its level.
+        """
+        check_count("top", top)
+        return likeliest(self, output, top)
+
+    def derive(self, derived: Mapping[str, str | Callable[..., Any]]) -> "Result":
+        """The result with these outputs added, from no new run. derived: as in `analyze`."""
+        definitions = read_derived(derived)
+        if not len(self._deciding.fit.runs):
+            raise InputError(f"a derived output {NEEDS_RUNS}")
+        check_names(definitions, self.inputs, self.output_names)
+        decisions = completed(self.decisions, lambda runs: with_derived(runs, definitions))
+        captions = self.captions.along(decisions.fit.runs.layout, decisions.fit.runs.output_names)
+        return replace(self, subject=Outputs(decisions), captions=captions, field_shape=(), warns=True)
 
     def what_if(self, changes: Mapping[str, Any]) -> "Result":
         """The result with these inputs under other distributions, or fixed at a value, from the same runs.

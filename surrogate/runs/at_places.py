@@ -1,31 +1,27 @@
 """A series at a place that the user names, as one more output, which stays where it is however many runs come."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from surrogate.arrays import FloatArray
 from surrogate.errors import InputError
 from surrogate.runs.interpolation import interpolate
 from surrogate.runs.layout import Block
 from surrogate.runs.places import Place, axis_numbers
-from surrogate.runs.runs import Runs
-
-OwnSteps = Sequence[tuple[FloatArray, FloatArray] | None]  # each run's steps and values, where it has given them
+from surrogate.runs.runs import OwnSteps, Runs
 
 
-def with_places(runs: Runs, names: Iterable[str], own_steps: Mapping[str, OwnSteps] | None = None) -> Runs:
+def with_places(runs: Runs, names: Iterable[str]) -> Runs:
     """With an output for each name such as T(0.65), unless all runs have a point there.
 
-    own_steps: by series, where those differ between runs. A name that cannot be served is passed over: the runs are
-    sound, and the check of the limits says what is wrong with it.
+    A name that cannot be served is passed over: the runs are sound, and the check of the limits says what is wrong.
     """
     for name in names:
         place = Place.of(name)
         if place and name not in runs.output_names and (block := place.block_in(runs.layout)):
-            own = (own_steps or {}).get(block.name)
+            own = runs.own_steps.get(block.name)
             with suppress(InputError):
                 if own or place.position_on(block) is None:
                     runs = _with_output(runs, name, block, place.number_on(block), own or [None] * len(runs))
@@ -47,11 +43,9 @@ def _with_output(runs: Runs, name: str, block: Block, number: float, own: OwnSte
         return runs
     ended = np.zeros(runs.y.shape, bool) if runs.ended is None else runs.ended
     stops_short = ~reached & (present | ended[:, block.columns]).all(axis=1)
+    error = np.sqrt(np.mean(np.nan_to_num(errors[reached]) ** 2, keepdims=True))
     return replace(
-        runs,
-        y=np.column_stack([runs.y, values]),
-        output_names=[*runs.output_names, name],
-        interpolation_error=np.append(known_error, np.sqrt(np.mean(np.nan_to_num(errors[reached]) ** 2))),
+        runs.with_outputs([name], values[:, None], error),
         ended=np.column_stack([ended, stops_short]) if ended.any() or stops_short.any() else None,
         known_endings=tuple(each.with_output(block, number) for each in runs.endings),
     )

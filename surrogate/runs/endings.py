@@ -37,6 +37,10 @@ class Ending:
     def only(self, columns: IntArray) -> "Ending":
         return replace(self, places=self.places[columns])
 
+    def padded(self, count: int) -> "Ending":
+        """With so many more outputs, which are no part of the series."""
+        return replace(self, places=np.append(self.places, np.full(count, np.nan)))
+
     def with_output(self, block: Block, number: float) -> "Ending":
         """With one more, which lies at this number on that block's axis."""
         place = _along(block, self.backwards, np.array([number])) if block.name == self.series else np.nan

@@ -66,7 +66,7 @@ def read_runs(
     runs = Runs.of(inputs, encoded, values if several else values[:, 0], named)
     if declared is None and len(drawn := runs.drawn_rows) < len(runs):
         runs = replace(runs, inputs=as_inputs(empirical_inputs(frame[kept].iloc[drawn]), groups))
-    return replace(runs, numbers=rows[kept], adaptive=adaptive[kept], **outputs.facts(runs.y)), remarks
+    return replace(runs, numbers=rows[kept], adaptive=adaptive[kept], **outputs.facts(runs.y, kept)), remarks
 
 
 def named_by_columns(inputs: Inputs, frame: pd.DataFrame) -> Inputs:

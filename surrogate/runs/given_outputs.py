@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from surrogate.arrays import FloatArray
+from surrogate.arrays import BoolArray, FloatArray
 from surrogate.errors import InputError
 from surrogate.inputs.encoding import numbers
 from surrogate.inputs.frames import as_frame, as_pandas, has_header
 from surrogate.inputs.limits import MOST_ASSESSED, check_size
 from surrogate.runs.endings import past_ends, with_ending_notes
 from surrogate.runs.layout import Block, with_named_series, with_unrelated
+from surrogate.runs.runs import OwnSteps
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,22 @@ class GivenOutputs:
     blocks: tuple[Block, ...] = ()
     interpolation_error: FloatArray | None = None  # (m,)
     axis_notes: dict[str, str] = field(default_factory=dict)  # by series
+    own_steps: dict[str, OwnSteps] = field(default_factory=dict)
 
-    def facts(self, y: FloatArray) -> dict[str, Any]:
+    def facts(self, y: FloatArray, kept: BoolArray) -> dict[str, Any]:
         """For the runs that are kept, whose values are y: the fields of `Runs` that describe the outputs."""
         blocks = with_unrelated(self.blocks, self.names, y)
         layout = with_named_series(blocks, self.names)
         ended = past_ends(y, [block for block in layout if block.long or block in blocks])
         notes = with_ending_notes(self.axis_notes, layout, ended)
-        return {"blocks": blocks, "notes": notes, "ended": ended, "interpolation_error": self.interpolation_error}
+        own = {name: list(compress(steps, kept)) for name, steps in self.own_steps.items()}
+        return {
+            "blocks": blocks,
+            "notes": notes,
+            "ended": ended,
+            "interpolation_error": self.interpolation_error,
+            "own_steps": own,
+        }
 
 
 LineUp = Callable[[Sequence[Any]], GivenOutputs]
@@ -109,7 +119,8 @@ def _joined(parts: Sequence[GivenOutputs]) -> GivenOutputs:
         names += part.names
         notes |= part.axis_notes
     values = parts[0].values if len(parts) == 1 else np.hstack([part.values for part in parts])
-    return GivenOutputs(values, names, True, tuple(blocks), np.concatenate(errors), notes)
+    own_steps = {name: own for part in parts for name, own in part.own_steps.items()}
+    return GivenOutputs(values, names, True, tuple(blocks), np.concatenate(errors), notes, own_steps)
 
 
 def _table(name: str, given: Any, what: str) -> GivenOutputs:

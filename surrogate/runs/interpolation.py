@@ -37,7 +37,7 @@ def interpolate(steps: FloatArray, values: FloatArray, points: FloatArray) -> In
     if (turn := turning_point(steps, values)) is not None:
         raise InputError(f"its axis turns back at {steps[turn]:.6g}, so a point on it has two values. {TURNS_WAY_OUT}")
     known = np.isfinite(values)
-    return _between(*_rising(steps[known], values[known]), points)
+    return _between(*rising(steps[known], values[known]), points)
 
 
 def turning_point(steps: FloatArray, values: FloatArray) -> int | None:
@@ -104,7 +104,8 @@ def _only_restarts(steps: FloatArray) -> bool:
     return bool(steps[-1] == steps.max() and not (back[1:] & back[:-1]).any())
 
 
-def _rising(steps: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+def rising(steps: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """In the order of the steps, without those that a restart has superseded."""
     if len(steps) and steps[0] == steps.min() and _only_restarts(steps):
         kept = ~_superseded(steps)
         if kept.mean() > 1 - _UNORDERED_TURNS:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -134,3 +135,18 @@ def _is_smooth(values: np.ma.MaskedArray, places: FloatArray) -> bool:
 def loose_columns(blocks: Sequence[Block], count: int) -> IntArray:
     """Those that are in no long series or field."""
     return _free((block for block in blocks if block.long), count)
+
+
+def single_columns(blocks: Sequence[Block], count: int) -> IntArray:
+    """Those that are in no vector, series or field."""
+    return _free(blocks, count)
+
+
+def columns_named(name: str, names: Sequence[str], blocks: Sequence[Block]) -> IntArray:
+    """Those of one output, of a series or a field, or of all that match a pattern such as p_*."""
+    if name in names:
+        return np.array([names.index(name)])
+    if block := next((each for each in blocks if each.name == name), None):
+        return block.columns
+    pattern = name.replace("[", "[[]")  # brackets belong to names
+    return np.flatnonzero([fnmatchcase(each, pattern) for each in names] if "*" in name else [])

@@ -36,7 +36,7 @@ class Place(NamedTuple):
                 "its position or label, in square brackets"
             )
         try:
-            return float(axis_numbers(_date(self.text))[0]) if block.axis.dtype.kind == "M" else float(self.text)
+            return date_number(self.text) if block.axis.dtype.kind == "M" else float(self.text)
         except ValueError:
             raise InputError(
                 f"{self.text!r} is no place on the axis of {block.name!r}; write it as in {place_name(block, 0)!r}"
@@ -90,8 +90,11 @@ def place_name(block: Block, position: int) -> str:
     return f"{block.name}({place_text(block.axis, position)})"
 
 
-def _date(text: str) -> np.ndarray:
-    """In ISO 8601, by the clock that the axis shows."""
-    if (date := pd.to_datetime(text, format="ISO8601")).tzinfo is not None:
-        raise ValueError(text)
-    return np.array([date.to_datetime64()])
+def date_number(text: str) -> float:
+    """Of a date in ISO 8601, by the clock that the axis shows."""
+    try:
+        if (date := pd.to_datetime(text, format="ISO8601")).tzinfo is None:
+            return float(axis_numbers(np.array([date.to_datetime64()]))[0])
+    except ValueError:
+        pass
+    raise InputError(f"{text!r} is no date such as '2024-03-01 12:00', without a time zone")

@@ -1,6 +1,6 @@
 """The runs of a simulator, as they travel from the store or a table to the result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,15 @@ import pandas as pd
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.inputs import Inputs, Role
 from surrogate.runs.endings import Ending, endings_of
-from surrogate.runs.layout import Block, with_named_series
+from surrogate.runs.layout import Block, columns_named, with_named_series
 
 FEWEST_RUNS = 4  # for a fit
 RUN_COLUMN, DESIGN_COLUMN = "run", "design"
 CHOSEN, SOBOL = "chosen", "sobol"  # in that column
 _TOLD_APART, _FEWEST_TOLD_APART = 0.9, 25  # of the distinct points; fewer values are levels, which draws share
 _JITTER = 1e-3  # of an output's range: replicates that differ by less move no index
+
+OwnSteps = Sequence[tuple[FloatArray, FloatArray] | None]  # each run's steps and values, where it has given them
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ class Runs:
     interpolation_error: FloatArray | None = None  # (m,) its root mean square over the runs, in the outputs' units
     ended: BoolArray | None = None  # (n, m) missing only because the run's series stops short of that point
     known_endings: tuple[Ending, ...] | None = None  # `endings`, where the outputs no longer show them
+    own_steps: Mapping[str, OwnSteps] = field(default_factory=dict)  # of the series that were interpolated
+    derived: tuple[tuple[Any, IntArray], ...] = ()  # the `Formula` of each derived output, and its columns
 
     def __post_init__(self) -> None:
         if self.inputs.is_seeded and self.seeds is None:
@@ -70,6 +74,9 @@ class Runs:
         marks: dict[str, Any] = {"adaptive": self.adaptive[kept], "added": self.foreign[kept]}
         marks["seeds"] = None if self.seeds is None else self.seeds[kept]
         marks["ended"] = None if self.ended is None else self.ended[kept]
+        marks["own_steps"] = {
+            name: [own[k] for k in np.arange(len(self))[kept]] for name, own in self.own_steps.items()
+        }
         return replace(self, x=self.x[kept], y=self.y[kept], numbers=self.numbers[kept], **marks)
 
     @property
@@ -89,10 +96,38 @@ class Runs:
             y=y,
             output_names=[self.output_names[k] for k in columns],
             blocks=(),
+            derived=(),
             interpolation_error=None if self.interpolation_error is None else self.interpolation_error[columns],
             ended=None if self.ended is None else self.ended[:, columns],
             known_endings=tuple(each.only(columns) for each in self.endings),
         )
+
+    def with_outputs(
+        self, names: list[str], y: FloatArray, error: FloatArray, blocks: tuple[Block, ...] = ()
+    ) -> "Runs":
+        """With these after the others. error: that of interpolation."""
+        known_error = np.zeros(self.y.shape[1]) if self.interpolation_error is None else self.interpolation_error
+        return replace(
+            self,
+            y=np.hstack([self.y, y]),
+            output_names=[*self.output_names, *names],
+            several=True,
+            blocks=(*self.blocks, *blocks),
+            interpolation_error=np.append(known_error, error),
+            ended=None if self.ended is None else np.pad(self.ended, [(0, 0), (0, len(names))]),
+            known_endings=tuple(each.padded(len(names)) for each in self.endings),
+        )
+
+    @cached_property
+    def families(self) -> tuple[Block, ...]:
+        """`layout`, with the numbered outputs that form no series too."""
+        return with_named_series([each for each in self.blocks if not each.unrelated], self.output_names)
+
+    def columns_named(self, name: str) -> IntArray:
+        """Those of an output, a series or a field. A pattern such as p_* matches only the model's own outputs."""
+        found = columns_named(name, self.output_names, self.families)
+        is_pattern = name not in self.output_names and name not in [each.name for each in self.families]
+        return found[found < self.derived[0][1][0]] if is_pattern and self.derived else found
 
     @cached_property
     def layout(self) -> tuple[Block, ...]:

@@ -12,9 +12,9 @@ from dataclasses import replace
 import numpy as np
 
 from surrogate.errors import InputError
-from surrogate.runs.at_places import OwnSteps
 from surrogate.runs.interpolation import SLACK
 from surrogate.runs.places import axis_numbers
+from surrogate.runs.runs import OwnSteps
 from surrogate.simulators.outcome import Outcome
 from surrogate.simulators.values import Array, Output, Values, known_count
 from surrogate.storage.table import OutputTable
@@ -38,6 +38,10 @@ def own_steps(table: OutputTable, series: str) -> OwnSteps:
         (each.axis.numbers + clock_ahead, each.numbers) if isinstance(each, Array) and each.axis else None
         for each in given
     ]
+
+
+def all_own_steps(table: OutputTable) -> dict[str, OwnSteps]:
+    return {series: own for series in table.axes if (own := own_steps(table, series))}
 
 
 def steps_in_common(table: OutputTable, series: str) -> float:

@@ -10,6 +10,7 @@ from surrogate.runs.given_outputs import GivenOutputs, holds_several, in_seconds
 from surrogate.simulators.outcome import to_outcome
 from surrogate.simulators.returned import outputs_of
 from surrogate.simulators.values import Array, Output
+from surrogate.storage.own_axes import all_own_steps
 from surrogate.storage.table import tabulate
 
 
@@ -22,7 +23,13 @@ def line_up(returned: Sequence[Any]) -> GivenOutputs:
     if turns := table.turns():
         raise InputError(turns[0])
     return GivenOutputs(
-        table.y, table.names, table.several, table.blocks, table.interpolation_error, table.axis_notes()
+        table.y,
+        table.names,
+        table.several,
+        table.blocks,
+        table.interpolation_error,
+        table.axis_notes(),
+        all_own_steps(table),
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from surrogate.methods.archive.files import read, save
 from surrogate.methods.default.components import MOST_APART, telling_outputs
 from surrogate.methods.estimator import Estimator, estimator_of
 from surrogate.methods.registry import METHODS, as_estimator
+from surrogate.results.deriving import completed
 from surrogate.runs.runs import Runs
 from surrogate.sensitivity.sampler import PickFreeze, variances
 from surrogate.simulators.fingerprint import stamp
@@ -26,8 +27,9 @@ _LEADING, _LEAST_LEADING, _LEADING_ROWS = 3, 0.05, 64
 
 
 class Fits:
-    def __init__(self, method: Any, seed: int, directory: Path | None) -> None:
-        self.method, self.seed, self._options = method, seed, method
+    def __init__(self, method: Any, seed: int, directory: Path | None, extended: Callable[[Runs], Runs]) -> None:
+        """extended: adds the derived outputs. They are fitted afterwards, so that an edit of them spares the rest."""
+        self.method, self.seed, self._options, self._extended = method, seed, method, extended
         if isinstance(method, Estimator):
             self._options = options = {"method": method.name, **method.get_params(deep=False)}
             # Options may hold functions, and a subclass may do anything, which no digest can vouch for.
@@ -36,25 +38,38 @@ class Fits:
                 self._options = directory = None
         self._folder = directory
         self._last: tuple[str, Decisions] | None = None
+        self._completed: Decisions | None = None  # the last fit, with its derived outputs
         self._stored: str | None = None  # the key of the file that is known to be sound
 
-    def decisions(self, runs: Runs) -> Decisions:
+    def _of_model(self, runs: Runs) -> Decisions:
         key = self._key(runs)
         if self._last is None or self._last[0] != key:
-            self._last = None  # first, as a large field's runs take much memory
+            self._last = self._completed = None  # first, as a large field's runs take much memory
             found = self._load(key, runs) or assess(as_estimator(self.method, runs.inputs, self.seed).fit_runs(runs))
             self._last = key, Decisions(found)
         return self._last[1]
 
+    def decisions(self, runs: Runs) -> Decisions:
+        own = self._of_model(runs)
+        self._completed = self._completed or completed(own, self._extended)
+        return self._completed
+
     def for_choosing(self, runs: Runs, needed: Sequence[str]) -> Decisions:
-        """Of many outputs, only the needed ones are fitted, or else a few that stand for all."""
-        if needed and len(runs.output_names) > MOST_APART:
-            return self.decisions(runs.outputs(np.unique([runs.output_names.index(name) for name in needed])))
-        return self.decisions(telling_outputs(runs))
+        """Of many outputs, only the needed ones are fitted, or else a few that stand for all.
+
+        Derived outputs stand for their sources, and get a direct fit. One through those would cost far more each time.
+        """
+        extended = self._extended(runs)
+        derived = [k for formula, columns in extended.derived if len(formula.sources) for k in columns.tolist()]
+        if not derived and len(runs.output_names) <= MOST_APART:
+            return self.decisions(runs)
+        if needed:
+            return self._of_model(extended.outputs(np.unique([extended.output_names.index(name) for name in needed])))
+        return self._of_model(telling_outputs(extended.outputs(np.array(derived)) if derived else runs))
 
     def leading(self) -> list[str]:
         """The inputs that matter most in the last fit, roughly and at once."""
-        if self._last is None or (fit := self._last[1].fit).outputs > MOST_APART:
+        if self._last is None or (fit := (self._completed or self._last[1]).fit).outputs > MOST_APART:
             return []
         whole, _, totals = variances(fit.mean, PickFreeze(fit.basis.independent, _LEADING_ROWS, 0))
         shares = np.mean(totals / (whole + 1e-300), axis=(1, 2))
@@ -68,15 +83,18 @@ class Fits:
         with suppress(OSError, InputError):
             for old in self._folder.glob(f"{_PREFIX}*"):
                 old.unlink()
-            save(estimator_of(decisions.assessment), self._folder / f"{key}.npz", with_held_out=True)
+            fitted = estimator_of(decisions.assessment)
+            # With derived outputs, it is another fit that has been assessed.
+            fitted = fitted if self._completed is decisions else fitted.holding(decisions.fit)
+            save(fitted, self._folder / f"{key}.npz", with_held_out=True)
             self._stored = key
 
     def _load(self, key: str, runs: Runs) -> Assessment | None:
         if self._folder is None:
             return None
         with suppress(InputError):
-            found, self._stored = read(self._folder / f"{key}.npz", METHODS, None, runs).assessment_, key
-            return found
+            found, self._stored = read(self._folder / f"{key}.npz", METHODS, runs=runs), key
+            return found.assessment_ or assess(found.fit_)
         return None
 
     def _key(self, runs: Runs) -> str:

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from surrogate.decisions.systems import on_outputs
 from surrogate.errors import InputError, located
 from surrogate.inputs import Inputs
 from surrogate.results.request import Request
 from surrogate.runs.layout import with_named_series
 from surrogate.runs.places import Place, axis_numbers, column_at, place_name
+from surrogate.runs.runs import Runs
 from surrogate.simulators.values import output_of
 from surrogate.storage.own_axes import own_steps, steps_in_common
 from surrogate.storage.table import OutputTable
@@ -24,6 +26,16 @@ def check_against_runs(request: Request, inputs: Inputs, table: OutputTable) -> 
                 _check_place(name, place, table, is_early)
     settled = tuple(each for each in request.limits if not (is_early and _is_position(each[0], table)))
     replace(request, limits=settled).check(inputs, table.names)
+
+
+def check_derived(request: Request, runs: Runs) -> None:
+    """Whether the derived outputs can be computed, and have the points that limits name."""
+    try:
+        runs = request.extended(runs)
+        if len(runs) >= ENOUGH_TO_SHOW_A_SPAN:
+            on_outputs([each for each in request.limits if output_of(each[0]) in dict(request.derived)], runs)
+    except InputError as error:
+        raise InputError(f"{error}. The finished runs are kept") from error.__cause__
 
 
 def _is_position(name: str, table: OutputTable) -> bool:

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -223,10 +224,13 @@ class Loop:
 @contextmanager
 def open_loop(model: Model, inputs: Inputs, options: Options, reporter: Reporter) -> Iterator[Loop]:
     """Check everything, take hold of the study, and on the way out leave no process running and no run lost."""
-    options.request.check(inputs, list(getattr(model, "readers", ())) or None, whole_series=False)
+    outputs = list(getattr(model, "readers", ())) or None
+    is_new = options.directory is None or not Path(options.directory).expanduser().exists()
+    options.request.check(inputs, outputs if is_new else None, whole_series=False)
     remarks, before = model.check(inputs, options.vectorized), model.fingerprint()
     with open_to_run(inputs, options, before, reporter) as study, ExitStack() as stack:
         store = study.store
+        replace(options, derived=study.options.derived).request.check(inputs, outputs, whole_series=False)
         if options.keep_runs:
             keep_unchecked(store)
         blind_spots = {

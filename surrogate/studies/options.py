@@ -16,7 +16,7 @@ MOST_WORKERS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """As `analyze` describes them. For the seed, limits, labels and units, None is the stored study's."""
+    """As `analyze` describes them. For the seed, derived, limits, labels and units, None is the stored study's."""
 
     runs: int | None = None
     seed: int | None = None
@@ -32,16 +32,18 @@ class Options:
     keep_runs: bool = False
     retry_failed: bool = False
     missing: Any = None
+    derived: Any = None
     limits: Any = None
     fixable: float | None = None
     labels: Any = None
     units: Any = None
-    in_study_file: tuple[str, ...] | None = None  # which of the limits, labels and units it gave; None without one
+    in_study_file: tuple[str, ...] | None = None  # which of those last four it gave; None without a file
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "missing", check_missing(self.missing))
-        limits = self.request.limits
-        object.__setattr__(self, "limits", None if self.limits is None else limits)
+        for name in ("limits", "derived"):
+            read = getattr(self.request, name)
+            object.__setattr__(self, name, None if getattr(self, name) is None else read)
         check_count("runs", self.runs, FEWEST_RUNS, optional=True)
         check_seed(self.seed, optional=True)
         check_count("batch_size", self.batch_size)
@@ -58,4 +60,4 @@ class Options:
 
     @property
     def request(self) -> Request:
-        return Request.of(self.limits, self.labels, self.units, self.fixable)
+        return Request.of(self.limits, self.labels, self.units, self.derived, self.fixable)

@@ -1,4 +1,4 @@
-"""The limits, labels and units that a study remembers, so that later calls need not repeat them."""
+"""The limits, labels, units and derived outputs that a study remembers, so that later calls need not repeat them."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from surrogate.storage.table import OutputTable
 from surrogate.studies.limit_points import check_against_runs
 from surrogate.studies.options import Options
 
-REMEMBERED = ("limits", "labels", "units")  # the names of the options, and of the settings that hold them
+REMEMBERED = ("limits", "labels", "units", "derived")  # the options, and the settings that hold them
 _FROM_FILE = "from_study_file"  # which of them a study file gave
 
 
@@ -26,7 +26,10 @@ def remember(store: RunStore, options: Options) -> None:
     from_file = set(store.setting(_FROM_FILE) or ()) - {*settings, *given(options)}
     for name in given(options):
         value = getattr(options, name)
-        settings[name] = [[output, limit.sides] for output, limit in value] if name == "limits" else dict(value)
+        if name == "limits":
+            settings[name] = [[output, limit.sides] for output, limit in value]
+        else:  # a function is no text, and must be given again
+            settings[name] = {key: text for key, text in dict(value).items() if isinstance(text, str)}
     settings[_FROM_FILE] = sorted(from_file.union(options.in_study_file or ())) or None
     store.set(**settings)
 
@@ -47,13 +50,20 @@ def with_recalled(
     if table is None:
         return replace(options, **found), []
     request = Request.of(*map(found.get, REMEMBERED))
-    captions, objections = (
-        request.within(inputs, table.names, ()).captions,
-        {each: _objection(each, inputs, table) for each in request.limits},
-    )
+    within = request.within(inputs, table.names, Request(derived=options.request.derived))
+    objections = {each: _objection(Request((each,), derived=within.derived), inputs, table) for each in request.limits}
     limits = tuple(limit for limit, objection in objections.items() if not objection)
-    usable = {"limits": limits, "labels": captions.labels, "units": captions.units}
+    usable = {
+        "limits": limits,
+        "derived": within.derived,
+        "labels": within.captions.labels,
+        "units": within.captions.units,
+    }
     notes = [f"A stored limit is left out ({each})." for each in objections.values() if each]
+    notes += [
+        f"The stored derived output {name!r} is left out, as it reads what the study lacks."
+        for name in dict(request.derived).keys() - dict(within.derived)
+    ]
     return replace(options, **{name: usable[name] for name in found}), notes  # type: ignore[arg-type]
 
 
@@ -62,10 +72,10 @@ def _withdrawn(store: RunStore, options: Options) -> set[str]:
     return set() if options.in_study_file is None else set(store.setting(_FROM_FILE) or ()) - set(given(options))
 
 
-def _objection(limit: tuple[str, Limit], inputs: Inputs, table: OutputTable) -> str:
+def _objection(limit: Request, inputs: Inputs, table: OutputTable) -> str:
     """Why a stored limit cannot be used with these runs; empty if it can."""
     try:
-        check_against_runs(Request((limit,)), inputs, table)
+        check_against_runs(limit, inputs, table)
     except InputError as error:
         return str(error)
     return ""

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from surrogate.answers.captions import Captions
 from surrogate.assessment.dependence import is_sample
 from surrogate.checks import check_count
 from surrogate.errors import InputError, StudyError
@@ -17,25 +18,25 @@ from surrogate.inputs import Inputs, as_inputs
 from surrogate.inputs.limits import check_size
 from surrogate.methods.registry import as_estimator
 from surrogate.planning.choice import Planner
-from surrogate.results.request import Request
 from surrogate.results.result import Result, announce
 from surrogate.runs.at_places import with_places
 from surrogate.runs.failure_codes import without_failure_codes
-from surrogate.runs.places import Place
 from surrogate.runs.runs import FEWEST_RUNS, RUN_COLUMN, Runs
 from surrogate.simulators.fingerprint import Fingerprint
 from surrogate.storage.adding import read_added
 from surrogate.storage.compatibility import check_compatible, in_stored_order, stored_inputs
 from surrogate.storage.matching import merge, read_told
-from surrogate.storage.own_axes import own_steps
+from surrogate.storage.own_axes import all_own_steps
 from surrogate.storage.status import Status, status_of
 from surrogate.storage.store import ADDED, KEPT, MAIN, Run, RunStore, open_store
 from surrogate.storage.table import OutputTable, tabulate
 from surrogate.studies.fits import Fits
-from surrogate.studies.limit_points import check_against_runs
+from surrogate.studies.limit_points import check_against_runs, check_derived
 from surrogate.studies.options import Options
 from surrogate.studies.planning import Plan
 from surrogate.studies.remembered import given, recalled, remember, with_recalled
+
+_TRIED_RUNS = 16  # on which derived outputs are tried, before more are spent
 
 
 class Study:
@@ -43,8 +44,8 @@ class Study:
 
     inputs: needed the first time. Later they are checked against the stored ones.
     seed: 0 for a new study, and the stored one otherwise.
-    batch_size, method, missing, limits, labels, units: as in `analyze`. The last four are remembered, and None takes
-        what is stored.
+    batch_size, method, missing, derived, limits, labels, units: as in `analyze`. The last five are remembered, apart
+        from derived outputs that are functions, and None takes what is stored.
     """
 
     store: RunStore  # while the study is open
@@ -60,6 +61,7 @@ class Study:
         batch_size: int = 16,
         method: Any = None,
         missing: Iterable[float] | None = None,
+        derived: Mapping[str, Any] | None = None,
         limits: Mapping[str, Any] | None = None,
         labels: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
@@ -108,13 +110,16 @@ class Study:
             self.seed: int = store.setting("seed")
             store.take_as_failures(options.missing)
             if given(options) and (table := self._table(store)):
-                check_against_runs(options.request, self.listed, table)
+                known, _ = with_recalled(options, recalled(store, options), self.listed, table)
+                check_against_runs(replace(options, derived=known.derived).request, self.listed, table)
             if write:
                 self.seed = check_compatible(store, self.inputs, options.seed, model, options.keep_runs)
                 remember(store, options)
             if found := recalled(store, options):
                 self.options, self._left_out = with_recalled(options, found, self.listed, self._table(store))
-            self.fits = Fits(options.method, self.seed, self.directory if lasting else None)
+            self.fits = Fits(
+                options.method, self.seed, self.directory if lasting else None, self.options.request.extended
+            )
             with self._holding(store):
                 yield
 
@@ -210,7 +215,7 @@ class Study:
     def to_frame(self) -> pd.DataFrame:
         """Every run with its inputs and outputs."""
         with self._opened() as store:
-            return self._as_given(store.runs(), self.inputs)[0].to_frame()
+            return self._as_given(store.runs(), self.inputs).to_frame()
 
     # What follows needs the study open.
 
@@ -229,9 +234,12 @@ class Study:
 
     def check_request(self, captions_too: bool = False) -> None:
         """Against the runs so far, which may show only now that it names no fixed point of a series."""
-        request = self.options.request if captions_too else Request(self.options.request.limits)
-        if (request.limits or request.captions.names) and (table := self._table(self.store)):
+        request = self.options.request if captions_too else replace(self.options.request, captions=Captions())
+        if (request.limits or request.captions.names or request.derived) and (table := self._table(self.store)):
             check_against_runs(request, self.listed, table)
+            if request.derived:
+                first = [run for run in self.store.runs() if run.usable][:_TRIED_RUNS]
+                check_derived(request, self.as_runs(first))
 
     def _check_names(self) -> None:
         if RUN_COLUMN in self.inputs.names:
@@ -244,12 +252,10 @@ class Study:
 
     def as_runs(self, stored: Sequence[Run], inputs: Inputs | None = None) -> Runs:
         """With an output for each place on a series that a limit names."""
-        runs, table = self._as_given(stored, inputs or self.inputs)
-        limited = self.options.request.limited
-        places = filter(None, map(Place.of, limited))
-        return with_places(runs, limited, {place.series: own_steps(table, place.series) for place in places})
+        runs = self._as_given(stored, inputs or self.inputs)
+        return with_places(runs, self.options.request.limited)
 
-    def _as_given(self, stored: Sequence[Run], inputs: Inputs) -> tuple[Runs, OutputTable]:
+    def _as_given(self, stored: Sequence[Run], inputs: Inputs) -> Runs:
         table = tabulate([run.outcome for run in stored])
         x = np.array([run.x for run in stored], float).reshape(len(stored), len(inputs))
         x = x.take([self.inputs.names.index(name) for name in inputs.names], axis=1)
@@ -257,14 +263,25 @@ class Study:
         adaptive = np.array([run.adaptive for run in stored], bool)
         foreign = np.array([run.design in (KEPT, ADDED) for run in stored], bool)
         failures = {stored[k].number: cause for k, cause in table.causes.items()}
-        known: dict[str, Any] = {"failures": failures, "added": foreign, **table.facts()}
-        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known), table
+        known: dict[str, Any] = {
+            "failures": failures,
+            "added": foreign,
+            "own_steps": all_own_steps(table),
+            **table.facts(),
+        }
+        return Runs(inputs, x, table.y, table.names, table.several, numbers, adaptive, planned=True, **known)
 
     @property
     def plan(self) -> Plan:
         options, chooses = self.options, as_estimator(self.options.method, self.inputs, self.seed).chooses_runs
         planner = Planner(
-            self.inputs, self.seed, options.batch_size, options.request.goals, self.fits.for_choosing, chooses
+            self.inputs,
+            self.seed,
+            options.batch_size,
+            options.request.goals,
+            self.fits.for_choosing,
+            chooses,
+            options.request.extended,
         )
         return Plan(self.store, planner, self.as_runs)
 

@@ -97,6 +97,22 @@ def test_the_cantilever_has_its_published_shapley_effects(tmp_path, capfd):
     assert result["reliable"] and result["limits"][0]["reliable"]
 
 
+def test_the_roof_truss_has_the_forces_of_the_method_of_sections_and_their_tail(tmp_path, capfd, blank_pictures):
+    def stresses(left, right, wind, chords, webs):
+        at_c = (left + 3 * right + 3**0.5 * wind) / 4
+        shear = np.array([at_c - left - right, -at_c, right - at_c, at_c - right]) / (3**0.5 / 2)
+        moments = np.array([3 * at_c - 2 * right, at_c, right - 2 * at_c]) / 3**0.5
+        return 1000 * np.vstack([moments / [[150], [130], [120]] / chords, shear / [[230], [250], [70], [70]] / webs])
+
+    model, point = runpy.run_path(str(MODELS / "roof_truss/model.py"))["stresses"], [20, 31, 5, 0.9, 1.1]
+    np.testing.assert_allclose(model(*point)["stress"], stresses(*np.array(point)[:, None])[:, 0])
+    x = read_study(MODELS / "roof_truss/study.toml").inputs.from_unit(stats.qmc.Sobol(5, rng=0).random(2**18))
+    (chance,) = run("roof_truss", tmp_path, capfd, "run", "--runs", "64")["limits"]
+    assert chance["reliable"] and chance["value"] == pytest.approx(
+        np.mean(abs(stresses(*x.T)).max(axis=0) > 235), rel=0.05
+    )
+
+
 def test_the_gene_has_the_indices_of_its_moment_equations(tmp_path, capfd):
     pytest.importorskip("roadrunner")
     made, lost, read, decay = (stats.qmc.Sobol(4, rng=0).random(2**14) * [8, 2, 10, 0.1] + [4, 2, 10, 0.2]).T

@@ -16,10 +16,11 @@ import numpy as np
 from sklearn.base import clone
 
 from surrogate.assessment.assessment import assess
+from surrogate.derived.definitions import read_derived
 from surrogate.errors import InputError
 from surrogate.fit import Fit
 from surrogate.methods.archive import released
-from surrogate.methods.archive.packing import CLASSES, ActivationError, Packer, Unpacker
+from surrogate.methods.archive.packing import CLASSES, MissingFunctionError, Packer, Unpacker
 from surrogate.runs.runs import Runs
 
 FORMAT = "surrogate-gsa surrogate"
@@ -35,7 +36,7 @@ def save(estimator: Any, path: str | os.PathLike[str], with_held_out: bool = Fal
     """
     fit, assessment, packer, options = estimator.fit_, estimator.assessment_, Packer(), {}
     state = {
-        **{name: getattr(fit, name) for name in ("inputs", "basis", "seed", "scaling", "posterior", "noise")},
+        **{name: getattr(fit, name) for name in ("inputs", "basis", "seed", "scaling", "posterior", "noise", "mapped")},
         **{name: getattr(fit.runs, name) for name in ("output_names", "several", "blocks")},
         "settings": list(fit.settings),
         "sd_factors": fit.sd_factors,
@@ -80,8 +81,15 @@ def _write(file: IO[bytes], header: dict[str, Any], arrays: list[np.ndarray]) ->
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: Any, runs: Runs | None = None) -> Any:
+def read(
+    path: str | os.PathLike[str],
+    methods: Mapping[str, type],
+    activation: Any = None,
+    derived: Any = None,
+    runs: Runs | None = None,
+) -> Any:
     """The estimator. runs: those of its fit, if it was saved with their held-out predictions."""
+    functions = dict(read_derived(derived))
     try:
         file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
@@ -92,8 +100,8 @@ def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: 
             if header["format"] != FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
             if header["version"] in (1, 2, VERSION):
-                return _restore(header, archive, methods[header["method"]], activation, runs)
-    except ActivationError as error:
+                return _restore(header, archive, methods[header["method"]], activation, functions, runs)
+    except MissingFunctionError as error:
         raise InputError(f"{path}: {error}") from None
     except (*_DAMAGE, OSError) as error:
         raise InputError(f"{path} is damaged, or is no saved surrogate ({error}); fit and save it again") from None
@@ -102,7 +110,14 @@ def read(path: str | os.PathLike[str], methods: Mapping[str, type], activation: 
     )
 
 
-def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, activation: Any, runs: Runs | None) -> Any:
+def _restore(
+    header: dict[str, Any],
+    archive: zipfile.ZipFile,
+    method: type,
+    activation: Any,
+    derived: dict[str, Any],
+    runs: Runs | None,
+) -> Any:
     def array(position: int) -> np.ndarray:
         with archive.open(f"{position}.npy") as member:
             values = np.lib.format.read_array(member, allow_pickle=False)
@@ -112,7 +127,7 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, act
 
     is_current = header["version"] == VERSION
     objects = header["objects"] if is_current else released.renamed(header["objects"], header["version"])
-    unpack = Unpacker(objects, array, activation, CLASSES if is_current else released.CLASSES).unpack
+    unpack = Unpacker(objects, array, activation, derived, CLASSES if is_current else released.CLASSES).unpack
     state = {name: unpack(packed) for name, packed in header["state"].items()}
     state = state if is_current else released.migrated(state, header)
     # A user's subclass is saved as the method that it extends.
@@ -123,6 +138,7 @@ def _restore(header: dict[str, Any], archive: zipfile.ZipFile, method: type, act
         **{name: state[name] for name in ("inputs", "seed", "scaling", "posterior", "noise", "settings")},
         method=clone(estimator).set_params(random_state=state["seed"]),
         runs=replace(runs, inputs=state["basis"]),
+        mapped=state.get("mapped", {}),
         known_sd_factors=state["sd_factors"],
         cross_predict=partial(list, state["held_out"]),
     )

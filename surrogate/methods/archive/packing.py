@@ -10,6 +10,8 @@ from surrogate.assessment.checks import Checks
 from surrogate.assessment.estimates import IndexEstimates
 from surrogate.assessment.noise_law import NoiseLaw
 from surrogate.assessment.verdict import Finding
+from surrogate.derived.definitions import Definition
+from surrogate.derived.formula import Argument, Formula
 from surrogate.errors import InputError
 from surrogate.features import bases
 from surrogate.features.activations import activate
@@ -18,15 +20,18 @@ from surrogate.features.multiplied import MultipliedFeatures
 from surrogate.features.networks import Embedding, Network
 from surrogate.features.neurons import Neurons, ProductNeurons
 from surrogate.features.orthonormal import OrthonormalFeatures
+from surrogate.features.time_warps import TimeWarp
 from surrogate.inputs import Inputs, Marginal
 from surrogate.inputs.constraints import Constraints
 from surrogate.inputs.copula import Copula
+from surrogate.posterior.aligned import AlignedPosterior
 from surrogate.posterior.components import ComponentPosterior, Core
 from surrogate.posterior.covariance import Covariance
 from surrogate.posterior.gaussian import GaussianPosterior
 from surrogate.posterior.held_out import HeldOut
 from surrogate.posterior.joined import JoinedPosterior
 from surrogate.posterior.kriging import Kriging
+from surrogate.posterior.mapped import MappedPosterior
 from surrogate.posterior.networks import Ensemble
 from surrogate.posterior.point_estimate import PointEstimate
 from surrogate.posterior.representatives import Representatives
@@ -65,6 +70,12 @@ CLASSES: dict[str, type] = {
     "point-estimate": PointEstimate,
     "joined-posterior": JoinedPosterior,
     "component-posterior": ComponentPosterior,
+    "aligned-posterior": AlignedPosterior,
+    "time-warp": TimeWarp,
+    "mapped-posterior": MappedPosterior,
+    "formula": Formula,
+    "argument": Argument,
+    "definition": Definition,
     "core": Core,
     "held-out": HeldOut,
     "representatives": Representatives,
@@ -118,7 +129,10 @@ class Packer:
         if type(value) not in _NAMES:
             raise TypeError(f"a saved surrogate cannot hold a {type(value).__name__}")
         names = getattr(value, "_fields", None) or [f.name for f in fields(value) if f.metadata.get("saved", True)]
-        packed = {name: self.pack_field(name, getattr(value, name)) for name in names}
+        if isinstance(value, Definition) and callable(value.rule):
+            packed = {"name": value.name, "rule": {"derived": value.name}}
+        else:
+            packed = {name: self.pack_field(name, getattr(value, name)) for name in names}
         self.objects.append({"class": _NAMES[type(value)], "fields": packed})
         return {"object": len(self.objects) - 1}
 
@@ -135,13 +149,18 @@ class Unpacker:
         objects: Sequence[Mapping[str, Any]],
         array: Callable[[int], np.ndarray],
         activation: Any,
+        derived: Mapping[str, Any],
         classes: Mapping[str, Callable[..., Any]],
     ) -> None:
-        self._array, self._activation = array, activation
+        self._array, self._activation, self._derived = array, activation, derived
         self._objects: list[Any] = []
         for stored in objects:  # each refers only to earlier ones
             values = {name: self.unpack(each) for name, each in stored["fields"].items()}
-            self._objects.append(classes[stored["class"]](**values))
+            self._objects.append(restored := classes[stored["class"]](**values))
+            if isinstance(restored, Formula) and not restored.repeats_its_example():
+                raise MissingFunctionError(
+                    f"the function given for {restored.name!r} has other values than the one it had"
+                )
 
     def unpack(self, packed: Any) -> Any:
         match packed:
@@ -159,17 +178,23 @@ class Unpacker:
                 return self._objects[position]
             case {"function": [label, values]}:
                 return self._function(label, values)
+            case {"derived": name} if callable(self._derived.get(name)):
+                return self._derived[name]
+            case {"derived": name}:
+                raise MissingFunctionError(
+                    f"{name!r} was derived by a function; pass that again, as derived={{{name!r}: f}}"
+                )
             case dict():
                 raise ValueError(f"unknown entry {list(packed)}")
         return packed
 
     def _function(self, label: str, values: list[float]) -> Any:
         if not callable(self._activation):
-            raise ActivationError(f"its activation was the function {label!r}; pass that again, as activation=f")
+            raise MissingFunctionError(f"its activation was the function {label!r}; pass that again, as activation=f")
         if not np.allclose(activate(self._activation, _PROBE)[0], values, rtol=1e-9, atol=1e-12):
-            raise ActivationError(f"its activation was the function {label!r}, and the one given has other values")
+            raise MissingFunctionError(f"its activation was the function {label!r}, and the one given has other values")
         return self._activation
 
 
-class ActivationError(InputError):
+class MissingFunctionError(InputError):
     """The file is sound, but the function that it needs was not given."""

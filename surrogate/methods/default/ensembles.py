@@ -3,14 +3,15 @@
 Each network first learns from the runs outside one fold, and predicts that fold. It then goes on with all the runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.assessment.folds import Split
-from surrogate.features.networks import Embedding
+from surrogate.features.networks import Embedding, Network
 from surrogate.features.structure import Structure
 from surrogate.inputs import Inputs
 from surrogate.methods.default.members import Start
@@ -42,6 +43,17 @@ _WARPINGS = np.linspace(-2.5, 2.5, 26)
 _LEAST_WARPING = 0.6  # with less, the second ensemble only repeats the first
 
 
+class Learner(Protocol):
+    """One network, while it is trained."""
+
+    noise: float
+
+    @property
+    def network(self) -> Network: ...
+
+    def train(self, x: FloatArray, y: FloatArray, steps: int, weights: FloatArray | None = None) -> object: ...
+
+
 def network_ensembles(start: Start) -> list["EnsembleTrainer"]:
     """One for the output, and one for its logarithm if that may be easier. They read the weightiest inputs."""
     kernel, training, inputs = start.kernel, start.training, start.training.inputs.grouped({})
@@ -51,7 +63,15 @@ def network_ensembles(start: Start) -> list["EnsembleTrainer"]:
     used = sorted(ranked[rows <= max(_MOST_EMBEDDED, rows[1])].tolist())
     embeddings = [Embedding.of(inputs.marginals, used, eager_logs) for eager_logs in (True, False)]
     sets = None if kernel.structure.free else _allowed_sets(kernel.structure, route.set_variances(0), inputs)
-    return [EnsembleTrainer(embeddings, sets, training, start.splits, warp, kernel.seed) for warp in _warps(start)]
+
+    def new(number: int, rng: np.random.Generator) -> Trainer:
+        widths, activations = _SHAPES[number % len(_SHAPES)]
+        if sets is not None:  # each set needs a few neurons of its own
+            widths = tuple(max(width, len(sets) * width // 3) for width in widths)
+        embedding = embeddings[(number + number // len(start.splits)) % len(embeddings)]
+        return Trainer(embedding, widths, activations, sets, rng)
+
+    return [EnsembleTrainer(new, sets, training, start.splits, warp, kernel.seed) for warp in _warps(start)]
 
 
 def _warps(start: Start) -> list[Warp | None]:
@@ -82,32 +102,36 @@ class EnsembleTrainer:
 
     def __init__(
         self,
-        embeddings: Sequence[Embedding],
+        new: Callable[[int, np.random.Generator], Learner],
         sets: Sequence[Sequence[int]] | None,
         training: Training,
         splits: list[Split],
         warp: Warp | None,
         seed: int,
+        chosen: Callable[[Sequence[Learner]], Sequence[Learner]] = list,
     ) -> None:
+        """new: makes the network with a given number. chosen: those of some trained ones that form their ensemble."""
+        self._new, self._chosen = new, chosen
         x, y = training.x, training.y[:, 0]
         self._weights = None if training.noise_variances is None else training.weights
-        self._embeddings, self._sets, self._x, self._splits, self._warp = embeddings, sets, x, splits, warp
+        self._sets, self._x, self._splits, self._warp = sets, x, splits, warp
         self._z, self._rng = warp.apply(y) if warp else y, np.random.default_rng([seed, bool(warp)])
         self._y, self._order = y, self._rng.permutation(len(x))
-        self._trainers: list[Trainer] = []
+        self._trainers: list[Learner] = []
         self._folds: list[Ensemble] = []
 
     def _rows(self, kept: BoolArray) -> IntArray:
         return self._order[kept[self._order]][:MOST_ROWS]
 
-    def _ensemble(self, trainers: Sequence[Trainer], kept: BoolArray, nugget: float) -> Ensemble:
+    def _ensemble(self, trainers: Sequence[Learner], kept: BoolArray, nugget: float) -> Ensemble:
+        trainers = self._chosen(trainers)
         rows, networks = self._rows(kept), tuple(each.network for each in trainers)
         kriging = Kriging.of(networks, self._sets, self._x[rows], nugget)
         noise = float(np.median([each.noise for each in trainers]))  # a network that is stuck takes all for noise
         latent = Ensemble(networks, kriging, noise).kriged(self._x[rows], self._z[rows, None])
         return replace(latent, warp=self._warp, limits=(self._z.min() - _REACH, self._z.max() + _REACH))
 
-    def _train(self, trainer: Trainer, kept: BoolArray, steps: int) -> None:
+    def _train(self, trainer: Learner, kept: BoolArray, steps: int) -> None:
         rows = self._rows(kept)
         trainer.train(self._x[rows], self._z[rows], steps, None if self._weights is None else self._weights[rows])
 
@@ -115,12 +139,7 @@ class EnsembleTrainer:
         """Train this many more networks for each fold, and let the held-out runs choose the kriging's nugget."""
         for _ in range(count):
             for kept, _ in self._splits:
-                k = len(self._trainers)
-                widths, activations = _SHAPES[k % len(_SHAPES)]
-                if self._sets is not None:  # each set needs a few neurons of its own
-                    widths = tuple(max(width, len(self._sets) * width // 3) for width in widths)
-                embedding = self._embeddings[(k + k // len(self._splits)) % len(self._embeddings)]
-                self._trainers.append(Trainer(embedding, widths, activations, self._sets, self._rng))
+                self._trainers.append(self._new(len(self._trainers), self._rng))
                 self._train(self._trainers[-1], kept, _FOLD_STEPS)
         self._folds = min(map(self._of_folds, _NUGGETS), key=self._missed)
 

@@ -12,11 +12,13 @@ from surrogate.arrays import FloatArray, IntArray
 from surrogate.errors import InputError
 from surrogate.features.structure import read_structure
 from surrogate.fit import Fit
+from surrogate.methods.default.alignment import with_aligned_series
 from surrogate.methods.default.components import groups_of
 from surrogate.methods.default.ensembles import network_ensembles
 from surrogate.methods.default.joining import join, worth_joining
 from surrogate.methods.default.members import Family, Start
 from surrogate.methods.default.series import fit_stretches
+from surrogate.methods.default.soft_maxima import soft_maxima
 from surrogate.methods.process.learning import Learned, dictionary_for, kernel_sets, learn
 from surrogate.methods.task import Task
 from surrogate.posterior.stacked import Part
@@ -24,7 +26,7 @@ from surrogate.posterior.warped import WarpedPosterior
 from surrogate.runs.runs import Runs
 from surrogate.runs.training import Training
 
-MEMBERS: tuple[Family, ...] = (network_ensembles,)
+MEMBERS: tuple[Family, ...] = (network_ensembles, soft_maxima)
 _BLENDED = 8  # leading components, from which their kernel is learned
 
 
@@ -70,11 +72,15 @@ class DefaultMethod:
                 task, sets, apart, lambda runs: self.fit(of(runs)), lambda runs: self._fit_components(of(runs))
             )
         noise = task.stacked([(each.columns, each.noise) for each in pieces if each.noise])
-        return task.fit(
+        fit = task.fit(
             [(each.columns, each.posterior) for each in pieces],
             noise=noise if task.runs.stochastic else None,
             cross_predict=partial(list, [(each.columns, each.held_out) for each in pieces]),
         )
+        if not read_structure(self.max_order, self.interactions, task.inputs.names).free:
+            return fit  # a warp makes interactions of its own
+        with threadpool_limits(1):
+            return with_aligned_series(fit, lambda runs: self._fit_components(of(runs)))
 
     def _fit_components(self, task: Task) -> Fit:
         """They share one kernel, with no transform and no other member."""
@@ -86,7 +92,7 @@ class DefaultMethod:
         structure, found = read_structure(self.max_order, self.interactions, training.inputs.names), []
         if len(training.columns) and training.inputs.varying:
             with threadpool_limits(1):  # threads only slow matrices this small, and would change the rounding
-                dictionary = dictionary_for(training)
+                dictionary = dictionary_for(training.inputs)
                 for members, blend in kernel_sets(training):
                     own = training.outputs(training.columns[members])
                     kernel = learn(dictionary, structure, own, own.columns, blend, task.seed, self.transform)

@@ -57,7 +57,7 @@ def _fit(
     columns, centres = stretch
     components = principal_components(runs, scaling, columns, centres)
     names = default_output_names(components.shape[1], True)
-    together = fit_components(replace(runs, y=components, output_names=names, blocks=()))
+    together = fit_components(replace(runs, y=components, output_names=names, blocks=(), derived=()))
     ((_, shared),), held_out = together.posterior.parts, together.held_out
     assert isinstance(shared, GaussianPosterior)
     components = together.scaling.standardise(components)

@@ -8,6 +8,7 @@ import numpy as np
 from surrogate.arrays import BoolArray, FloatArray, IntArray
 from surrogate.features.dictionary import Dictionary
 from surrogate.features.structure import Structure
+from surrogate.inputs import Inputs
 from surrogate.methods.process.evidence import Optimum, maximise
 from surrogate.methods.process.kernel import AnovaCovariance
 from surrogate.methods.process.overlooked import with_overlooked_pair
@@ -88,9 +89,8 @@ def kernel_sets(training: Training) -> list[tuple[IntArray, FloatArray]]:
     return [(np.array([k]), np.ones(1)) for k in range(len(training.columns))]
 
 
-def dictionary_for(training: Training) -> Dictionary:
-    d = len(training.inputs)
-    return Dictionary(training.inputs.marginals, 40 if d <= 30 else 16 if d <= _MOST_INTERACTING else 4)
+def dictionary_for(inputs: Inputs) -> Dictionary:
+    return Dictionary(inputs.marginals, 40 if len(inputs) <= 30 else 16 if len(inputs) <= _MOST_INTERACTING else 4)
 
 
 def learn(
