@@ -49,7 +49,8 @@ class Trial(NamedTuple):
         """With half of the seeds, the rarest event is declared as a limit, which changes where the runs go."""
         output = list(reference.model.scored)[-1]
         limits = {output: limit(reference, output, *RAREST)} if self.seed % 4 in (1, 2) else None
-        return INPUTS[self.inputs].analyze(reference.truth, reference.model, self.rng("data"), self.seed, limits=limits)
+        options = {"limits": limits, **reference.model.options}
+        return INPUTS[self.inputs].analyze(reference.truth, reference.model, self.rng("data"), self.seed, **options)
 
     def answers(self, questions=QUESTIONS):
         """A list for each kind of question."""

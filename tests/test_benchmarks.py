@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from surrogate.derived.expression import parse
+from surrogate.derived.values import Value
+
 
 @pytest.fixture
 def benchmark_module(monkeypatch):
@@ -72,6 +75,20 @@ def test_the_stored_indices_are_those_of_the_simulators(benchmark_module):
             np.testing.assert_allclose(found, reference.reference(name), atol=0.05, err_msg=name)
 
 
+def test_each_reduced_simulator_s_text_is_its_numpy_reduction(benchmark_module):
+    for name, simulator in benchmark_module("simulators.reduced").REDUCED.items():
+        y = simulator.raw.model(simulator.raw.design(64, 0))
+        found = parse(simulator.text).evaluate({"y": Value(y)}).array
+        np.testing.assert_allclose(found, simulator.reduce(y), atol=1e-10, err_msg=name)
+
+
+def test_the_importance_sampler_finds_two_failure_modes(benchmark_module):
+    found, error = benchmark_module("systems").tail_by_importance(
+        lambda x: x.max(axis=1) - 3, [stats.norm()] * 2, 20_000
+    )
+    assert found == pytest.approx(1 - stats.norm.cdf(3) ** 2, abs=3 * error) and error < 0.03 * found
+
+
 def test_the_vectorised_hymod_is_spotpys(benchmark_module):
     pytest.importorskip("spotpy")
     water = benchmark_module("simulators.water")
@@ -118,7 +135,7 @@ def test_reliable_intervals_hold_where_features_cross(benchmark_module, monkeypa
     monkeypatch.setattr(benchmark_module("crossing.inputs"), "DRAWS", 1000)
     monkeypatch.setattr(outputs.Series, "times", np.array([0.4, 2.4]))
     monkeypatch.setattr(outputs.Series, "scored", {"y[0]": 0, "y[1]": 1})
-    for kind, runs in ((outputs.Scalar, 48), (outputs.Series, 48), (outputs.Stochastic, 96)):
+    for kind, runs in ((outputs.Scalar, 48), (outputs.Series, 48), (outputs.Stochastic, 96), (outputs.Derived, 48)):
         monkeypatch.setattr(kind, "runs", runs)
     monkeypatch.setattr(outputs.Counts, "rows", 400)
     quick = ["indices", "quantile", "probability"]
@@ -127,6 +144,7 @@ def test_reliable_intervals_hold_where_features_cross(benchmark_module, monkeypa
         crossed.Trial("correlated", "stochastic", 0): quick,
         crossed.Trial("draws", "scalar", 0): quick,
         crossed.Trial("table", "counts", 0): quick,
+        crossed.Trial("independent", "derived", 0): quick,
     }
     assert {trial.inputs for trial in trials} == set(crossed.INPUTS)
     assert {trial.output for trial in trials} == set(crossed.OUTPUTS)

@@ -93,7 +93,7 @@ def _study(inputs, model, seed, **options):
     def simulator(**columns):
         x = np.column_stack([columns[name] for name in declared])
         if not model.noisy:
-            return model.run(x, None)
+            return model.returned(x, None)
         return np.concatenate([model.run(row[None, :-1], np.random.default_rng(int(row[-1]))) for row in x])
 
     declared = {**inputs, "seed": surrogate.Seed()} if model.noisy else inputs
@@ -119,7 +119,7 @@ def _from_table(truth, model, rng, seed, **options):
     x = truth.sample(model.rows, rng) if truth.dependent else truth.latin_hypercube(model.rows, rng)
     if model.noisy:
         x = pd.concat([x, *[x.iloc[: int(REPEATED_SHARE * len(x))]] * REPEATS], ignore_index=True)
-    return surrogate.analyze_data(x, model.run(x.to_numpy(), rng), seed=seed, **options)
+    return surrogate.analyze_data(x, model.returned(x.to_numpy(), rng), seed=seed, **options)
 
 
 class InputKind(NamedTuple):

@@ -44,6 +44,7 @@ class Scalar:
     noisy = False
     runs, rows = 128, 500  # of a study, and of a table
     scored = {"y": 0}  # the outputs that are asked about, and their columns
+    options = {}  # of the analysis
 
     def __init__(self, truth, rng):
         self.function, self.skew = RandomFunction(truth, rng), rng.uniform(0.05, 0.25)
@@ -53,6 +54,10 @@ class Scalar:
 
     def run(self, x, rng):
         return self.mean(x)
+
+    def returned(self, x, rng):
+        """What the analysis is given of those runs."""
+        return self.run(x, rng)
 
 
 class Series(Scalar):
@@ -103,4 +108,20 @@ class Counts(Scalar):
         return rng.poisson(self.mean(x) * mixing).astype(float)
 
 
-OUTPUTS = {"scalar": Scalar, "series": Series, "stochastic": Stochastic, "counts": Counts}
+class Derived(Scalar):
+    """The largest of three skewed numbers, which the analysis is given."""
+
+    scored = {"worst": 0}
+    options = {"derived": {"worst": "max(y)"}}
+
+    def __init__(self, truth, rng):
+        self.members = [Scalar(truth, rng) for _ in range(3)]
+
+    def mean(self, x):
+        return self.returned(x, None).max(axis=1)
+
+    def returned(self, x, rng):
+        return np.column_stack([each.mean(x) for each in self.members])
+
+
+OUTPUTS = {"scalar": Scalar, "series": Series, "stochastic": Stochastic, "counts": Counts, "derived": Derived}

@@ -53,8 +53,8 @@ def indices(result, reference, rng):
 def quantiles(result, reference, rng, levels=QUANTILES):
     """A series is asked for its whole band."""
     for q in levels:
-        band = result.quantile(q)
         for output, column in _scored(result, reference).items():
+            band = result.quantile(q, output.partition("[")[0] if len(result.output_names) > 1 else None)
             found = band[column] if np.ndim(band.value) else band
             yield Answer.of(
                 f"{output}: quantile {q}", found.reliable, found.low, found.high, reference.quantile(output, q)
