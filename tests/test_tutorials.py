@@ -36,6 +36,7 @@ EXPECTED = {
     "6": ["below 1250 kWh/kW is 0.0", "most by loss to dirt", "contract: 0.001", "panel: 0.02", "more runs are needed"],
     "7": ["Dependent inputs: width", "Reliable. 96 runs", "over 66 mm: 0.01"],
     "8": ["share that is noise", "Reliable. 1,024 runs"],
+    "9": ["computed from the fit of 'stress'", "reliability index 2.9", "stress[DE] 0.001"],
 }
 
 
