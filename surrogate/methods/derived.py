@@ -47,11 +47,17 @@ def with_derived_fits(fit: Fit, runs: Runs, recognises: bool = True) -> Fit:
     """runs: the fit's own, perhaps with further derived outputs. Those that the model itself derives are found too."""
     found = recognised(runs) if recognises and not (runs.stochastic or fit.mapped or fit.runs.derived) else []
     new = runs.derived[len(fit.runs.derived) :]
-    if not (found or new):
+    # A place between the points of a derived series is an output with no formula.
+    places = np.setdiff1d(np.arange(fit.outputs, len(runs.output_names)), [k for _, own in new for k in own]).astype(
+        int
+    )
+    if not (found or new or len(places)):
         return fit
     task = Task.of(fit.method, fit.seed, replace(runs, inputs=fit.inputs))
     known = {"settings": fit.settings, "mapped": fit.mapped, "cross_predict": partial(list, fit.held_out_parts)}
     fit = task.fit(fit.posterior.parts, noise=fit.noise and task.stacked(fit.noise.parts), **known)
+    if len(places):
+        fit = _with_direct(fit, places, fit.method.fit_runs(replace(runs.outputs(places), inputs=fit.inputs)))
     for formula, column in found:
         fit = _weighed(fit, formula, np.array([column]), fit.only(np.array([column])))
         if formula.name in fit.mapped:
@@ -78,7 +84,8 @@ def _weighed(fit: Fit, formula: Formula, columns: IntArray, direct: Fit | None) 
     if direct and (weight == 1 or (weight > 0.5 and len(columns) > MOST_APART)):
         return fit if is_fitted else _with_direct(fit, columns, direct)
     parts: list[Part] = [(columns, mapped.posterior)]
-    held_out, note = mapped.held_out, f"{formula.name!r} is computed from the fit of {_sources(formula, fit.runs)}."
+    sources = f"the fit of {_sources(formula, fit.runs)}" if len(formula.sources) else "the inputs"
+    held_out, note = mapped.held_out, f"{formula.name!r} is computed from {sources}."
     if len(columns) <= MOST_APART:
         parts = list(_joined(fit, columns, mapped.posterior, direct, weight, 1.0 if formula.serves_a_limit else error))
     if direct and weight and len(columns) <= MOST_APART:
@@ -86,7 +93,7 @@ def _weighed(fit: Fit, formula: Formula, columns: IntArray, direct: Fit | None) 
         held_out = np.array(mixed(np.array([1 - weight, weight]), *both))
         note = f"{note[:-1]}, and {weight:.0%} of it from a fit of its own values."
     fit = fit.with_parts(parts, [(columns, HeldOut(held_out))])
-    return replace(fit, mapped={**fit.mapped, formula.name: note}) if len(formula.sources) else fit
+    return replace(fit, mapped={**fit.mapped, formula.name: note})
 
 
 def _joined(

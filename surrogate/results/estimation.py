@@ -17,6 +17,7 @@ from surrogate.methods.registry import as_estimator
 from surrogate.results.deriving import NEEDS_RUNS, completed
 from surrogate.results.request import Request
 from surrogate.results.result import Result
+from surrogate.runs.at_places import with_places
 from surrogate.runs.failure_codes import without_failure_codes
 from surrogate.runs.runs import FEWEST_RUNS, Runs
 
@@ -31,7 +32,7 @@ def table_result(
     **facts: Any,
 ) -> Result:
     request.check(runs.inputs, runs.output_names)
-    runs = without_failure_codes(runs, missing)
+    runs = with_places(without_failure_codes(runs, missing), request.limited)
     on_outputs(request.limits, request.extended(runs))  # which refuses what it must before the fit
     if (good := runs.good.sum()) < FEWEST_RUNS:
         raise InputError(f"{good} of {len(runs)} runs gave a value, and a fit needs at least {FEWEST_RUNS}; add runs")

@@ -60,9 +60,8 @@ def test_help_and_version_load_nothing_heavy(cli):
 def test_every_option_of_analyze_has_a_flag():
     flags = vars(build_parser().parse_args(["run", "study.toml"]))
     options = set(inspect.signature(surrogate.analyze).parameters) - {"model", "inputs", "labels", "units"}
-    assert {
-        {"groups": "group", "executor": "scheduler", "limits": "above"}.get(name, name) for name in options
-    } <= flags.keys()
+    renamed = {"groups": "group", "executor": "scheduler", "limits": "above", "derived": "derive"}
+    assert {renamed.get(name, name) for name in options} <= flags.keys()
 
 
 @pytest.mark.usefixtures("blank_pictures")

@@ -302,3 +302,9 @@ def test_a_mistyped_label_is_refused():
     inputs = {"a": stats.uniform(), "alloy": surrogate.Categorical(["steel", "bronze"])}
     with pytest.raises(InputError, match="no label 'Steel'"):
         surrogate.analyze(lambda a, alloy: a, inputs, derived={"z": "y * (alloy == 'Steel')"})
+
+
+def test_a_limit_between_the_points_of_a_derived_series():
+    y = {"T": pd.DataFrame(np.outer(X.a, [0.0, 1, 2]), columns=[0.25, 0.75, 1.25])}
+    result = surrogate.analyze_data(X, y, INPUTS, derived={"twice": "2 * T"}, limits={"twice(0.5)": {"above": 0.7}})
+    assert holds(result.probability(), 0.3)

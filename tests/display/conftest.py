@@ -86,6 +86,8 @@ def build_result(first, *, names=None, pair=0.0, outputs=None, arm=0.004, **chan
         held_out=partial(np.take, held_out, axis=1),
         interactions=interactions,
         main_effects=effects,
+        derived=np.zeros(0, int),
+        loose=loose_columns(layout, len(fields["output_names"])),
     )
     known = {name: changes[name] for name in changes.keys() & Result.__dataclass_fields__}
     return type("Chosen", (Result,), fields)(subject, **known)

@@ -10,6 +10,7 @@ from surrogate.inputs.design import sobol_points
 from surrogate.posterior.continued import Continued
 from surrogate.posterior.indices import indices
 from surrogate.sensitivity.lost import lost_variance
+from surrogate.sensitivity.projection import sample
 
 INPUTS = as_inputs([stats.uniform(-1, 2)] * 4)
 
@@ -42,10 +43,11 @@ def test_the_totals_are_those_of_the_mean_plus_half_those_of_the_draws_deviation
         return np.mean((mixed - function(a)) ** 2, axis=tuple(range(1, mixed.ndim))) / 2
 
     draws = posterior.draw(64, np.random.default_rng(1))
-    ends = np.quantile(posterior.mean(sobol_points(INPUTS, 1, 0, 2048)), [0, 1])
+    # Draws are clipped to the mean's range at these very points. Its lowest value lies in a corner, and varies much.
+    ends = np.quantile(posterior.mean(sample(INPUTS.marginals, 2048)), [0, 1])
     added = indices(Continued.of(posterior, INPUTS), INPUTS).parts.total[0] - totals(posterior.mean)
     np.testing.assert_allclose(
-        2 * added, totals(lambda x: np.clip(draws(x)[:, 0], *ends) - posterior.mean(x)), rtol=0.5
+        2 * added, totals(lambda x: np.clip(draws(x)[:, 0], *ends) - posterior.mean(x)), rtol=0.25
     )
 
 
